@@ -1,0 +1,111 @@
+"""Times bootfold beside its peers in one run, and checks that their answers agree."""
+
+from __future__ import annotations
+
+import gc
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Call = Callable[[], Any]
+#: Seconds to spend on timing each contender, after the call that warms it up.
+BUDGET = 0.6
+
+
+@dataclass
+class Race:
+    """Calls that do the same job. Each returns numbers that agree within ``tolerance``."""
+
+    ours: Call
+    libraries: dict[str, Call]
+    tolerance: Any
+    by_hand: dict[str, Call] = field(default_factory=dict)
+    #: Turns a call's output into those numbers, outside the timing.
+    digest: Callable[[Any], Any] = lambda answer: answer
+
+
+class Case:
+    """A job at one size. Each target names a peer, or ``library`` for the fastest library."""
+
+    def __init__(self, job: Callable[..., Race], *size: Any, **targets: float) -> None:
+        self.job, self.size, self.targets = job, size, targets
+        shown = (f"{part:,}" if isinstance(part, int) else str(part) for part in size)
+        self.name = f"{job.__name__.replace('_', ' ')}, {' × '.join(shown)}"
+
+
+@dataclass
+class Timing:
+    seconds: float
+    megabytes: float
+    answer: Any
+
+
+def _resident(field_name: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field_name)) / 1024
+
+
+def peak_memory(call: Call) -> tuple[Any, float]:
+    """The answer, and by how many MB the resident memory peaked above its start (Linux only)."""
+    if not Path("/proc/self/clear_refs").exists():
+        return call(), float("nan")
+    Path("/proc/self/clear_refs").write_text("5")
+    before = _resident("VmRSS")
+    return call(), _resident("VmHWM") - before
+
+
+def measure(call: Call, digest: Callable[[Any], Any]) -> Timing:
+    gc.collect()
+    # The last contender's threads may still be spinning.
+    time.sleep(0.25)
+    answer = digest(call())
+    start = time.perf_counter()
+    megabytes = peak_memory(call)[1]
+    times = [time.perf_counter() - start]
+    while sum(times) < BUDGET or (len(times) < 3 and sum(times) < 5):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return Timing(statistics.median(times), megabytes, answer)
+
+
+def _duration(seconds: float) -> str:
+    for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size or unit == "µs":
+            return f"{seconds / size:.3g} {unit}" if seconds < 999 * size else f"{seconds / size:.0f} {unit}"
+    raise AssertionError
+
+
+def _ratio(ratio: float, target: float | None) -> str:
+    shown = f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
+    return shown if target is None else f"{shown} (target {target:g}{'' if ratio >= target else ', **missed**'})"
+
+
+def run(cases: Sequence[Case], verbose: bool) -> None:
+    print("| job | bootfold | MB | fastest library | its time | MB | ratio | others |")
+    print("|---|--:|--:|---|--:|--:|---|---|")
+    ratios = []
+    for case in cases:
+        race = case.job(*case.size)
+        ours = measure(race.ours, race.digest)
+        peers = {name: measure(call, race.digest) for name, call in (race.libraries | race.by_hand).items()}
+        for name, peer in peers.items():
+            if not np.all(np.abs(np.subtract(ours.answer, peer.answer)) <= race.tolerance):
+                raise SystemExit(f"{case.name}: bootfold gives {ours.answer}, but {name} {peer.answer}")
+        fastest = min(race.libraries, key=lambda name: peers[name].seconds)
+        ratios.append(peers[fastest].seconds / ours.seconds)
+        others = [
+            f"{name} {_ratio(peer.seconds / ours.seconds, case.targets.get(name.replace(' ', '_')))}"
+            for name, peer in peers.items()
+            if name in race.by_hand or name.replace(" ", "_") in case.targets or verbose
+        ]
+        cells = [case.name, _duration(ours.seconds), f"{ours.megabytes:.0f}", fastest]
+        cells += [_duration(peers[fastest].seconds), f"{peers[fastest].megabytes:.0f}"]
+        cells += [_ratio(ratios[-1], case.targets.get("library")), "; ".join(others)]
+        print("| " + " | ".join(cells) + " |", flush=True)
+    print(f"\nGeometric mean over {len(ratios)} jobs: {statistics.geometric_mean(ratios):.1f}× the fastest library.")

@@ -1,0 +1,143 @@
+"""Bootstrap jobs. Each contender returns the ends of a 95% interval."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import plain_python
+import rapidstats
+import scipy.stats
+import tsbootstrap
+import tuned_numba
+from arch.bootstrap import IIDBootstrap
+from foostrap import foostrap
+from harness import Call, Race
+
+import bootfold as bf
+
+
+def resamples_for(n: int) -> int:
+    return 9999 if n < 100_000 else 1000
+
+
+def ends(replicates: np.ndarray) -> np.ndarray:
+    return np.quantile(replicates, [0.025, 0.975])
+
+
+def ours(data: Any, statistic: Any, count: int, method: str = "percentile", **options: Any) -> Call:
+    return lambda: bf.bootstrap(data, statistic, n_resamples=count, method=method, rng=1, **options).confidence_interval
+
+
+def monte_carlo_tolerance(call: Call, count: int) -> float:
+    """Five standard errors of the difference between two runs' 2.5% points."""
+    low, high = call()
+    return float(np.max(high - low) / 3.92 * 5 * 2.67 * np.sqrt(2 / count))
+
+
+def race(call: Call, count: int, libraries: dict[str, Call], by_hand: dict[str, Call] | None = None) -> Race:
+    return Race(call, libraries, monte_carlo_tolerance(call, count), by_hand or {})
+
+
+def with_scipy(data: tuple[np.ndarray, ...], statistic: Callable[..., Any], count: int, method: str = "percentile") -> dict[str, Call]:
+    """At two batch sizes, since the best one depends on the cache."""
+
+    def call(batch: int) -> Call:
+        options = {"n_resamples": count, "method": method, "paired": len(data) > 1, "batch": batch, "rng": 1}
+        return lambda: scipy.stats.bootstrap(data, statistic, **options).confidence_interval
+
+    batches = {max(values // len(data[0]), 1) for values in (2**16, 2**19)}
+    return {f"SciPy (batch {batch})": call(batch) for batch in sorted(batches)}
+
+
+def with_arch(data: np.ndarray, statistic: Callable[..., Any], count: int) -> Call:
+    return lambda: ends(IIDBootstrap(data, seed=1).apply(statistic, count))
+
+
+def with_tsbootstrap(x: np.ndarray, statistic: Any, count: int, method: Any = None) -> Call:
+    options = {"method": method or tsbootstrap.IID(), "n_bootstraps": count, "random_state": 1}
+    backend = "numpy" if callable(statistic) else "compiled"
+    return lambda: ends(tsbootstrap.bootstrap_reduce(x, statistic=statistic, backend=backend, **options).statistics)
+
+
+def with_foostrap(x: np.ndarray, statistic: str, count: int, method: str = "percentile") -> Call:
+    return lambda: np.array(foostrap(x, statistic=statistic, boot_samples=count, ci_method=method, random_state=1).ci)
+
+
+def with_rapidstats(name: str, columns: tuple[np.ndarray, ...], count: int, method: str = "percentile") -> Call:
+    bootstrap = rapidstats.Bootstrap(count, method=method, seed=1, chunksize=100)
+    return lambda: getattr(bootstrap, name)(*columns)[::2]
+
+
+def normal(*shape: int) -> np.ndarray:
+    return np.random.default_rng(0).normal(size=shape)
+
+
+def mean(n: int) -> Race:
+    x, count = normal(n), resamples_for(n)
+    libraries = with_scipy((x,), np.mean, count) | {
+        "arch": with_arch(x, np.mean, count),
+        "foostrap": with_foostrap(x, "mean", count),
+        "tsbootstrap": with_tsbootstrap(x, "mean", count),
+        "rapidstats": with_rapidstats("mean", (x,), count),
+    }
+    by_hand: dict[str, Call] = {"numba": lambda: ends(tuned_numba.mean(x, count))}
+    if n <= 100:
+        values = x.tolist()
+        by_hand["plain Python"] = lambda: plain_python.interval(values, plain_python.mean, count)
+    return race(ours(x, "mean", count), count, libraries, by_hand)
+
+
+def variance(n: int) -> Race:
+    x, count = normal(n), resamples_for(n)
+    std = with_foostrap(x, "std", count)
+    libraries = with_scipy((x,), np.var, count) | {
+        "arch": with_arch(x, np.var, count),
+        "foostrap": lambda: std() ** 2,
+        "tsbootstrap": with_tsbootstrap(x, "var", count),
+    }
+    return race(ours(x, "var", count), count, libraries)
+
+
+def _alpha(x: np.ndarray, y: np.ndarray, axis: int = -1) -> np.ndarray:
+    d = y - x
+    d -= d.mean(axis, keepdims=True)
+    return np.vecdot(d, y) / np.vecdot(d, d)
+
+
+def alpha(n: int) -> Race:
+    rows, count = normal(n, 2) @ np.array([[1.0, 0.5], [0.0, 1.0]]), resamples_for(n)
+    x, y = rows.T.copy()
+    libraries = with_scipy((x, y), _alpha, count) | {"arch": lambda: ends(IIDBootstrap(x, y, seed=1).apply(_alpha, count))}
+    by_hand: dict[str, Call] = {"numba": lambda: ends(tuned_numba.alpha(rows, count))}
+    if n <= 100:
+        pairs = rows.tolist()
+        by_hand["plain Python"] = lambda: plain_python.interval(pairs, plain_python.alpha, count)
+    return race(ours(rows, "alpha", count), count, libraries, by_hand)
+
+
+def cheap_callback(n: int) -> Race:
+    def mean_square(x: np.ndarray) -> float:
+        return x @ x / len(x)
+
+    x, count = normal(n), resamples_for(n)
+    libraries = with_scipy((x,), mean_square, count) | {
+        "arch": with_arch(x, mean_square, count),
+        "tsbootstrap": with_tsbootstrap(x, lambda values, _: mean_square(values), count),
+    }
+    return race(ours(x, mean_square, count), count, libraries)
+
+
+def batched_callback(n: int) -> Race:
+    def mean_square(x: np.ndarray, axis: int) -> np.ndarray:
+        return np.vecdot(x, x, axis=axis) / x.shape[axis]
+
+    x, count = normal(n), resamples_for(n)
+    return race(ours(x, mean_square, count), count, with_scipy((x,), mean_square, count))
+
+
+def bootstrap_indices(n: int, count: int) -> Race:
+    libraries = {"numpy": lambda: np.random.default_rng(1).integers(n, size=(count, n))}
+    tolerance = 5 * n * np.sqrt(2 / 12 / (n * count))
+    return Race(lambda: bf.bootstrap_indices(n, count, rng=1), libraries, tolerance, digest=np.mean)

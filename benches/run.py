@@ -1,0 +1,37 @@
+"""The benchmarks. `make bench` runs them all; words on the command line pick some by name."""
+
+from __future__ import annotations
+
+import argparse
+
+import inference_jobs as inference
+import validation_jobs as validation
+from harness import Case, run
+
+CASES = [
+    Case(inference.mean, 100, library=4, plain_Python=150),
+    Case(inference.mean, 1_000),
+    Case(inference.mean, 10_000, library=7, numba=2.5),
+    Case(inference.mean, 100_000),
+    Case(inference.mean, 1_000_000, library=15, numba=8),
+    Case(inference.variance, 10_000, library=10),
+    Case(inference.alpha, 100, library=20, plain_Python=400),
+    Case(inference.alpha, 1_000),
+    Case(inference.alpha, 10_000, library=40, numba=2),
+    Case(inference.alpha, 1_000_000, library=80, numba=6),
+    Case(inference.cheap_callback, 1_000, library=4),
+    Case(inference.batched_callback, 1_000),
+    Case(inference.bootstrap_indices, 10_000, 2_000, library=2.5),
+    Case(validation.kfold_labels, 5_000_000, library=6),
+    Case(validation.kfold_split, 5_000_000, library=3),
+    Case(validation.loo_residuals, 400, 3, library=15, numpy=2.5),
+    Case(validation.loo_residuals, 100_000, 50, library=4, numpy=2.5),
+    Case(validation.loo_residuals, 1_000_000, 10, library=6, numpy=2.5),
+]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="run the cases whose names contain any of these")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show every peer's ratio")
+    options = parser.parse_args()
+    run([case for case in CASES if any(name in case.name for name in options.names or [""])], options.verbose)

@@ -1,0 +1,1 @@
+"""How sure is this number: the bootstrap and its relatives."""

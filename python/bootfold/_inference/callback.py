@@ -1,0 +1,135 @@
+"""Python functions as statistics. The core draws and gathers rows in batches of bounded size."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import flag, name_of, parameters_of
+from .._input.columns import SERIAL
+from .._input.table import JoinedTable, Table
+from .._input.types import Array, Codes, Floats
+
+#: A batch this small is still in the cache when the function reads it.
+_BATCH_VALUES = 2**16
+
+
+def _gather(array: Array, rows: Codes) -> Array:
+    """``array[rows]``."""
+    if array.dtype.kind not in "biufc" or not array.flags.c_contiguous or not array.size:
+        return array.take(rows, axis=0)
+    out = np.empty(rows.shape + array.shape[1:], array.dtype)
+    _core.gather(array.ravel().view(np.uint8), array.nbytes // len(array), rows.ravel(), out.ravel().view(np.uint8), SERIAL)
+    return out
+
+
+def _resamples(table: Table, rows: Codes | Sequence[Codes]) -> Iterable[Any]:
+    """The table's rows for each list of rows, in the table's own form."""
+    if isinstance(table, JoinedTable):
+        return map(table.rebuild, zip(*(_resamples(part, rows) for part in table.parts), strict=True))
+    if table.array is not None and isinstance(rows, np.ndarray):
+        return _gather(table.array, rows)
+    return map(table.take, rows)
+
+
+def _vectors(table: Table) -> list[Array] | None:
+    """The function's arguments, if they are all one-dimensional."""
+    parts = table.parts if isinstance(table, JoinedTable) and table.rebuild is tuple else [table]
+    if not all(part.is_vector and (part.array is not None or part.at(0).missing() is None) for part in parts):
+        return None
+    return [np.ascontiguousarray(part.at(0).values()) for part in parts]
+
+
+class Answers:
+    """Checks what a function returns against its first answer, and lays it out as rows."""
+
+    def __init__(self, function: object, first: Any) -> None:
+        self._name = name_of(function, "statistic")
+        self._keys = list(first.keys()) if hasattr(first, "keys") else None
+        estimate = self._numbers(first if self._keys is None else [first[key] for key in self._keys])
+        if estimate.ndim > 1 or estimate.size == 0:
+            raise ValueError(f"{self._name} must return a number, a vector or a dict of numbers, not shape {estimate.shape}")
+        self._shape, self.estimate = estimate.shape, estimate.ravel()
+        self.is_scalar = estimate.ndim == 0
+        labels = self._keys or range(estimate.size)
+        self.names = (self._name,) if self.is_scalar else tuple(map(str, labels))
+
+    def _numbers(self, answers: Any) -> Floats:
+        try:
+            array = np.array(answers)
+        except ValueError as error:
+            raise ValueError(f"{self._name} returned answers of different lengths") from error
+        if array.dtype.kind not in "biuf":
+            for value in array.flat:
+                if not hasattr(value, "__float__") or isinstance(value, complex | np.flexible | np.datetime64):
+                    raise TypeError(f"{self._name} must return real numbers, not {type(value).__name__}")
+        return array.astype(np.float64, copy=False)
+
+    def _by_key(self, answer: Any) -> Any:
+        """Labelled answers are matched by label, since their order may follow the resample."""
+        if self._keys is None:
+            return answer
+        if not hasattr(answer, "keys") or not set(answer.keys()) <= set(self._keys):
+            raise ValueError(f"{self._name} returned the keys {self._keys} for the data, but {answer!r} for a resample")
+        return [answer.get(key, np.nan) for key in self._keys]
+
+    def _checked(self, answers: Any, shape: tuple[int, ...]) -> Floats:
+        values = self._numbers(answers)
+        if values.shape != shape:
+            raise ValueError(f"{self._name} returned shape {values.shape} for a batch of resamples, where {shape} was expected")
+        return values
+
+    def rows(self, answers: list[Any]) -> Floats:
+        """From one answer for each resample."""
+        if self._keys is not None:
+            answers = [self._by_key(answer) for answer in answers]
+        return self._checked(answers, (len(answers), *self._shape)).reshape(len(answers), -1)
+
+    def batch(self, answer: Any, count: int) -> Floats:
+        """From one answer whose last axis runs over the resamples."""
+        return self._checked(self._by_key(answer), (*self._shape, count)).reshape(-1, count).T
+
+
+class Callback:
+    """A function with its data: one table, or several independent samples."""
+
+    def __init__(self, function: Callable[..., Any], samples: Sequence[Table], vectorized: bool | None) -> None:
+        self.function, self.samples = function, samples
+        self._unpacks = len(samples) == 1 and isinstance(samples[0], JoinedTable) and samples[0].rebuild is tuple
+        self._vectors: list[list[Array]] | None = None
+        if "axis" in parameters_of(function) if vectorized is None else flag("vectorized", vectorized):
+            vectors = [own for table in samples if (own := _vectors(table)) is not None]
+            if len(vectors) == len(samples):
+                self._vectors = vectors
+            elif vectorized:
+                raise ValueError("vectorized=True needs one-dimensional data, or a tuple of such arrays")
+        # A copy, in case the function changes its argument.
+        self.answers = Answers(function, self.call([np.arange(table.n_rows) for table in samples]))
+
+    def batch_size(self) -> int:
+        values = sum(table.n_rows * len(table.names) for table in self.samples)
+        return max(_BATCH_VALUES // values, 1)
+
+    def call(self, rows: Sequence[Array]) -> Any:
+        """The function's own answer for these rows of each sample."""
+        if self._vectors is not None:
+            arrays = [_gather(vector, np.asarray(own, np.uint32)) for vectors, own in zip(self._vectors, rows, strict=True) for vector in vectors]
+            return self.function(*arrays, axis=-1)
+        taken = [table.take(own) for table, own in zip(self.samples, rows, strict=True)]
+        return self.function(*(taken[0] if self._unpacks else taken))
+
+    def evaluate(self, rows: Sequence[Any]) -> Floats:
+        """A row of values for each resample. For each sample, ``rows`` has a matrix with a
+        resample in each line, or a list of resamples that differ in length.
+        """
+        if self._vectors is None:
+            resamples = [_resamples(table, own) for table, own in zip(self.samples, rows, strict=True)]
+            if self._unpacks:
+                return self.answers.rows([self.function(*arrays) for arrays in resamples[0]])
+            return self.answers.rows(list(map(self.function, *resamples)))
+        if all(isinstance(own, np.ndarray) for own in rows):
+            return self.answers.batch(self.call(rows), len(rows[0]))
+        return self.answers.rows([self.call(own) for own in zip(*rows, strict=True)])

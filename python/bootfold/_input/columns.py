@@ -1,0 +1,206 @@
+"""One column of any origin, read as numbers or as labels."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from numbers import Complex, Number, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .arguments import listing
+from .types import Array, Codes, Flags, Floats
+
+_KINDS = {"U": "text", "S": "text", "T": "text", "c": "complex numbers", "M": "dates", "m": "durations"}
+SERIAL: _core.Resources = (1, None)
+
+
+class Labels(NamedTuple):
+    """Each row as a position among the sorted distinct values. Missing rows have code 0."""
+
+    codes: Codes
+    levels: Array
+    missing: Flags | None = None
+
+    def position(self, level: object, owner: str) -> int:
+        levels = plain_values(self.levels)
+        if self.levels.dtype.kind == "M" and isinstance(level, str | np.datetime64):
+            levels = list(self.levels)
+            level = np.datetime64(level)
+        if level not in levels:
+            raise ValueError(f"{owner} has no value {level!r}; it has {listing(levels)}")
+        return levels.index(level)
+
+    def take(self, rows: Array) -> Labels:
+        """These rows, none of them missing, with the levels that they still have."""
+        kept = encode(self.codes[rows])
+        return Labels(kept.codes, self.levels[kept.levels])
+
+
+def plain_values(values: Array) -> list[Any]:
+    """As Python objects. Nanosecond dates would otherwise turn into integers."""
+    if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
+        coarse = values.astype(values.dtype.str.replace("ns", "us"))
+        return list(coarse.tolist() if (coarse == values).all() else values)
+    return list(values.tolist())
+
+
+def as_array(values: Any, owner: str) -> Array:
+    if isinstance(values, np.ndarray):
+        return np.asarray(values) if isinstance(values, np.matrix) else values
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"the rows of {owner} differ in length") from error
+    if array.ndim == 0:
+        raise TypeError(f"{owner} must be an array, a list or a table, not {type(values).__name__}")
+    # numpy would spell a number or a NaN among texts as a text.
+    return np.array(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def as_floats(values: Array) -> Floats:
+    """Real numbers as contiguous, aligned, native float64, with no copy if they already are."""
+    floats = np.asarray(values, dtype=np.float64)
+    flags = floats.flags
+    return floats if flags.forc and flags.aligned else np.array(floats, order="C")
+
+
+def _is_missing(value: Any) -> bool:
+    # pandas's NA answers a comparison with itself, which is neither True nor False.
+    same = value == value
+    return value is None or value is np.ma.masked or not (same is True or same is np.True_)
+
+
+def encode(values: Array) -> Labels:
+    """For values that are all present."""
+    if values.dtype.kind in "biufMm":
+        wide = values.astype(np.float64) + 0.0 if values.dtype.kind == "f" else values.astype(np.int64, copy=False)
+        codes, firsts = _core.factorize(np.require(wide, requirements="CA").view(np.uint64))
+        levels = values[firsts]
+    else:
+        items = values.tolist()
+        known = {item: code for code, item in enumerate(dict.fromkeys(items))}
+        codes = np.fromiter(map(known.__getitem__, items), np.uint32, len(items))
+        levels = np.fromiter(known, object, len(known))
+    return in_order(codes, levels)
+
+
+def in_order(codes: Codes, levels: Array) -> Labels:
+    try:
+        order = np.argsort(levels)
+    except TypeError:
+        order = np.argsort([f"{type(level).__name__} {level}" for level in levels])
+    ranks = np.empty(len(order), np.uint32)
+    ranks[order] = np.arange(len(order), dtype=np.uint32)
+    return Labels(ranks.take(codes), levels[order])
+
+
+class Column:
+    """A column backed by a numpy array. ``title`` is how messages refer to it."""
+
+    def __init__(self, name: Hashable, title: str, source: Any) -> None:
+        self.name, self.title, self.source = name, title, source
+        self._numbers: Floats | None = None
+        self._labels: Labels | None = None
+        self._is_finite = False
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def values(self) -> Array:
+        """The values in their own type; what stands in a missing row is arbitrary."""
+        return np.asarray(self.source)
+
+    def missing(self) -> Flags | None:
+        values = self.values()
+        kind = values.dtype.kind
+        if kind in "fcMm":
+            flags = np.isnat(values) if kind in "Mm" else np.isnan(values)
+        elif kind in "OT":
+            flags = np.fromiter(map(_is_missing, values), bool, len(values))
+        else:
+            flags = np.zeros(len(values), bool)
+        if type(self.source) is not np.ndarray and np.ma.isMaskedArray(self.source):
+            flags |= np.ma.getmaskarray(self.source)
+        return flags if flags.any() else None
+
+    def unlike_numbers(self) -> str | None:
+        """What the column holds, unless that is real numbers or booleans."""
+        values = self.values()
+        if values.dtype.kind != "O":
+            return None if values.dtype.kind in "biuf" else _KINDS.get(values.dtype.kind, "records")
+        for kind, value in dict(zip(map(type, values), values, strict=True)).items():
+            if issubclass(kind, Complex) and not issubclass(kind, Real):
+                return "complex numbers"
+            if not issubclass(kind, Number | np.bool_) and not _is_missing(value):
+                return "text" if issubclass(kind, str | bytes) else f"{kind.__name__} values"
+        return None
+
+    def is_categorical(self) -> bool:
+        return self.unlike_numbers() == "text"
+
+    def _read_numbers(self) -> Floats:
+        if (holds := self.unlike_numbers()) is not None:
+            raise TypeError(f"{self.title} holds {holds}, but numbers are needed")
+        values = self.values()
+        is_plain = type(self.source) is np.ndarray and values.dtype.kind != "O"
+        if is_plain or (missing := self.missing()) is None:
+            return as_floats(values)
+        return np.where(missing, np.nan, values).astype(np.float64)
+
+    def numbers(self) -> Floats:
+        """With NaN where a value is missing."""
+        if self._numbers is None:
+            self._numbers = self._read_numbers()
+        return self._numbers
+
+    def _read_labels(self, missing: Flags | None) -> Labels:
+        """Of the rows that are present."""
+        return encode(self.values() if missing is None else self.values()[~missing])
+
+    def labels(self) -> Labels:
+        if self._labels is None:
+            missing = self.missing()
+            self._labels = self._read_labels(missing)
+            if missing is not None:
+                codes = np.zeros(len(self), np.uint32)
+                codes[~missing] = self._labels.codes
+                self._labels = Labels(codes, self._labels.levels, missing)
+        return self._labels
+
+    def unusable_numbers(self, omit: bool, core: _core.Resources = SERIAL) -> Flags | None:
+        """The rows to omit; an error if there are some and ``omit`` is false, or for infinities."""
+        numbers = self.numbers()
+        self._is_finite = self._is_finite or _core.first_non_finite(numbers, core) is None
+        if self._is_finite:
+            return None
+        missing = self.check(np.isnan(numbers), omit)
+        if (infinite := np.isinf(numbers)).any():
+            raise ValueError(f"{self._count(infinite, 'infinite value')}; drop or replace them")
+        return missing
+
+    def unusable_labels(self, omit: bool) -> Flags | None:
+        return self.check(self.labels().missing, omit)
+
+    def check(self, missing: Flags | None, omit: bool) -> Flags | None:
+        if missing is None or not missing.any():
+            return None
+        if omit:
+            return missing
+        raise ValueError(f'{self._count(missing, "missing value")}; drop them or pass nan_policy="omit"')
+
+    def _count(self, flags: Flags, noun: str) -> str:
+        count, first = int(flags.sum()), int(flags.argmax())
+        if count == 1:
+            return f"{self.title} has 1 {noun}, in row {first}"
+        return f"{self.title} has {count:,} {noun}s, the first in row {first}"
+
+
+def either(*flags: Flags | None) -> Flags | None:
+    """The rows that any of the flags marks."""
+    union = None
+    for marked in flags:
+        if marked is not None:
+            union = marked if union is None else union | marked
+    return union

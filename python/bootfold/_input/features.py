@@ -1,0 +1,104 @@
+"""Predictors as one matrix of numbers, with categorical columns dummy-coded."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .arguments import listing
+from .columns import SERIAL, Column, as_floats, either, plain_values
+from .table import Table
+from .types import Flags, Floats
+
+MAX_LEVELS = 5000
+
+
+class Coding(NamedTuple):
+    """How the columns of a table became those of a matrix."""
+
+    columns: Sequence[Hashable]
+    #: For each categorical column's position, its levels. The first has no dummy.
+    levels: dict[int, list[Any]]
+
+    def names(self) -> list[str]:
+        names = []
+        for position, column in enumerate(self.columns):
+            name = column if isinstance(column, str) else f"x{column}"
+            levels = self.levels.get(position)
+            names += [name] if levels is None else [f"{name}[{level}]" for level in levels[1:]]
+        return names
+
+
+class Features(NamedTuple):
+    matrix: Floats
+    coding: Coding
+    incomplete: Flags | None
+
+
+def coding_of(columns: Sequence[Column]) -> Coding:
+    levels = {}
+    for position, column in enumerate(columns):
+        if column.is_categorical():
+            levels[position] = plain_values(column.labels().levels)
+            if len(levels[position]) > MAX_LEVELS:
+                raise ValueError(f"{column.title} has {len(levels[position]):,} levels, and at most {MAX_LEVELS:,} can be dummy-coded")
+    return Coding([column.name for column in columns], levels)
+
+
+def coded_columns(columns: Sequence[Column], coding: Coding, omit: bool) -> tuple[list[Any], Flags | None]:
+    """The matrix's columns, and the rows that are incomplete."""
+    coded: list[Any] = []
+    incomplete = None
+    for position, column in enumerate(columns):
+        if (known := coding.levels.get(position)) is None:
+            incomplete = either(incomplete, column.unusable_numbers(omit))
+            coded.append(column.numbers())
+            continue
+        incomplete = either(incomplete, column.unusable_labels(omit))
+        own = {level: code for code, level in enumerate(plain_values(column.labels().levels))}
+        if unseen := own.keys() - set(known):
+            raise ValueError(f"{column.title} has {listing(sorted(unseen, key=str))}, but the model knows only {listing(known)}")
+        coded += [column.labels().codes == own.get(level, len(own)) for level in known[1:]]
+    return coded, incomplete
+
+
+def features_of(table: Table, omit: bool = False, core: _core.Resources = SERIAL, fitted: Coding | None = None) -> Features:
+    """With ``fitted``, the table must have the columns that a model was fitted to."""
+    if table.n_rows == 0 or len(table.names) == 0:
+        raise ValueError(f"{table.owner} is empty: it has {table.n_rows} rows and {len(table.names)} columns")
+    positions = range(len(table.names)) if fitted is None else _matching(table, fitted)
+    array = table.array
+    if array is not None and array.dtype.kind in "biuf" and array.ndim <= 2 and not (fitted and fitted.levels):
+        matrix = as_floats(array if array.ndim == 2 else array[:, None])
+        if _core.first_non_finite(matrix, core) is None:
+            return Features(matrix, Coding(table.names, {}), None)
+    columns = [table.at(position) for position in positions]
+    coding = fitted or coding_of(columns)
+    coded, incomplete = coded_columns(columns, coding, omit)
+    if not coded:
+        raise ValueError(f"{table.owner} has only categorical columns of one level")
+    return Features(np.array(coded, dtype=np.float64).T, coding, incomplete)
+
+
+def _matching(table: Table, fitted: Coding) -> Sequence[int]:
+    """By name where both sides have names, and otherwise by position."""
+    if all(isinstance(name, str) for name in (*fitted.columns, *table.names)):
+        return [table.position(name) for name in fitted.columns]
+    if len(table.names) != len(fitted.columns):
+        raise ValueError(f"X has {len(table.names)} features, but the model is expecting {len(fitted.columns)} features as input")
+    return range(len(table.names))
+
+
+def weights_of(table: Table, omit: bool = False) -> tuple[Floats, Flags | None]:
+    column = table.at(0)
+    incomplete = column.unusable_numbers(omit)
+    weights = column.numbers()
+    if (negative := weights < 0).any():
+        row = int(negative.argmax())
+        raise ValueError(f"{column.title} must not be negative, but row {row} is {weights[row]}")
+    if not (weights > 0).any():
+        raise ValueError(f"{column.title} is zero in every row; some weight must be positive")
+    return weights, incomplete

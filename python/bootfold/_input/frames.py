@@ -1,0 +1,83 @@
+"""pandas, Polars and Arrow, through narwhals. This module loads when the first of them is seen."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from .columns import Column, Labels, as_floats, in_order
+from .types import Array, Flags, Floats
+
+
+def wrap(data: Any) -> nw.DataFrame[Any] | nw.Series[Any] | None:
+    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        raise TypeError("a lazy table cannot be used here; collect it first")
+    return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
+
+
+def index_of(wrapped: nw.DataFrame[Any] | nw.Series[Any]) -> Any:
+    return nw.maybe_get_index(wrapped)
+
+
+def take(wrapped: nw.DataFrame[Any] | nw.Series[Any], rows: Array, fresh_index: bool) -> Any:
+    if not wrapped.implementation.is_pandas_like():
+        return wrapped[rows].to_native()
+    # A resample is taken thousands of times, and this is several times quicker than indexing.
+    taken = wrapped.to_native().take(rows)
+    if fresh_index:
+        taken.index = range(len(rows))
+    return taken
+
+
+def pandas_series(values: Array, index: Any, name: Hashable) -> Any:
+    return nw.dependencies.get_pandas().Series(values, index=index, name=name)
+
+
+def build(columns: dict[str, Any], backend: Any) -> Any:
+    return nw.from_dict(columns, backend=backend).to_native()
+
+
+class SeriesColumn(Column):
+    source: nw.Series[Any]
+
+    def __init__(self, name: Hashable, title: str, source: nw.Series[Any]) -> None:
+        super().__init__(name, title, source)
+        self._dtype = source.dtype
+
+    def values(self) -> Array:
+        return np.asarray(self.source.to_numpy())
+
+    def missing(self) -> Flags | None:
+        if self._dtype.is_float():
+            return super().missing()
+        return np.asarray(self.source.is_null().to_numpy(), bool) if self.source.null_count() else None
+
+    def _is_text(self) -> bool:
+        # narwhals calls a pandas column of objects text after a look at its first values.
+        return self._dtype == nw.String and getattr(self.source.to_native(), "dtype", "") != "object"
+
+    def is_categorical(self) -> bool:
+        return self._dtype in (nw.Categorical, nw.Enum) or super().is_categorical()
+
+    def unlike_numbers(self) -> str | None:
+        if self._dtype.is_numeric() or self._dtype == nw.Boolean:
+            return None
+        return "text" if self._is_text() else super().unlike_numbers()
+
+    def _read_numbers(self) -> Floats:
+        if self._dtype.is_numeric() and (values := self.values()).dtype.kind in "iuf":
+            return as_floats(values)
+        return super()._read_numbers()
+
+    def _read_labels(self, missing: Flags | None) -> Labels:
+        # Nulls go first, because numpy would turn integers with nulls into floats.
+        present = self.source if missing is None else self.source[np.flatnonzero(~missing)]
+        if not (self._is_text() and len(present)):
+            return Column(self.name, self.title, present.to_numpy()).labels()
+        levels = present.unique().to_list()
+        codes = present.replace_strict(levels, list(range(len(levels))), return_dtype=nw.UInt32)
+        return in_order(codes.to_numpy(), np.array(levels, object))

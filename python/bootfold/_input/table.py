@@ -1,0 +1,200 @@
+"""One table with named columns behind every form of data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .arguments import MAX_ROWS, is_integer, listing
+from .columns import Column, as_array, either
+from .types import Array, Flags
+
+_PLAIN = (np.ndarray, list, tuple, range)
+
+
+def _wrap(data: Any) -> Any:
+    if isinstance(data, _PLAIN) or isinstance(data, Mapping):
+        return None
+    from . import frames
+
+    return frames.wrap(data)
+
+
+def is_several(data: Any) -> bool:
+    """Whether this is a tuple of arrays, and not a tuple of values."""
+    return isinstance(data, tuple) and len(data) > 0 and hasattr(data[0], "__len__") and not isinstance(data[0], str | bytes)
+
+
+class Table:
+    """Rows of data. Columns are converted when asked for, so unused ones cost nothing.
+
+    ``take`` gives rows in the form in which the data came, for callbacks and outside models.
+    """
+
+    #: The whole of the data, if it is one plain numpy array.
+    array: Array | None = None
+    #: A pandas index, to be compared with those of other arguments.
+    index: Any = None
+    #: Whether the data are one series of values rather than a table.
+    is_vector = False
+
+    def __init__(self, owner: str, names: Sequence[Hashable], n_rows: int) -> None:
+        if n_rows > MAX_ROWS:
+            raise ValueError(f"{owner} has {n_rows:,} rows, and the limit is {MAX_ROWS:,}")
+        self.owner, self.names, self.n_rows = owner, names, n_rows
+        self._columns: dict[int, Column] = {}
+
+    def _read(self, position: int) -> Column:
+        raise NotImplementedError
+
+    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+        raise NotImplementedError
+
+    def _title(self, position: int) -> str:
+        name = self.names[position]
+        if self.is_vector and not isinstance(name, str):
+            return self.owner
+        return f"column {name!r}" + ("" if self.owner == "data" else f" of {self.owner}")
+
+    def position(self, key: Any) -> int:
+        """A name wins over a position, for tables whose names are numbers."""
+        if isinstance(key, Hashable) and not isinstance(key, bool) and key in self.names:
+            return self.names.index(key)
+        if is_integer(key) and -len(self.names) <= key < len(self.names):
+            return int(key) % len(self.names)
+        raise ValueError(f"{self.owner} has no column {key!r}; its columns are {listing(self.names)}")
+
+    def at(self, position: int) -> Column:
+        if position not in self._columns:
+            self._columns[position] = self._read(position)
+        return self._columns[position]
+
+    def column(self, key: Any) -> Column:
+        return self.at(self.position(key))
+
+    def columns(self) -> list[Column]:
+        return [self.at(position) for position in range(len(self.names))]
+
+    def incomplete_rows(self) -> Flags | None:
+        return either(*(column.missing() for column in self.columns()))
+
+
+class ArrayTable(Table):
+    def __init__(self, owner: str, source: Array) -> None:
+        if source.ndim == 0:
+            raise TypeError(f"{owner} must be an array, a list or a table, not a single value")
+        names = source.dtype.names or range(1 if source.ndim == 1 else source.shape[1])
+        super().__init__(owner, names, len(source))
+        self.source = source
+        self.is_vector = source.ndim == 1 and source.dtype.names is None
+        if type(source) is np.ndarray or not np.ma.isMaskedArray(source):
+            self.array = np.asarray(source)
+
+    def _read(self, position: int) -> Column:
+        name, values = self.names[position], self.source
+        if values.ndim > 2:
+            raise ValueError(f"{self.owner} must have 1 or 2 dimensions, not {values.ndim}")
+        if not self.is_vector:
+            values = values[name] if isinstance(name, str) else values[:, position]
+        return Column(name, self._title(position), values)
+
+    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+        return self.source[rows] if self.array is None else self.array.take(rows, axis=0)
+
+
+class FrameTable(Table):
+    """A dataframe or a series."""
+
+    def __init__(self, owner: str, wrapped: Any) -> None:
+        from . import frames
+
+        self.is_vector = not hasattr(wrapped, "columns")
+        super().__init__(owner, [wrapped.name or 0] if self.is_vector else wrapped.columns, len(wrapped))
+        self.wrapped, self.index = wrapped, frames.index_of(wrapped)
+
+    def _read(self, position: int) -> Column:
+        from .frames import SeriesColumn
+
+        name = self.names[position]
+        return SeriesColumn(name, self._title(position), self.wrapped if self.is_vector else self.wrapped.get_column(name))
+
+    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+        from . import frames
+
+        return frames.take(self.wrapped, rows, fresh_index)
+
+
+class JoinedTable(Table):
+    """A dict or a tuple of tables with the same rows."""
+
+    def __init__(self, owner: str, parts: dict[Hashable, Table], rebuild: Callable[[list[Any]], Any]) -> None:
+        if not parts:
+            raise ValueError(f"{owner} has no columns")
+        self.parts, self.rebuild = list(parts.values()), rebuild
+        self._places = [(part, position) for part in self.parts for position in range(len(part.names))]
+        names = [key if len(part.names) == 1 else f"{key}[{name}]" for key, part in parts.items() for name in part.names]
+        super().__init__(owner, names, self.parts[0].n_rows)
+        self.index = check_aligned(self.parts)
+
+    def _read(self, position: int) -> Column:
+        part, own = self._places[position]
+        column = part.at(own)
+        column.name = self.names[position]
+        return column
+
+    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+        return self.rebuild([part.take(rows, fresh_index) for part in self.parts])
+
+
+class Keyed:
+    """Rebuilds a dict. Unlike a closure, it can be pickled."""
+
+    def __init__(self, keys: list[Hashable]) -> None:
+        self.keys = keys
+
+    def __call__(self, values: list[Any]) -> dict[Hashable, Any]:
+        return dict(zip(self.keys, values, strict=True))
+
+
+def check_aligned(tables: Sequence[Table]) -> Any:
+    """Refuses tables whose rows do not match. Returns their pandas index, if any has one."""
+    first, indexed = tables[0], None
+    for table in tables:
+        if table.n_rows != first.n_rows:
+            raise ValueError(f"{first.owner} has {first.n_rows:,} rows, but {table.owner} has {table.n_rows:,}")
+        if table.index is not None:
+            indexed = indexed or table
+            if not table.index.equals(indexed.index):
+                raise ValueError(
+                    f"the pandas indexes of {indexed.owner} and {table.owner} differ; align them, "
+                    "or pass one with .to_numpy() to match rows by position"
+                )
+    return indexed and indexed.index
+
+
+def table_of(data: Any, owner: str = "data") -> Table:
+    """A tuple of arrays is read as columns; whether its rows are paired is the caller's to check."""
+    if type(data) is np.ndarray:
+        return ArrayTable(owner, data)
+    if isinstance(data, Mapping):
+        parts = {key: table_of(values, f"column {key!r}") for key, values in data.items()}
+        return JoinedTable(owner, parts, Keyed(list(data)))
+    if is_several(data):
+        return JoinedTable(owner, dict(enumerate(samples_of(data, owner))), tuple)
+    if (wrapped := _wrap(data)) is not None:
+        return FrameTable(owner, wrapped)
+    return ArrayTable(owner, as_array(data, owner))
+
+
+def samples_of(data: tuple[Any, ...], owner: str = "data") -> list[Table]:
+    return [table_of(values, f"{owner}[{index}]") for index, values in enumerate(data)]
+
+
+def vector_of(values: Any, owner: str) -> Table:
+    """A table of exactly one column."""
+    table = table_of(values, owner)
+    if len(table.names) != 1:
+        raise ValueError(f"{owner} must have one column, not {len(table.names)}")
+    return table

@@ -1,0 +1,166 @@
+"""What all results share: they are immutable, print as a table, and export."""
+
+from __future__ import annotations
+
+import html
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import choice
+
+#: The version of the layout of ``to_dict()``.
+FORMAT = 1
+_BACKENDS = ("pandas", "polars", "pyarrow")
+_MOST_ROWS = 30
+
+
+class Interval(NamedTuple):
+    """The ends of a confidence interval: numbers, or arrays for several statistics."""
+
+    low: Any
+    high: Any
+
+
+class Layout(NamedTuple):
+    """A printed result. The first ``labels`` columns are text, and the rest numbers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()
+    labels: int = 1
+
+    def shown_rows(self) -> list[Sequence[str]]:
+        if len(self.rows) <= _MOST_ROWS:
+            return list(self.rows)
+        return [*self.rows[:10], ["..."] * len(self.header), *self.rows[-10:]]
+
+
+def digits_for(value: float, error: float) -> int:
+    """Significant digits that show ``value`` down to the third digit of its error."""
+    if not (0 < abs(value) < math.inf and 0 < error < math.inf):
+        return 4
+    return min(max(3 + math.floor(math.log10(abs(value))) - math.floor(math.log10(error)), 1), 15)
+
+
+def show(value: float, error: float = math.nan, fewer: int = 0) -> str:
+    digits = max(digits_for(value, error) - fewer, 1)
+    if 1000 <= abs(value) < 1e15 and digits <= math.log10(abs(value)) + 1:
+        return f"{value:.0f}"
+    return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".") if value else "0"
+
+
+def show_interval(low: float, high: float, error: float) -> str:
+    return f"{show(low, error, fewer=1)} to {show(high, error, fewer=1)}"
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.10g}%"
+
+
+def frozen(value: Any) -> Any:
+    """Makes an array read-only, or those in a tuple or a dict."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    elif isinstance(value, Interval | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            frozen(part)
+    return value
+
+
+def strict_json(value: Any) -> Any:
+    """JSON has no NaN or infinity; they become ``None``, ``"inf"`` and ``"-inf"``."""
+    if isinstance(value, np.ndarray | np.generic):
+        if value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all()):
+            return value.tolist()
+        value = (value.astype(str) if value.dtype.kind in "Mm" else value).tolist()
+    if isinstance(value, Interval):
+        value = value._asdict()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if isinstance(value, Mapping):
+        return {str(key): strict_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [strict_json(item) for item in value]
+    return value if value is None or isinstance(value, bool | int | str) else str(value)
+
+
+class Result:
+    """Subclasses are frozen dataclasses."""
+
+    #: The attributes that ``to_dict`` stores.
+    _stored: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for value in self.__dict__.values():
+            frozen(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()
+
+    def _layout(self) -> Layout:
+        raise NotImplementedError
+
+    def _columns(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _value_of(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def __repr__(self) -> str:
+        layout = self._layout()
+        rows = [layout.header, *layout.shown_rows()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        aligns = [str.ljust] * layout.labels + [str.rjust] * (len(widths) - layout.labels)
+        lines = ["   ".join(align(cell, width) for align, cell, width in zip(aligns, row, widths, strict=True)) for row in rows]
+        return "\n".join([layout.title, *map(str.rstrip, lines), *layout.notes])
+
+    def _repr_html_(self) -> str:
+        def text(value: str) -> str:
+            # Notebooks would take a pair of dollar signs for mathematics.
+            return html.escape(value).replace("$", "<span>$</span>")
+
+        def row(cells: Sequence[str], tag: str) -> str:
+            return "<tr>" + "".join(f"<{tag}>{text(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+        layout = self._layout()
+        body = "".join(row(cells, "td") for cells in layout.shown_rows())
+        notes = "".join(f"<p>{text(note)}</p>" for note in layout.notes)
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p>{text(layout.title)}</p><table>'
+            f"<thead>{row(layout.header, 'th')}</thead><tbody>{body}</tbody></table>{notes}</div>"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as strict JSON, without fitted models. This is the form to keep.
+
+        NaN becomes ``None``, and infinities ``"inf"`` and ``"-inf"``.
+        """
+        stored = {name: strict_json(self._value_of(name)) for name in self._stored}
+        return {"kind": type(self).__name__, "format": FORMAT, "version": _core.__version__, **stored}
+
+    def to_frame(self, backend: Any = None) -> Any:
+        """The result as a long table with fixed columns.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"} or the module itself, optional
+            By default the first of these that is imported, or failing that, installed.
+        """
+        from .._input import frames
+
+        if backend is None:
+            present = [name for name in _BACKENDS if name in sys.modules] or [name for name in _BACKENDS if find_spec(name)]
+            if not present:
+                raise ImportError("to_frame needs pandas, Polars or PyArrow: pip install polars")
+            backend = present[0]
+        backend = choice("backend", getattr(backend, "__name__", backend), _BACKENDS)
+        columns = {name: np.array(values) if isinstance(values, np.ndarray) else values for name, values in self._columns().items()}
+        return frames.build(columns, backend)

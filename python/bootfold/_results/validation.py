@@ -1,0 +1,141 @@
+"""The result of cross-validating one model."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._input.arguments import listing
+from .._input.types import Array, Floats
+from .base import Interval, Layout, Result, frozen, percent, show, show_interval
+
+
+class Measure(NamedTuple):
+    """One loss or score."""
+
+    name: str
+    estimate: float
+    standard_error: float
+    interval: Interval
+    folds: Floats
+    repeats: Floats
+    pooled: float
+    training: float | None
+
+
+def position_of(name: str, names: tuple[str, ...], noun: str) -> int:
+    if name not in names:
+        raise KeyError(f"there is no {noun} {name!r}; there are {listing(names)}")
+    return names.index(name)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidationResult(Result):
+    """How well a model predicts new rows.
+
+    With several losses or scores, the attributes are those of the first, which decides, and
+    ``result["name"]`` is any one of them as a result of its own.
+    """
+
+    _measures: tuple[Measure, ...]
+    _held_out: dict[str, Array]
+    n_rows: int
+    n_omitted: int
+    confidence_level: float
+    seed: int
+
+    _stored = ("names", "measures", "held_out", "n_rows", "n_omitted", "confidence_level", "seed")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The losses and scores."""
+        return tuple(measure.name for measure in self._measures)
+
+    @property
+    def estimate(self) -> float:
+        """The mean of the folds' values."""
+        return self._measures[0].estimate
+
+    @property
+    def standard_error(self) -> float:
+        """The folds' standard deviation over √K, within a repeat: repeats do not shrink it."""
+        return self._measures[0].standard_error
+
+    @property
+    def confidence_interval(self) -> Interval:
+        """For the error on new data. It allows for the overlap of the training sets."""
+        return self._measures[0].interval
+
+    @property
+    def folds(self) -> Floats:
+        """The value of each fold, repeat after repeat."""
+        folds: Floats = frozen(self._measures[0].folds)
+        return folds
+
+    @property
+    def repeats(self) -> Floats:
+        """The mean of the folds of each repeat."""
+        repeats: Floats = frozen(self._measures[0].repeats)
+        return repeats
+
+    @property
+    def pooled(self) -> float:
+        """The value over all the held-out rows at once."""
+        return self._measures[0].pooled
+
+    @property
+    def training(self) -> float | None:
+        """With ``training=True``, the value of the model fitted to all rows, on those rows."""
+        return self._measures[0].training
+
+    @property
+    def held_out(self) -> Mapping[str, Array]:
+        """The columns ``row``, ``fold``, ``repeat``, ``truth``, ``prediction`` and ``probability``.
+
+        The probability is the positive class's, a row of all the classes' if none is positive,
+        or NaN if the model gives none.
+        """
+        return MappingProxyType(self._held_out)
+
+    @property
+    def predictions(self) -> Array | None:
+        """Held out, in row order, with a row for each repeat if there are several.
+
+        ``None`` unless every row is tested once in each repeat. Omitted rows have no entry.
+        """
+        rows, repeats, count = self._held_out["row"], self._held_out["repeat"], len(self.repeats)
+        if len(rows) != count * self.n_rows:
+            return None
+        order = np.lexsort((rows, repeats)).reshape(count, self.n_rows)
+        if (np.diff(rows[order]) <= 0).any():
+            return None
+        predictions: Array = frozen(self._held_out["prediction"][order[0] if count == 1 else order])
+        return predictions
+
+    def __getitem__(self, name: str) -> CrossValidationResult:
+        return replace(self, _measures=(self._measures[position_of(name, self.names, "loss or score")],))
+
+    def _value_of(self, name: str) -> Any:
+        return [measure._asdict() for measure in self._measures] if name == "measures" else super()._value_of(name)
+
+    def _layout(self) -> Layout:
+        repeats = len(self.repeats)
+        splits = f"{len(self.folds):,} split{'s' * (len(self.folds) > 1)}" + (f" in {repeats:,} repeats" if repeats > 1 else "")
+        header = ["", "estimate", "std. error", f"{percent(self.confidence_level)} interval"] + ["training"] * (self.training is not None)
+        rows = []
+        for name, estimate, error, interval, *_, training in self._measures:
+            rows.append([name, show(estimate, error), show(error, error), show_interval(*interval, error)] + ([] if training is None else [show(training, error)]))
+        return Layout(f"Cross-validation of {self.n_rows:,} rows, {splits}, seed {self.seed}", header, rows, omission_note(self.n_omitted))
+
+    def _columns(self) -> dict[str, Any]:
+        rows = [(own.estimate, own.standard_error, *own.interval, own.pooled, own.training) for own in self._measures]
+        names = ("estimate", "standard_error", "low", "high", "pooled", "training")
+        return {"statistic": list(self.names), **dict(zip(names, np.array(rows, np.float64).T, strict=True))}
+
+
+def omission_note(count: int) -> list[str]:
+    return [f"{count:,} incomplete row{'s were' if count > 1 else ' was'} omitted."] if count else []

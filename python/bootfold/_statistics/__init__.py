@@ -1,0 +1,1 @@
+"""Built-in statistics as expressions, and how they are bound to data."""

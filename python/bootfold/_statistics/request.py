@@ -1,0 +1,68 @@
+"""The ``statistic`` argument: a built-in, its name, a dict of either, or a function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import stats
+from .._input.arguments import listing, refusal
+from .._input.table import Table
+from .expression import Statistic
+from .scope import Scope
+from .terms import Term
+
+_NUMPY: dict[Callable[..., Any], Statistic] = {
+    np.mean: stats.mean(),
+    np.var: stats.var(ddof=0),
+    np.std: stats.std(ddof=0),
+}
+_BY_NAME = {name: getattr(stats, name)() for name in stats.__all__ if name != "Statistic"}
+
+
+class Bound(NamedTuple):
+    names: tuple[str, ...]
+    terms: list[Term]
+    is_scalar: bool
+
+
+def _built_in(statistic: Any, samples: Sequence[Table]) -> Statistic | None:
+    if isinstance(statistic, Statistic):
+        return statistic
+    if isinstance(statistic, str):
+        if statistic not in _BY_NAME:
+            raise ValueError(f"there is no statistic named {statistic!r}; there are {listing(_BY_NAME, most=50)}")
+        named: Statistic = _BY_NAME[statistic]
+        return named
+    if not callable(statistic):
+        raise TypeError(refusal("statistic", "a built-in, its name, a dict of either, or a function", statistic))
+    if getattr(statistic, "__module__", None) == stats.__name__:
+        return _built_in(statistic(), samples)
+    if len(samples) == 1 and samples[0].is_vector:
+        return next((own for function, own in _NUMPY.items() if function is statistic), None)
+    return None
+
+
+def built_ins(statistic: Any, samples: Sequence[Table]) -> Statistic | dict[str, Statistic] | None:
+    """``None`` for a function that must be called."""
+    if not isinstance(statistic, Mapping):
+        return _built_in(statistic, samples)
+    named = {}
+    for name, entry in statistic.items():
+        if (built_in := _built_in(entry, samples)) is None:
+            raise TypeError(f"statistic[{name!r}] is a function, but a dict holds only built-ins; pass one function that returns a dict")
+        named[str(name)] = built_in
+    if not named:
+        raise ValueError("statistic is an empty dict")
+    return named
+
+
+def bind(statistic: Statistic | dict[str, Statistic], scope: Scope) -> Bound:
+    if isinstance(statistic, Statistic):
+        components = statistic._bind(scope)
+        names = tuple([repr(statistic) if label is None else label for label, _ in components])
+        return Bound(names, [term for _, term in components], components[0][0] is None)
+    named = [(name if label is None else f"{name}[{label}]", term) for name, entry in statistic.items() for label, term in entry._bind(scope)]
+    return Bound(tuple([name for name, _ in named]), [term for _, term in named], False)

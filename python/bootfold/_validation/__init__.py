@@ -1,0 +1,1 @@
+"""Which model to pick: cross-validation and its relatives."""

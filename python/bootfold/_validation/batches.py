@@ -1,0 +1,110 @@
+"""Splits as the models take them: several at a time, in flat arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._input.columns import SERIAL, Column, Labels
+from .._input.types import Array, Bounds, Codes
+
+#: A batch is closed once it lists this many rows.
+_BATCH_ROWS = 2**21
+
+
+class Population(NamedTuple):
+    """What a splitter may look at."""
+
+    n_rows: int
+    y: Column | None = None
+    groups: Labels | None = None
+    #: Whether ``y`` holds classes; ``None`` leaves the splitter to tell from its values.
+    is_classification: bool | None = None
+
+    def unit_count(self) -> int:
+        return self.n_rows if self.groups is None else len(self.groups.levels)
+
+    def units(self) -> str:
+        return f"{self.unit_count():,} {'rows' if self.groups is None else 'groups'}"
+
+    def rows_where(self, of_unit: Array) -> Codes:
+        of_row = of_unit if self.groups is None else of_unit[self.groups.codes]
+        return np.flatnonzero(of_row).astype(np.uint32)
+
+
+def rest_of(test: Codes, n_rows: int, core: _core.Resources = SERIAL) -> Array:
+    """The rows that are not in ``test``, which is ascending."""
+    train = np.empty(n_rows - len(test), np.int64)
+    _core.complement(test, train, core)
+    return train
+
+
+class Split(NamedTuple):
+    test: Codes
+    #: ``None`` for all the other rows; ``test`` is then ascending.
+    train: Codes | None
+    repeat: int
+
+
+def _joined(lists: list[Codes]) -> tuple[Codes, Bounds]:
+    return np.concatenate(lists), np.cumsum([0, *map(len, lists)], dtype=np.int64)
+
+
+class Batch(NamedTuple):
+    n_rows: int
+    test: Codes
+    bounds: Bounds
+    #: The training rows with their bounds, unless each split trains on all the other rows.
+    train: tuple[Codes, Bounds] | None
+    #: The repeat of each split.
+    repeats: Array
+
+    @classmethod
+    def of_labels(cls, labels: Codes, count: int, repeat: int = 0) -> Batch:
+        """A partition: each fold is tested in turn."""
+        return cls(len(labels), *_core.group_positions(labels, count), None, np.full(count, repeat))
+
+    @classmethod
+    def of_splits(cls, splits: list[Split], n_rows: int) -> Batch:
+        trains = [split.train for split in splits if split.train is not None]
+        test, bounds = _joined([split.test for split in splits])
+        return cls(n_rows, test, bounds, _joined(trains) if trains else None, np.array([split.repeat for split in splits]))
+
+    @property
+    def size(self) -> int:
+        return len(self.repeats)
+
+    def is_leave_one_out(self) -> bool:
+        return self.train is None and self.size == len(self.test) == self.n_rows and bool((np.diff(self.test) == 1).all())
+
+    def train_total(self) -> int:
+        return self.n_rows * self.size - len(self.test) if self.train is None else len(self.train[0])
+
+    def pairs(self, core: _core.Resources = SERIAL) -> Iterator[tuple[Array, Array]]:
+        """The training and the test rows of each split."""
+        for index in range(self.size):
+            test = self.test[self.bounds[index] : self.bounds[index + 1]]
+            if self.train is None:
+                yield rest_of(test, self.n_rows, core), test.astype(np.intp)
+            else:
+                rows, bounds = self.train
+                yield rows[bounds[index] : bounds[index + 1]].astype(np.intp), test.astype(np.intp)
+
+    def for_core(self) -> _core.Batch:
+        return (self.test, self.bounds), self.train
+
+
+def batches_of(splits: Iterable[Split], n_rows: int) -> Iterator[Batch]:
+    pending: list[Split] = []
+    listed = 0
+    for split in splits:
+        if pending and (listed > _BATCH_ROWS or (split.train is None) != (pending[0].train is None)):
+            yield Batch.of_splits(pending, n_rows)
+            pending, listed = [], 0
+        pending.append(split)
+        listed += len(split.test) + (0 if split.train is None else len(split.train))
+    if pending:
+        yield Batch.of_splits(pending, n_rows)

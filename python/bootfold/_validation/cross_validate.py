@@ -1,0 +1,123 @@
+"""Cross-validation of one model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import flag, fraction
+from .._input.resources import Resources
+from .._input.types import Array, NanPolicy, Rng
+from .._results.base import Interval
+from .._results.validation import CrossValidationResult, Measure
+from .batches import Batch
+from .experiment import Experiment
+from .losses import Predictions, Segments
+from .task import Task
+
+
+def _held_out_columns(task: Task, batches: list[Batch], predictions: Predictions) -> dict[str, Array]:
+    rows = np.concatenate([batch.test for batch in batches])
+    sizes = np.concatenate([np.diff(batch.bounds) for batch in batches])
+    repeats = np.concatenate([batch.repeats for batch in batches])
+    probability = np.broadcast_to(np.nan, len(rows))
+    if task.classes is not None and predictions.scores is not None and predictions.are_probabilities:
+        positive = task.classes.positive
+        probability = predictions.scores.T if positive is None else predictions.scores[positive]
+    return {
+        "row": task.row_numbers.take(rows),
+        "fold": np.repeat(np.arange(len(repeats)) - repeats.searchsorted(repeats), sizes),
+        "repeat": np.repeat(repeats, sizes),
+        "truth": task.y_values.take(rows),
+        "prediction": predictions.values if task.classes is None else task.levels[predictions.values.astype(np.intp)],
+        "probability": probability,
+    }
+
+
+def cross_validate(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 10,
+    loss: Any = None,
+    score: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    training: bool = False,
+    positive: Any = None,
+    confidence_level: float = 0.95,
+    nan_policy: NanPolicy = "raise",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> CrossValidationResult:
+    """Estimate how well a model predicts rows that it has not seen.
+
+    Parameters
+    ----------
+    model
+        One of `bootfold.models`, any object with ``fit`` and ``predict`` (it is cloned, never
+        changed), or a function ``(X_train, y_train, X_test) -> predictions``.
+    X : array, table, sparse matrix or list
+        Models other than the built-ins get its rows in its own type.
+    y : array of shape (n,)
+    cv : int, str, splitter or iterable
+        A number of shuffled folds (stratified for classes), ``"loo"``, ``"approximate-loo"``, a
+        bootfold or scikit-learn splitter, or (train, test) pairs.
+    loss, score : str, Costs, callable or list, optional
+        What is better when lower, and what is better when higher. A function of
+        ``(truth, prediction)`` returns one number or one for each row. The first one decides.
+        The default is ``"mse"``, or ``"error_rate"`` for classes.
+    groups : array of shape (n,), optional
+        No group is ever on both sides of a split.
+    sample_weight : array of shape (n,), optional
+        Non-negative weights for both the fit and the loss.
+    training : bool
+        Whether to also fit all the rows and report the loss on those same rows.
+    positive : optional
+        The positive class; by default the larger of two.
+    confidence_level : float
+    nan_policy, rng, n_jobs, progress
+        As in `bootstrap`.
+
+    Returns
+    -------
+    CrossValidationResult
+
+    Examples
+    --------
+    >>> x, y = [0, 1, 2, 3, 4, 5], [1, 3, 2, 5, 4, 9]
+    >>> round(bf.cross_validate(bf.models.Linear(), x, y, cv="loo").estimate, 3)
+    4.318
+    """
+    level, training = fraction("confidence_level", confidence_level), flag("training", training)
+    with Resources(n_jobs, progress) as resources:
+        experiment = Experiment([model], X, y, resources, loss=loss, score=score, groups=groups, sample_weight=sample_weight, positive=positive, nan_policy=nan_policy)
+        plan, task = experiment.plan(cv, rng), experiment.task
+        outcome = experiment.run(plan, keep=True)
+        [model] = experiment.models
+        on_training_rows = experiment.on_training_rows(model, experiment.refit(model)) if training else None
+
+    batches, predictions = [batch for batch, _ in outcome.kept], Predictions.join([own for _, own in outcome.kept])
+    everything = Segments.whole(np.concatenate([batch.test for batch in batches]))
+    measures = []
+    for index, (metric, scores) in enumerate(zip(experiment.metrics, outcome.scores, strict=True)):
+        estimate, (least, most) = scores.estimates().item(), metric.range(task)
+        margin = _core.t_quantile((1 + level) / 2, scores.degrees_of_freedom) * scores.corrected_errors(scores.units).item()
+        measures.append(
+            Measure(
+                name=metric.name,
+                estimate=estimate,
+                standard_error=scores.standard_errors().item(),
+                interval=Interval(max(estimate - margin, least), min(estimate + margin, most)),
+                folds=scores.folds[0],
+                repeats=scores.by_repeat()[0],
+                pooled=experiment.judge(metric, everything, [predictions]).item(),
+                training=None if on_training_rows is None else on_training_rows[index],
+            )
+        )
+    held_out = _held_out_columns(task, batches, predictions)
+    return CrossValidationResult(tuple(measures), held_out, task.n_rows, task.n_passed - task.n_rows, level, plan.seed)

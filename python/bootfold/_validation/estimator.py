@@ -1,0 +1,161 @@
+"""scikit-learn's estimator protocol, without scikit-learn."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import listing, parameters_of
+from .._input.columns import encode
+from .._input.features import Coding, features_of, weights_of
+from .._input.table import check_aligned, vector_of
+from .._input.types import Array, Floats
+from .batches import Batch
+from .losses import Predictions
+from .task import Task, class_levels, columns_of, rows_of
+
+if TYPE_CHECKING:
+    from inspect import Parameter
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A model was used before `fit`."""
+
+
+def clone(model: Any) -> Any:
+    """An unfitted copy, where the model knows how to make one."""
+    if hasattr(model, "__sklearn_clone__") and not isinstance(model, type):
+        return model.__sklearn_clone__()
+    return copy.deepcopy(model) if hasattr(model, "fit") else model
+
+
+def kind_of(model: Any) -> str | None:
+    """``"classifier"``, ``"regressor"``, or ``None`` if the model does not say."""
+    kind = getattr(model, "_estimator_type", None)
+    if kind is None and hasattr(model, "__sklearn_tags__") and not isinstance(model, Estimator):
+        kind = model.__sklearn_tags__().estimator_type
+    if kind is None and hasattr(model, "predict_proba"):
+        return "classifier"
+    return kind if kind in ("classifier", "regressor") else None
+
+
+@cache
+def _settings_of(cls: type) -> dict[str, Parameter]:
+    return parameters_of(cls)
+
+
+class Estimator:
+    """Settings are stored as given and checked in ``fit``, as scikit-learn requires."""
+
+    _estimator_type: str | None
+    _coding: Coding
+    classes_: Array
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, with those of an inner model as ``model__name``."""
+        settings = {name: getattr(self, name) for name in _settings_of(type(self))}
+        for name, value in list(settings.items()):
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                settings |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
+        return settings
+
+    def set_params(self, **settings: Any) -> Self:
+        """Change settings in place."""
+        # Whole inner models go first, so that their settings are not lost with the old ones.
+        for key in sorted(settings, key=lambda key: "__" in key):
+            name, _, inner = key.partition("__")
+            if name not in _settings_of(type(self)):
+                raise ValueError(f"{type(self).__name__} has no setting {name!r}; it has {listing(_settings_of(type(self)))}")
+            if inner:
+                getattr(self, name).set_params(**{inner: settings[key]})
+            else:
+                setattr(self, name, settings[key])
+        return self
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**{name: clone(getattr(self, name)) for name in _settings_of(type(self))})
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type=self._estimator_type,
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags() if self._estimator_type == "classifier" else None,
+            regressor_tags=RegressorTags() if self._estimator_type == "regressor" else None,
+        )
+
+    def __repr__(self) -> str:
+        shown = [f"{name}={getattr(self, name)!r}" for name, setting in _settings_of(type(self)).items() if repr(getattr(self, name)) != repr(setting.default)]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _reads_matrix(self) -> bool:
+        return True
+
+    def _complexity(self) -> tuple[float, ...] | None:
+        """Sorts models of one type from simple to flexible."""
+        return None
+
+    def _check_fitted(self) -> None:
+        if not any(name.endswith("_") for name in vars(self)):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def _remember(self, coding: Coding) -> None:
+        self._coding, self.n_features_in_ = coding, len(coding.columns)
+        vars(self).pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in coding.columns):
+            self.feature_names_in_ = np.array(coding.columns, object)
+
+    def _training_data(self, X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Data:
+        """Sets ``classes_`` for a classifier, whose ``y`` becomes positions among them."""
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        tables = [columns_of(rows_of(X)), vector_of(y, "y")]
+        tables += [] if sample_weight is None else [vector_of(sample_weight, "sample_weight")]
+        check_aligned(tables)
+        (matrix, coding, _), target = features_of(tables[0], core=core), tables[1].at(0)
+        weights = None if sample_weight is None else weights_of(tables[2])[0]
+        if self._estimator_type == "classifier":
+            target.unusable_labels(omit=False)
+            labels = target.labels()
+            self.classes_, response = class_levels(target, labels.levels), labels.codes.astype(np.float64)
+        else:
+            target.unusable_numbers(omit=False)
+            response = target.numbers()
+        self._remember(coding)
+        return matrix, response, weights
+
+    def _matrix(self, X: Any, core: _core.Resources) -> Floats:
+        self._check_fitted()
+        return features_of(columns_of(rows_of(X)), core=core, fitted=self._coding).matrix
+
+    def predict(self, X: Any) -> Array:
+        """The predicted response or class of each row."""
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of a classifier, or the R² of a regressor."""
+        truth, prediction = vector_of(y, "y").at(0), self.predict(X)
+        if self._estimator_type == "classifier":
+            codes = encode(np.concatenate([truth.values().astype(object), prediction.astype(object)])).codes.astype(np.float64)
+            leaf = ("accuracy", (codes[: len(truth)], codes[len(truth) :]), None, ())
+        else:
+            leaf = ("r2", (truth.numbers(), np.ascontiguousarray(prediction, np.float64)), None, ())
+        weights = None if sample_weight is None else weights_of(vector_of(sample_weight, "sample_weight"))[0]
+        return float(_core.evaluate([leaf], np.array([0, len(truth)], np.int64), weights, False, (1, None))[0][0])
+
+
+class Compiled(Estimator):
+    """A model whose whole cross-validation runs in the core."""
+
+    def _is_plain(self) -> bool:
+        """A user's subclass may fit differently, so it gets no shortcut."""
+        return type(self).__module__.startswith("bootfold.")
+
+    def _held_out(self, models: Sequence[Self], task: Task, batch: Batch, is_approximate: bool, core: _core.Resources) -> list[Predictions]:
+        raise NotImplementedError

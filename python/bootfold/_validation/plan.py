@@ -1,0 +1,95 @@
+"""The ``cv`` argument: a number, a name, a splitter, or (train, test) pairs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import choice, integer, is_integer, refusal
+from .._input.seeds import seed_from
+from .._input.types import Array, Codes, Rng
+from .batches import Batch, Split, batches_of
+from .splitters import KFold, LeaveOneOut, Splitter
+from .task import Task
+
+_ALLOWED = 'a number of folds, "loo", "approximate-loo", a splitter, or (train, test) pairs'
+
+
+class Plan:
+    """The splits of one call. Go through them once: a foreign splitter may not repeat itself."""
+
+    def __init__(self, cv: Any, task: Task, rng: Rng) -> None:
+        self.task, self.seed = task, seed_from(rng)
+        self.is_approximate = False
+        if isinstance(cv, str):
+            self.is_approximate = choice("cv", cv, ("loo", "approximate-loo")) == "approximate-loo"
+            cv = LeaveOneOut()
+        elif is_integer(cv):
+            cv = KFold(integer("cv", cv, 2), stratify=task.classes is not None, rng=self.seed)
+        elif isinstance(cv, Splitter) and cv.seed is not None:
+            if rng is not None and cv._is_seeded and cv.seed != self.seed:
+                raise ValueError(f"rng={rng!r} cannot be honoured, because {cv!r} has a seed of its own")
+            self.seed = cv.seed if rng is None else self.seed
+        elif isinstance(cv, type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+            raise TypeError(refusal("cv", _ALLOWED, cv))
+        elif rng is not None and getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
+            raise ValueError(f"rng={rng!r} cannot seed {cv!r}; give it a random_state")
+        self.cv = cv
+
+    def expected_count(self) -> int:
+        """For the progress bar."""
+        if isinstance(self.cv, Splitter):
+            return self.cv._count(self.task.population)
+        return len(self.cv) if hasattr(self.cv, "__len__") else int(getattr(self.cv, "n_splits", 1))
+
+    def batches(self, core: _core.Resources) -> Iterator[Batch]:
+        if isinstance(self.cv, Splitter):
+            return self.cv._batches(self.task.population, self.seed, core)
+        return batches_of(self._foreign_splits(), self.task.n_rows)
+
+    def _pairs(self) -> Iterable[tuple[Array, Array]]:
+        task = self.task
+        if hasattr(self.cv, "split"):
+            groups = task.population.groups
+            pairs = self.cv.split(task.native_X(), task.y_values, *([] if groups is None else [groups.codes]))
+            return ((_rows(train, task.n_rows), _rows(test, task.n_rows)) for train, test in pairs)
+        # The user's own pairs count the rows as they were passed, omitted ones included.
+        return ((task.renumbered(_rows(train, task.n_passed)), task.renumbered(_rows(test, task.n_passed))) for train, test in self.cv)
+
+    def _foreign_splits(self) -> Iterator[Split]:
+        """A new repeat starts whenever a row comes up for testing again."""
+        n_rows, groups = self.task.n_rows, self.task.population.groups
+        repeat, was_tested, index = 0, np.zeros(n_rows, bool), -1
+        for index, (train, test) in enumerate(self._pairs()):
+            if not (len(train) and len(test)):
+                raise ValueError(f"split {index} has no {'test' if len(train) else 'training'} rows")
+            in_training = np.zeros(n_rows, bool)
+            in_training[train] = True
+            if (shared := in_training[test]).any():
+                raise ValueError(f"split {index} both trains and tests on row {self.task.row_numbers[test[shared.argmax()]]}")
+            if groups is not None and (shared := np.isin(groups.codes[test], groups.codes[train])).any():
+                group = groups.levels[groups.codes[test[shared.argmax()]]]
+                raise ValueError(f"split {index} has group {group} on both sides; use a splitter that keeps groups whole, such as bf.KFold")
+            if was_tested[test].any():
+                repeat, was_tested[:] = repeat + 1, False
+            was_tested[test] = True
+            is_rest = len(train) + len(test) == n_rows and _ascends(train) and _ascends(test)
+            yield Split(test, None if is_rest else train, repeat)
+        if index < 0:
+            raise ValueError("cv gave no splits; if it is a generator, it may be used up")
+
+
+def _ascends(rows: Array) -> bool:
+    return bool((rows[1:] > rows[:-1]).all())
+
+
+def _rows(side: Any, n_rows: int) -> Codes:
+    rows = np.asarray(side)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = np.flatnonzero(rows)
+    if rows.ndim != 1 or (rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows)):
+        raise ValueError(refusal("each side of a split", f"row numbers from 0 to {n_rows - 1:,}, or a mask", side))
+    return rows.astype(np.uint32)

@@ -1,0 +1,103 @@
+"""Leave-one-out for least squares from a single fit: arrays in, arrays out."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import flag, non_negative
+from .._input.features import features_of, weights_of
+from .._input.resources import Resources
+from .._input.table import check_aligned, table_of, vector_of
+from .._input.types import Array, Floats
+
+
+def _is_ready(array: Any, ndim: int) -> bool:
+    return type(array) is np.ndarray and array.ndim == ndim and array.dtype == np.float64 and array.flags.forc and array.flags.aligned
+
+
+def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Data:
+    # Clean arrays skip the tables, which would take longer than a small fit does.
+    if sample_weight is None and _is_ready(X, 2) and _is_ready(y, 1) and len(X) == len(y) and X.size:
+        if _core.first_non_finite(X, core) is None and _core.first_non_finite(y, core) is None:
+            return X, y, None
+    tables = [table_of(X, "X")]
+    matrix, response, weights = features_of(tables[0], core=core).matrix, np.zeros(tables[0].n_rows), None
+    if y is not None:
+        tables.append(vector_of(y, "y"))
+        tables[-1].at(0).unusable_numbers(omit=False)
+        response = tables[-1].at(0).numbers()
+    if sample_weight is not None:
+        tables.append(vector_of(sample_weight, "sample_weight"))
+        weights, _ = weights_of(tables[-1])
+    check_aligned(tables)
+    return matrix, response, weights
+
+
+def check_determined(residuals: Floats, core: _core.Resources, row_numbers: Array | None = None) -> None:
+    """The core marks a row of leverage 1 with NaN."""
+    if (position := _core.first_non_finite(residuals, core)) is not None:
+        row = position % residuals.shape[-1]
+        raise ValueError(
+            f"row {row if row_numbers is None else row_numbers[row]} has leverage 1: the other rows say "
+            "nothing about it, so it has no leave-one-out prediction; set ridge above 0, or drop the "
+            "column that singles it out"
+        )
+
+
+def loo_residuals(X: Any, y: Any, *, ridge: float = 0.0, intercept: bool = True, sample_weight: Any = None, n_jobs: int | None = None) -> Floats:
+    """Each row's residual from the least-squares fit to all the other rows.
+
+    One fit gives them all, as ``e / (1 - h)`` with ``e`` the residual and ``h`` the `leverage`.
+
+    Parameters
+    ----------
+    X : array or table of shape (n, p)
+    y : array of shape (n,)
+    ridge : float
+        The penalty on the squared slopes of the raw columns.
+    intercept : bool
+        Whether to fit an intercept, which is never penalised.
+    sample_weight : array of shape (n,), optional
+        Weights for the fit. The residuals are returned unweighted.
+    n_jobs : int, optional
+        The most threads to use; by default all cores.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> bf.loo_residuals([0, 1, 2, 3], [0, 1, 2, 7]).round(2)
+    array([ 2.67, -0.57, -2.29,  4.  ])
+    """
+    if y is None:
+        raise TypeError("y must be an array, not None")
+    core, candidate = Resources(n_jobs).quiet, ("degree", 1, non_negative("ridge", ridge))
+    residuals = _core.loo_residuals(_data(X, y, sample_weight, core), flag("intercept", intercept), [candidate], core)
+    check_determined(residuals, core)
+    return residuals
+
+
+def leverage(X: Any, *, ridge: float = 0.0, intercept: bool = True, sample_weight: Any = None, n_jobs: int | None = None) -> Floats:
+    """The diagonal of the hat matrix: how much each row's own response decides its fitted value.
+
+    Parameters
+    ----------
+    X, ridge, intercept, sample_weight, n_jobs
+        As in `loo_residuals`.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+
+    Examples
+    --------
+    >>> bf.leverage([0, 1, 2, 3])
+    array([0.7, 0.3, 0.3, 0.7])
+    """
+    core, candidate = Resources(n_jobs).quiet, ("degree", 1, non_negative("ridge", ridge))
+    return _core.leverage(_data(X, None, sample_weight, core), flag("intercept", intercept), candidate, core)

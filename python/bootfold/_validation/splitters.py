@@ -1,0 +1,252 @@
+"""Ways to split rows into training and test sets. They also serve as scikit-learn's ``cv=``."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import flag, fraction, integer, is_integer, resample_count
+from .._input.columns import Column, Labels
+from .._input.resources import Resources
+from .._input.seeds import seed_from
+from .._input.table import vector_of
+from .._input.types import Array, Codes, Rng
+from .batches import Batch, Population, Split, batches_of
+
+#: Whole numbers with more distinct values than this are a continuous response.
+_MOST_CLASSES = 20
+
+
+def _labels(values: Any, owner: str, n_rows: int) -> Labels | None:
+    if values is None:
+        return None
+    column = _column(values, owner, n_rows)
+    column.unusable_labels(omit=False)
+    return column.labels()
+
+
+def _column(values: Any, owner: str, n_rows: int) -> Column:
+    column = vector_of(values, owner).at(0)
+    if len(column) != n_rows:
+        raise ValueError(f"{owner} has {len(column):,} rows, but there are {n_rows:,} to split")
+    return column
+
+
+def _fold_labels(population: Population, count: int, strata: Codes | None, seed: int | None, core: _core.Resources) -> Array:
+    if count > population.unit_count():
+        raise ValueError(f"n_splits={count} is more than the {population.units()}; it must be from 2 to {population.unit_count():,}")
+    labels = np.empty(population.n_rows, np.int64)
+    _core.fold_labels(labels, count, strata, population.groups and population.groups.codes, seed, core)
+    return labels
+
+
+def kfold_labels(n: int, n_splits: int, *, strata: Any = None, groups: Any = None, rng: Rng = None, n_jobs: int | None = None) -> Array:
+    """Deal rows at random into folds of equal size.
+
+    Parameters
+    ----------
+    n : int
+        The number of rows.
+    n_splits : int
+    strata : array of shape (n,), optional
+        Each stratum is spread evenly over the folds.
+    groups : array of shape (n,), optional
+        Each group stays in one fold.
+    rng, n_jobs
+        As in `bootstrap`.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        The fold of each row.
+
+    Examples
+    --------
+    >>> np.bincount(bf.kfold_labels(10, 3, rng=1))
+    array([4, 3, 3])
+    """
+    n, n_splits = integer("n", n, 2), integer("n_splits", n_splits, 2)
+    population, classes = Population(n, groups=_labels(groups, "groups", n)), _labels(strata, "strata", n)
+    return _fold_labels(population, n_splits, classes and classes.codes, _core.child_seed(seed_from(rng), 0), Resources(n_jobs).quiet)
+
+
+def _strata(population: Population, bin_size: int) -> Codes:
+    """The classes of ``y``, or runs of ``bin_size`` neighbouring values of a continuous one."""
+    y = population.y
+    if y is None:
+        raise ValueError("stratify=True needs y")
+    y.unusable_labels(omit=False)
+    labels, is_classification = y.labels(), population.is_classification
+    if is_classification is None:
+        is_classification = y.unlike_numbers() is not None or len(labels.levels) <= _MOST_CLASSES
+    if is_classification:
+        return labels.codes
+    if population.groups is not None:
+        bin_size = max(bin_size, math.ceil(population.n_rows / 10))
+    # Equal values share a bin, or the order of the rows would decide between them.
+    below = np.concatenate([[0], np.cumsum(np.bincount(labels.codes))[:-1]])
+    return np.asarray(below // bin_size, np.uint32)[labels.codes]
+
+
+class Splitter:
+    """A splitter is its batches and their number; the rest is scikit-learn's protocol."""
+
+    #: What the splits are drawn with, fixed at construction; ``None`` if nothing is drawn.
+    seed: int | None = None
+    _is_seeded = False
+    _settings: tuple[str, ...] = ()
+
+    def _set_seed(self, rng: Rng) -> None:
+        self.seed, self._is_seeded = seed_from(rng), rng is not None
+
+    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+        raise NotImplementedError
+
+    def _count(self, population: Population | None) -> int:
+        raise NotImplementedError
+
+    def _population(self, X: Any, y: Any, groups: Any) -> Population:
+        n_rows = X.shape[0] if hasattr(X, "shape") else len(next(iter(X.values())) if isinstance(X, dict) else X)
+        looks_at_y = y is not None and getattr(self, "stratify", False)
+        return Population(n_rows, _column(y, "y", n_rows) if looks_at_y else None, _labels(groups, "groups", n_rows))
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        """Yield the training rows and the test rows of each split. Groups stay on one side."""
+        core = Resources().quiet
+        for batch in self._batches(self._population(X, y, groups), self.seed or 0, core):
+            yield from batch.pairs(core)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of splits that `split` yields."""
+        return self._count(None if X is None else self._population(X, None, groups))
+
+    def get_metadata_routing(self) -> Any:
+        """Asks scikit-learn's metadata routing for ``groups``."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        request.split.add_request(param="groups", alias=True)
+        return request
+
+    def __repr__(self) -> str:
+        settings = [f"{name}={getattr(self, name)!r}" for name in self._settings]
+        return f"{type(self).__name__}({', '.join(settings + [f'rng={self.seed}'] * self._is_seeded)})"
+
+
+class KFold(Splitter):
+    """Each of ``n_splits`` folds is tested once, by a model trained on the others.
+
+    Parameters
+    ----------
+    n_splits : int
+    repeats : int
+        How many times to deal the folds afresh.
+    shuffle : bool
+        Without shuffling, plain folds are consecutive rows.
+    stratify : bool
+        Whether to spread each class of ``y`` evenly, or each quantile of a continuous ``y``.
+    rng : int, SeedSequence or Generator, optional
+        One splitter gives the same splits every time, seeded or not.
+
+    Examples
+    --------
+    >>> [test.tolist() for _, test in bf.KFold(3, shuffle=False).split(range(6))]
+    [[0, 1], [2, 3], [4, 5]]
+    """
+
+    _settings = ("n_splits", "repeats", "shuffle", "stratify")
+
+    def __init__(self, n_splits: int = 10, repeats: int = 1, shuffle: bool = True, stratify: bool = False, rng: Rng = None) -> None:
+        self.n_splits, self.repeats = integer("n_splits", n_splits, 2), resample_count(repeats, name="repeats")
+        self.shuffle, self.stratify = flag("shuffle", shuffle), flag("stratify", stratify)
+        if self.shuffle:
+            self._set_seed(rng)
+        elif rng is not None or repeats > 1:
+            raise ValueError("with shuffle=False nothing is drawn, so rng and repeats must be left unset")
+
+    def _count(self, population: Population | None) -> int:
+        return self.n_splits * self.repeats
+
+    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+        strata = _strata(population, self.n_splits) if self.stratify else None
+        for repeat in range(self.repeats):
+            labels = _fold_labels(population, self.n_splits, strata, _core.child_seed(seed, repeat) if self.shuffle else None, core)
+            yield Batch.of_labels(labels.astype(np.uint32), self.n_splits, repeat)
+
+
+class HoldOut(Splitter):
+    """A random part of the rows is tested by a model trained on the rest.
+
+    Parameters
+    ----------
+    test_size : float or int
+        The share of the rows to test, rounded up, or their number. With groups, it counts groups.
+    repeats : int
+        How many such splits to draw.
+    stratify, rng
+        As in `KFold`.
+
+    Examples
+    --------
+    >>> [(len(train), len(test)) for train, test in bf.HoldOut(0.07, rng=1).split(range(100))]
+    [(93, 7)]
+    """
+
+    _settings = ("test_size", "repeats", "stratify")
+
+    def __init__(self, test_size: float = 0.5, repeats: int = 1, stratify: bool = False, rng: Rng = None) -> None:
+        self.test_size = integer("test_size", test_size, 1) if is_integer(test_size) else fraction("test_size", test_size)
+        self.repeats, self.stratify = resample_count(repeats, name="repeats"), flag("stratify", stratify)
+        self._set_seed(rng)
+
+    def _count(self, population: Population | None) -> int:
+        return self.repeats
+
+    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+        units = population.unit_count()
+        # 0.07 × 100 is a hair over 7 in floating point.
+        size = self.test_size if isinstance(self.test_size, int) else math.ceil(self.test_size * units * (1 - 1e-12))
+        if size >= units:
+            raise ValueError(f"test_size={self.test_size} leaves none of the {population.units()} to train on")
+        strata = np.zeros(units, np.uint32)
+        if self.stratify:
+            strata = _strata(population, math.ceil(units / min(size, units - size)))
+            if population.groups is not None:
+                strata = _group_strata(strata, population.groups)
+
+        def split(repeat: int) -> Split:
+            is_tested = _core.hold_out(strata, size, _core.child_seed(seed, repeat))
+            return Split(population.rows_where(is_tested), None, repeat)
+
+        return batches_of(map(split, range(self.repeats)), population.n_rows)
+
+
+def _group_strata(strata: Codes, groups: Labels) -> Codes:
+    """Groups with a similar mix of strata, to the nearest quarter, make one stratum."""
+    means = np.bincount(groups.codes, strata) / np.bincount(groups.codes)
+    return np.round(4 * means).astype(np.uint32)
+
+
+class LeaveOneOut(Splitter):
+    """Each row, or each group, is tested by a model trained on all the others.
+
+    Examples
+    --------
+    >>> [train.tolist() for train, _ in bf.LeaveOneOut().split(range(3))]
+    [[1, 2], [0, 2], [0, 1]]
+    """
+
+    def _count(self, population: Population | None) -> int:
+        if population is None:
+            raise ValueError("the number of leave-one-out splits depends on X")
+        return population.unit_count()
+
+    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+        n_rows, groups = population.n_rows, population.groups
+        if population.unit_count() < 2:
+            raise ValueError(f"leave-one-out needs at least 2 to choose from, not {population.units()}")
+        yield Batch.of_labels(np.arange(n_rows, dtype=np.uint32) if groups is None else groups.codes, population.unit_count())

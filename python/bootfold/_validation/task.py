@@ -1,0 +1,175 @@
+"""The data of a cross-validation, checked once for all its models and folds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._input.columns import Column, either, plain_values
+from .._input.features import Coding, features_of, weights_of
+from .._input.table import Table, check_aligned, table_of, vector_of
+from .._input.types import Array, Codes, Flags, Floats
+from .._statistics.metrics import Classes
+from .batches import Population
+
+
+class Unchecked(Table):
+    """A sparse matrix or a list, whose rows go to an outside model as they are."""
+
+    def __init__(self, source: Any) -> None:
+        self.is_sparse = hasattr(source, "tocsr")
+        super().__init__("X", (), source.shape[0] if self.is_sparse else len(source))
+        # Not every sparse format can be indexed.
+        self.source = source.tocsr() if self.is_sparse and source.format != "csc" else source
+
+    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+        return self.source[rows] if self.is_sparse else [self.source[row] for row in rows.tolist()]
+
+
+def rows_of(X: Any) -> Table:
+    return Unchecked(X) if hasattr(X, "tocsr") or isinstance(X, list) else table_of(X, "X")
+
+
+def columns_of(X: Table) -> Table:
+    """For the built-in models, which read the values."""
+    if not isinstance(X, Unchecked):
+        return X
+    if X.is_sparse:
+        raise TypeError("the built-in models need dense X, not a sparse matrix; pass X.toarray(), or use another model")
+    return table_of(X.source, "X")
+
+
+def class_levels(y: Column, levels: Array) -> Array:
+    """The classes in a type that any model takes."""
+    if y.unlike_numbers() is not None:
+        return levels
+    levels = np.array(levels.tolist()) if levels.dtype == object else levels
+    if levels.dtype.kind == "f" and not (np.isfinite(levels).all() and (levels % 1 == 0).all()):
+        raise ValueError("y is continuous, but classification needs labels or whole numbers")
+    return levels
+
+
+class Task:
+    """Rows are numbered among those that ``nan_policy`` keeps."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Table,
+        *,
+        is_classification: bool,
+        reads_X: bool,
+        groups: Any = None,
+        sample_weight: Any = None,
+        positive: Any = None,
+        omit: bool = False,
+        core: _core.Resources,
+    ) -> None:
+        self._X, self._y, self.n_passed = rows_of(X), y, y.n_rows
+        extras = {name: vector_of(self._named(values, name), name) for name, values in (("groups", groups), ("sample_weight", sample_weight)) if values is not None}
+        check_aligned([self._X, y, *extras.values()])
+
+        target = y.at(0)
+        incomplete = target.unusable_labels(omit) if is_classification else target.unusable_numbers(omit, core)
+        matrix = weights = None
+        self.coding: Coding | None = None
+        if reads_X:
+            matrix, self.coding, of_X = features_of(columns_of(self._X), omit, core)
+            incomplete = either(incomplete, of_X)
+        elif omit:
+            incomplete = either(incomplete, columns_of(self._X).incomplete_rows())
+        if "groups" in extras:
+            incomplete = either(incomplete, extras["groups"].at(0).unusable_labels(omit))
+        if "sample_weight" in extras:
+            weights, of_weights = weights_of(extras["sample_weight"], omit)
+            incomplete = either(incomplete, of_weights)
+
+        self._incomplete: Flags | None = incomplete
+        self.n_rows = self.n_passed - (0 if incomplete is None else int(incomplete.sum()))
+        if self.n_rows < 2:
+            raise ValueError(f"there are {self.n_rows} complete rows, and at least 2 are needed")
+        self.matrix: Floats | None = self._kept(matrix)
+        self.weights: Floats | None = self._kept(weights)
+        self.classes: Classes | None = None
+        if is_classification:
+            self._read_classes(target, positive)
+        elif positive is not None:
+            raise ValueError(f"positive={positive!r} names a class, but this is a regression")
+        else:
+            self.y_values: Array = self._kept(target.numbers())
+            #: The response, or the position of each row's class.
+            self.truth: Floats = self.y_values
+        grouping = extras["groups"].at(0).labels() if "groups" in extras else None
+        if grouping is not None and incomplete is not None:
+            grouping = grouping.take(self.row_numbers)
+        self.population = Population(self.n_rows, target if incomplete is None else Column("y", "y", self.y_values), grouping, is_classification)
+
+    def _named(self, values: Any, name: str) -> Any:
+        if isinstance(values, str):
+            raise TypeError(f"{name} must be an array, not the name {values!r}; pass X[{values!r}], and drop that column from X")
+        return values
+
+    def _read_classes(self, target: Column, positive: Any) -> None:
+        labels = target.labels() if self._incomplete is None else target.labels().take(self.row_numbers)
+        self.levels = class_levels(target, labels.levels)
+        if len(labels.levels) < 2:
+            raise ValueError(f"y has only the class {plain_values(labels.levels)[0]!r}; classification needs at least 2")
+        self.classes = Classes.of(plain_values(labels.levels), positive, "y")
+        self.y_values, self.truth = self.levels[labels.codes], labels.codes.astype(np.float64)
+
+    def _kept(self, values: Array | None) -> Any:
+        return values if values is None or self._incomplete is None else values[~self._incomplete]
+
+    @cached_property
+    def row_numbers(self) -> Array:
+        """Each kept row's number among the rows that were passed."""
+        return np.arange(self.n_passed) if self._incomplete is None else np.flatnonzero(~self._incomplete)
+
+    def renumbered(self, passed: Codes) -> Codes:
+        """The reverse of `row_numbers`, without the omitted rows."""
+        if self._incomplete is None:
+            return passed
+        return self.row_numbers.searchsorted(passed[~self._incomplete[passed]]).astype(np.uint32)
+
+    def _passed(self, rows: Array) -> Array:
+        return rows if self._incomplete is None else self.row_numbers[rows]
+
+    def X_rows(self, rows: Array) -> Any:
+        """In the type in which they came."""
+        return self._X.take(self._passed(rows), fresh_index=False)
+
+    def y_rows(self, rows: Array) -> Any:
+        """A pandas series stays one, to line up with its frame; the rest become flat arrays."""
+        if self._y.index is None:
+            return self.y_values[rows]
+        return self._series.take(rows)
+
+    @cached_property
+    def _series(self) -> Any:
+        from .._input import frames
+
+        return frames.pandas_series(self.y_values, self._y.index[self.row_numbers], self._y.names[0])
+
+    def native_X(self) -> Any:
+        X = self.X_rows(np.arange(self.n_rows))
+        return np.empty((self.n_rows, 0)) if isinstance(X, Mapping | tuple) else X
+
+    def core_data(self) -> _core.Data:
+        assert self.matrix is not None
+        return self.matrix, self.truth, self.weights
+
+    def class_numbers(self, labels: Any, source: str) -> Floats:
+        """Predicted labels as positions among the classes."""
+        assert self.classes is not None
+        predicted = Column(source, source, labels)
+        predicted.unusable_labels(omit=False)
+        own = predicted.labels()
+        positions = {level: code for code, level in enumerate(self.classes.levels)}
+        try:
+            return np.array([positions[level] for level in plain_values(own.levels)], np.float64)[own.codes]
+        except KeyError as error:
+            raise ValueError(f"{source} has {error.args[0]!r}, which is not a class of y; this loss needs labels") from None

@@ -1,0 +1,32 @@
+//! The extension module `bootfold._core`: numpy in, numpy out, and no logic of its own.
+
+mod arrays;
+mod call;
+mod draw;
+mod fit;
+mod laws;
+mod reduce;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _core {
+    use super::*;
+
+    #[pymodule_export]
+    use arrays::first_non_finite;
+    #[pymodule_export]
+    use call::{cores, simd_level};
+    #[pymodule_export]
+    use draw::{child_seed, complement, factorize, fill_indices, fold_labels, gather, group_positions, hold_out};
+    #[pymodule_export]
+    use fit::{leverage, linear_fit, linear_held_out, loo_residuals, predict};
+    #[pymodule_export]
+    use laws::{beta_cdf, chi_squared_quantile, normal_quantile, t_quantile};
+    #[pymodule_export]
+    use reduce::{bootstrap, evaluate, summarize};
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,215 @@
+//! The bootstrap as a count for each unit, so that a statistic can read its data in order.
+//!
+//! A stratum's draws are first split between its tiles by binomial draws. Within a tile, each unit
+//! gets a Poisson count with a mean a little under 1; the tile starts again if the total is too
+//! large, and is topped up with uniform draws if it is too small. Given their total, Poisson counts
+//! are multinomial, so this is exactly the bootstrap.
+
+use super::poisson::Poisson;
+use super::stream::{Scalar, Seed, Stream, below};
+use super::tiles::{Draw, Tile, block_for};
+use super::units::Units;
+use crate::matrix::{Panel, pieces};
+use crate::runtime::simd::vectorized;
+use crate::runtime::Result;
+use fearless_simd::Simd;
+use rand_distr::{Binomial, Distribution};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// The most units in a tile.
+const TILE: usize = 16_384;
+/// Below this many units, uniform draws alone are quicker.
+const POISSON_FROM: usize = 24;
+
+/// The number of units drawn from, and whether the number of draws varies.
+fn kind(tile: &Tile) -> (usize, bool) {
+    (tile.units.len() - usize::from(tile.knifed), tile.units != tile.stratum)
+}
+
+pub struct Counts {
+    tiles: Vec<Tile>,
+    laws: BTreeMap<(usize, bool), Poisson>,
+    block: usize,
+    seed: Seed,
+}
+
+pub(super) fn binomial(scalar: &mut Scalar, trials: usize, part: usize, whole: usize) -> usize {
+    let law = Binomial::new(trials as u64, part as f64 / whole as f64);
+    law.expect("a part is at most the whole").sample(scalar) as usize
+}
+
+impl Counts {
+    pub fn new(units: &Units, seed: Seed) -> Result<Self> {
+        let tiles = Tile::cut(units, TILE)?;
+        let mut laws = BTreeMap::new();
+        for (len, varies) in tiles.iter().map(kind) {
+            // The margin, in standard deviations, weighs fresh starts against uniform draws. A
+            // short last tile of a long stratum may get far fewer draws than it has units.
+            let margin = match (len, varies) {
+                (..POISSON_FROM, _) | (..1024, true) => continue,
+                (_, true) => 2.8,
+                (..512, _) => 1.0,
+                (..4096, _) => 1.5,
+                _ => 2.0,
+            };
+            laws.entry((len, varies)).or_insert_with(|| Poisson::new(1.0 - margin / (len as f64).sqrt()));
+        }
+        Ok(Self { tiles, laws, block: block_for::<u8>(units.count()), seed })
+    }
+}
+
+impl Draw for Counts {
+    type Weight = u8;
+
+    fn tiles(&self) -> &[Tile] {
+        &self.tiles
+    }
+
+    fn block(&self) -> usize {
+        self.block
+    }
+
+    fn draw_tile(&self, index: usize, replicates: Range<usize>, left: &mut [f64], (out, first_row): (&mut Panel<u8>, usize)) {
+        let (tile, first) = (&self.tiles[index], replicates.start);
+        let law = self.laws.get(&kind(tile));
+        tile.open(left);
+        vectorized!(simd => for block in pieces(replicates, self.block) {
+            let seed = self.seed.child(block.start as u64).child(index as u64);
+            let mut sampler = Sampler::new(simd, seed, tile, law, self.block);
+            for column in block.start - first..block.end - first {
+                sampler.draw(&mut left[column], &mut out.whole_mut(column)[first_row..]);
+            }
+        });
+    }
+}
+
+/// One tile's draws for one block of replicates.
+struct Sampler<'a, S: Simd> {
+    simd: S,
+    stream: Stream<S>,
+    tile: &'a Tile,
+    law: Option<&'a Poisson>,
+    /// Uniform draws made in advance, `batch` sixteens at a time; the last `unused` are still fresh.
+    uniform: [[u32; 16]; 16],
+    batch: usize,
+    unused: usize,
+}
+
+impl<'a, S: Simd> Sampler<'a, S> {
+    #[inline(always)]
+    fn new(simd: S, seed: Seed, tile: &'a Tile, law: Option<&'a Poisson>, block: usize) -> Self {
+        let batch = (tile.units.len() * block).div_ceil(16).min(16);
+        Self { simd, stream: Stream::new(simd, seed), tile, law, uniform: [[0; 16]; 16], batch, unused: 0 }
+    }
+
+    #[inline(always)]
+    fn draw(&mut self, left: &mut f64, out: &mut [u8]) {
+        let Tile { units, stratum, knifed, .. } = self.tile;
+        let (len, _) = kind(self.tile);
+        let mut draws = *left as usize;
+        if units.end < stratum.end {
+            draws = binomial(&mut self.stream.scalar, draws, units.len(), stratum.end - units.start);
+            *left -= draws as f64;
+        }
+        let mut total = 0;
+        match self.law {
+            None => out[..len.next_multiple_of(64)].as_chunks_mut().0.fill([0; 64]),
+            Some(law) => loop {
+                total = law.fill(self.simd, &mut self.stream, len, out);
+                if total <= draws {
+                    break;
+                }
+            },
+        }
+        self.top_up(draws - total, &mut out[..len]);
+        if *knifed {
+            // The last unit takes the place of the one that is left out.
+            out[len] = 0;
+            out.swap(len, below(&mut self.stream.scalar, len as u32 + 1) as usize);
+        }
+    }
+
+    #[inline(always)]
+    fn top_up(&mut self, mut draws: usize, counts: &mut [u8]) {
+        loop {
+            let fresh = &self.uniform.as_flattened()[16 * self.batch - self.unused..][..draws.min(self.unused)];
+            for &unit in fresh {
+                // A count of 256 has a probability under 10⁻⁵⁰⁰.
+                counts[unit as usize] = counts[unit as usize].wrapping_add(1);
+            }
+            draws -= fresh.len();
+            self.unused -= fresh.len();
+            if draws == 0 {
+                return;
+            }
+            self.stream.uniform(counts.len() as u32, &mut self.uniform[..self.batch]);
+            self.unused = 16 * self.batch;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn for_each_resample(units: &Units, resamples: usize, mut visit: impl FnMut(&[u8])) {
+        let counts = Counts::new(units, Seed(11)).unwrap();
+        let mut out = Panel::new(units.count() + 64, counts.block()).unwrap();
+        for block in pieces(0..resamples, counts.block()) {
+            counts.draw_all(block.clone(), &mut out);
+            (0..block.len()).for_each(|column| visit(&out.whole(column)[..units.count()]));
+        }
+    }
+
+    fn total(counts: &[u8]) -> usize {
+        counts.iter().map(|&count| usize::from(count)).sum()
+    }
+
+    /// Both sides of every threshold above, and of the size at which blocks get shorter.
+    const SIZES: [usize; 18] = [
+        2, 3, 23, 24, 63, 64, 65, 511, 512, 4095, 4096, TILE - 1, TILE, TILE + 1, 2 * TILE, 2 * TILE + 1,
+        1 << 18, (1 << 18) + 1,
+    ];
+
+    #[test]
+    fn counts_total_n_and_each_is_binomial() {
+        for n in SIZES {
+            let resamples = (4_000_000 / n).clamp(60, 40_000);
+            let (mut pooled, mut ends) = ([0.0; 256], [0.0; 2]);
+            for_each_resample(&Units::plain(n).unwrap(), resamples, |counts| {
+                assert_eq!(total(counts), n);
+                counts.iter().for_each(|&count| pooled[usize::from(count)] += 1.0);
+                ends = [ends[0] + f64::from(counts[0]), ends[1] + f64::from(counts[n - 1])];
+            });
+            let (size, rounds) = (n as f64, resamples as f64);
+            let mut expected = size * rounds * (1.0 - 1.0 / size).powf(size);
+            for (k, seen) in pooled.into_iter().enumerate().take(n.min(6) + 1) {
+                assert!((seen - expected).abs() < 5.0 * expected.sqrt(), "n = {n}, count {k}");
+                expected *= (size - k as f64) / (k + 1) as f64 / (size - 1.0);
+            }
+            assert!(ends.iter().all(|sum| (sum - rounds).abs() < 5.0 * rounds.sqrt()), "n = {n}");
+        }
+    }
+
+    #[test]
+    fn the_draws_in_the_first_half_have_the_binomial_variance() {
+        // Fixing each tile's total would pass the test above, and fail this one.
+        for n in [100, TILE + 1, 2 * TILE + 1] {
+            let (resamples, half, mut squares) = (3000, n / 2, 0.0);
+            for_each_resample(&Units::plain(n).unwrap(), resamples, |counts| {
+                squares += (total(&counts[..half]) as f64 - half as f64).powi(2);
+            });
+            let ratio = squares / resamples as f64 / (half as f64 * (1.0 - half as f64 / n as f64));
+            assert!((ratio - 1.0).abs() < 4.5 * (2.0 / resamples as f64).sqrt(), "n = {n}: {ratio}");
+        }
+    }
+
+    #[test]
+    fn every_stratum_keeps_its_size() {
+        let units = Units::new(30_000, None, vec![0, 2, 5, 30, 95, 4191, 8288, 30_000]).unwrap();
+        for_each_resample(&units, 100, |counts| {
+            assert!(units.strata().all(|stratum| total(&counts[stratum.clone()]) == stratum.len()));
+        });
+    }
+}

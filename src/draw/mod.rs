@@ -1,0 +1,16 @@
+//! Who is in a resample. A draw yields counts, weights, indices or folds, and knows nothing of
+//! statistics.
+
+mod counts;
+pub mod folds;
+pub mod indices;
+pub mod labels;
+mod poisson;
+mod stream;
+mod tiles;
+mod units;
+
+pub use counts::Counts;
+pub use stream::Seed;
+pub use tiles::{Draw, Tile};
+pub use units::Units;

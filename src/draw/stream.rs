@@ -1,0 +1,132 @@
+//! Random streams. A stream is named by a path of numbers under the user's seed, so any piece of
+//! work can find its own on any thread, process or machine.
+
+use fearless_simd::{prelude::*, u32x16, u64x8};
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use std::array::from_fn;
+
+/// The generator for draws that are made one at a time.
+pub type Scalar = Xoshiro256PlusPlus;
+
+const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// The output function of SplitMix64 (Steele, Lea and Flood, 2014): a bijection that spreads bits.
+#[inline(always)]
+fn mix(value: u64) -> u64 {
+    let value = (value ^ (value >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let value = (value ^ (value >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    value ^ (value >> 31)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Seed(pub u64);
+
+impl Seed {
+    /// Both parts are hashed, so neighbouring seeds share no children.
+    #[inline(always)]
+    pub fn child(self, index: u64) -> Self {
+        Self(mix(mix(self.0.wrapping_add(GOLDEN_GAMMA)).wrapping_add(index.wrapping_mul(GOLDEN_GAMMA))))
+    }
+
+    pub fn scalar(self) -> Scalar {
+        Scalar::seed_from_u64(self.child(u64::MAX).0)
+    }
+}
+
+/// Eight xoshiro256++ generators (Blackman and Vigna, 2021) side by side. There are eight whatever
+/// the CPU's vector width, so every CPU draws the same numbers.
+pub struct Stream<S: Simd> {
+    state: [u64x8<S>; 4],
+    pub scalar: Scalar,
+}
+
+impl<S: Simd> Stream<S> {
+    #[inline(always)]
+    pub fn new(simd: S, seed: Seed) -> Self {
+        let words: [u64; 32] = from_fn(#[inline(always)] |index| seed.child(index as u64).0);
+        let state = from_fn(#[inline(always)] |part| u64x8::from_slice(simd, &words[8 * part..][..8]));
+        Self { state, scalar: seed.scalar() }
+    }
+
+    /// 512 random bits.
+    #[inline(always)]
+    pub fn bits(&mut self) -> u64x8<S> {
+        let [a, b, c, d] = self.state;
+        let sum = a + d;
+        let mixed = d ^ b;
+        self.state = [a ^ mixed, b ^ c ^ a, c ^ a ^ (b << 17), (mixed << 45) | (mixed >> 19)];
+        ((sum << 23) | (sum >> 41)) + a
+    }
+
+    /// Fills `out` with exactly uniform draws from `0..bound` (Lemire, 2019).
+    #[inline(always)]
+    pub fn uniform(&mut self, bound: u32, out: &mut [[u32; 16]]) {
+        const LOW: u64 = u32::MAX as u64;
+        let biased_below = bound.wrapping_neg() % bound;
+        for draws in out {
+            let bits = self.bits();
+            let (even, odd) = ((bits & LOW) * u64::from(bound), (bits >> 32) * u64::from(bound));
+            let fractions: u32x16<S> = ((even & LOW) | (odd << 32)).bitcast();
+            *draws = ((even >> 32) | (odd & !LOW)).bitcast::<u32x16<S>>().to_array();
+            let biased = fractions.simd_lt(biased_below);
+            if biased.any_true() {
+                redraw(&mut self.scalar, bound, biased.to_bitmask(), draws);
+            }
+        }
+    }
+}
+
+#[cold]
+fn redraw(scalar: &mut Scalar, bound: u32, lanes: u64, draws: &mut [u32; 16]) {
+    for lane in (0..16).filter(|lane| lanes >> lane & 1 == 1) {
+        draws[lane] = below(scalar, bound);
+    }
+}
+
+/// One exactly uniform draw from `0..bound`.
+#[inline(always)]
+pub fn below(scalar: &mut Scalar, bound: u32) -> u32 {
+    loop {
+        let product = u64::from(scalar.random::<u32>()) * u64::from(bound);
+        if product as u32 >= bound || product as u32 >= bound.wrapping_neg() % bound {
+            return (product >> 32) as u32;
+        }
+    }
+}
+
+/// Fisher and Yates's shuffle.
+pub fn shuffle<T>(scalar: &mut Scalar, items: &mut [T]) {
+    for last in (1..items.len()).rev() {
+        items.swap(last, below(scalar, last as u32 + 1) as usize);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::simd::vectorized;
+
+    #[test]
+    fn each_lane_is_the_published_generator() {
+        let seed = Seed(7);
+        let ours: Vec<[u64; 8]> = vectorized!(simd => {
+            let mut stream = Stream::new(simd, seed);
+            (0..50).map(|_| stream.bits().to_array()).collect()
+        });
+        for lane in 0..8 {
+            let state: [u64; 4] = from_fn(|part| seed.child((8 * part + lane) as u64).0);
+            let mut published = Scalar::from_seed(bytemuck::cast(state));
+            assert!(ours.iter().all(|words| words[lane] == published.random::<u64>()));
+        }
+    }
+
+    #[test]
+    fn draws_are_uniform_where_a_plain_multiplication_is_most_biased() {
+        // Without rejection, multiples of 3 would take half of the draws from 0..3·2³⁰.
+        let mut draws = vec![[0; 16]; 10_000];
+        vectorized!(simd => Stream::new(simd, Seed(1)).uniform(3 << 30, &mut draws));
+        let share = draws.as_flattened().iter().filter(|&&draw| draw % 3 == 0).count() as f64 / 160e3;
+        assert!((share - 1.0 / 3.0).abs() < 4.5 * (2.0 / 9.0 / 160e3_f64).sqrt());
+    }
+}

@@ -1,0 +1,64 @@
+//! What every scheme of weights has in common: it deals them out tile by tile, so that no one ever
+//! holds a weight for each unit of many replicates.
+
+use super::units::Units;
+use crate::matrix::{Panel, Weight, pieces};
+use crate::runtime::{Result, memory};
+use std::ops::Range;
+
+/// Part of one stratum.
+pub struct Tile {
+    pub units: Range<usize>,
+    pub stratum: Range<usize>,
+    /// The total weight of the stratum.
+    pub size: f64,
+    pub knifed: bool,
+}
+
+impl Tile {
+    /// Cuts each stratum into nearly equal tiles of at most `longest` units.
+    pub fn cut(units: &Units, longest: usize) -> Result<Vec<Self>> {
+        let mut tiles = memory::with_capacity(units.strata().len() + units.count() / longest)?;
+        for stratum in units.strata() {
+            let (size, count) = (units.size(stratum.clone()), stratum.len().div_ceil(longest));
+            let knifed = units.is_knifed(size as usize);
+            let own = pieces(stratum.clone(), stratum.len().div_ceil(count).next_multiple_of(64));
+            tiles.extend(own.map(|units| Self { units, stratum: stratum.clone(), size, knifed }));
+        }
+        Ok(tiles)
+    }
+
+    /// At the start of a stratum, gives every replicate its whole weight to deal out.
+    pub(super) fn open(&self, left: &mut [f64]) {
+        if self.units.start == self.stratum.start {
+            left.fill(self.size);
+        }
+    }
+}
+
+/// The longest block whose weights for all the units take a few megabytes.
+pub(super) fn block_for<W>(units: usize) -> usize {
+    1 << ((1 << 22) / size_of::<W>() / units).clamp(1, 16).ilog2()
+}
+
+pub trait Draw: Sync {
+    type Weight: Weight;
+
+    fn tiles(&self) -> &[Tile];
+
+    /// This many consecutive replicates share their streams, which spreads the cost of seeding. It
+    /// divides 16, and work starts at multiples of it.
+    fn block(&self) -> usize;
+
+    /// Draws one tile for `replicates`, each into a column of `out` from the given row on; up to 63
+    /// later rows may be overwritten. `left` carries each replicate's state from tile to tile.
+    fn draw_tile(&self, index: usize, replicates: Range<usize>, left: &mut [f64], out: (&mut Panel<Self::Weight>, usize));
+
+    /// Draws every tile for at most one block. `out` needs 64 rows more than there are units.
+    fn draw_all(&self, replicates: Range<usize>, out: &mut Panel<Self::Weight>) {
+        let mut left = [0.0; 16];
+        for (index, tile) in self.tiles().iter().enumerate() {
+            self.draw_tile(index, replicates.clone(), &mut left, (out, tile.units.start));
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! From the user's rows to panels of well-scaled terms.
+
+use super::terms::{Expansion, Terms};
+use crate::matrix::{Factors, Frame, Matrix, Panel, Rows, carve, multiply, pieces};
+use crate::runtime::simd::vectorized;
+use crate::runtime::{Job, Result, memory, require};
+use faer::MatRef;
+
+/// The data of a fit.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub x: Matrix<'a>,
+    pub y: &'a [f64],
+    pub weights: Option<&'a [f64]>,
+}
+
+impl<'a> Sample<'a> {
+    pub fn new(x: Matrix<'a>, y: &'a [f64], weights: Option<&'a [f64]>) -> Result<Self> {
+        require!(x.rows() > 0 && x.columns() > 0, "X is empty");
+        require!(y.len() == x.rows(), "X and y differ in length");
+        require!(weights.is_none_or(|weights| weights.len() == y.len()), "X and the weights differ in length");
+        Ok(Self { x, y, weights })
+    }
+
+    pub fn all_rows(&self) -> Rows<'static> {
+        Rows::all(self.y.len())
+    }
+
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// The columns of `x`, then `y`.
+    fn value(&self, row: usize, column: usize) -> f64 {
+        if column < self.x.columns() { self.x.get(row, column) } else { self.y[row] }
+    }
+}
+
+/// The terms of centred and scaled columns. They span the same fits as those of the raw columns,
+/// whose powers are too nearly collinear to compute with.
+#[derive(Clone)]
+pub struct Basis<'a> {
+    pub terms: &'a Terms,
+    pub intercept: bool,
+    /// One for each column of `x`, and one for `y`.
+    pub frames: Vec<Frame>,
+}
+
+impl<'a> Basis<'a> {
+    /// Frames from a glance at a few rows. They are nearly always good, but need a check.
+    pub fn sampled(terms: &'a Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
+        let frames = (0..sample.x.columns() + 1).map(|column| {
+            let value = |index| sample.value(rows.get(index), column);
+            let centre = if intercept { Frame::sampled_median(rows.len(), value) } else { 0.0 };
+            let distances = (0..rows.len()).step_by(rows.len() / 8 + 1).map(|index| (value(index) - centre).abs());
+            Frame::new(centre, distances.fold(0.0, f64::max))
+        });
+        Ok(Self { terms, intercept, frames: memory::collect(frames)? })
+    }
+
+    /// Frames from the mean and the range of all the rows that have weight.
+    pub fn exact(job: &Job, terms: &'a Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
+        let width = sample.x.columns() + 1;
+        let mut ranges = memory::collect((0..width).map(|_| (f64::INFINITY, f64::NEG_INFINITY, 0.0)))?;
+        let total: f64 = rows.iter().map(|row| sample.weight(row)).sum();
+        require!(total > 0.0, "the training rows have no weight");
+        for piece in pieces(0..rows.len(), 1 + (1 << 20) / width) {
+            job.check()?;
+            for row in rows.slice(piece).iter().filter(|&row| sample.weight(row) > 0.0) {
+                let share = sample.weight(row) / total;
+                for (column, (low, high, mean)) in ranges.iter_mut().enumerate() {
+                    let value = sample.value(row, column);
+                    (*low, *high, *mean) = (low.min(value), high.max(value), *mean + share * value);
+                }
+            }
+        }
+        let frames = ranges.into_iter().map(|(low, high, mean)| {
+            // The clamp turns a constant column into exact zeros.
+            let centre = if intercept { mean.max(low).min(high) } else { 0.0 };
+            Frame::new(centre, (high - centre).max(centre - low))
+        });
+        Ok(Self { terms, intercept, frames: memory::collect(frames)? })
+    }
+
+    pub fn response(&self) -> Frame {
+        self.frames[self.frames.len() - 1]
+    }
+
+    /// The columns of a loaded panel: ones, the terms, the response.
+    pub fn width(&self) -> usize {
+        self.terms.len() + 2
+    }
+
+    /// The rows of a panel: few enough for the cache, and enough to fill the vectors.
+    pub fn panel_rows(&self) -> usize {
+        ((1 << 14) / self.width()).clamp(64, 512).next_multiple_of(16)
+    }
+
+    pub fn panel(&self, rows: usize) -> Result<Panel> {
+        Panel::new(rows.min(self.panel_rows()), self.width())
+    }
+
+    /// Loads the ones and the terms.
+    pub fn load_terms(&self, x: &Matrix, rows: Rows, panel: &mut Panel) {
+        panel.set_rows(rows.len());
+        panel.column_mut(0).fill(f64::from(self.intercept));
+        x.load(rows, &self.frames, panel, 1);
+        vectorized!(for (index, &(parent, column)) in self.terms.products().iter().enumerate() {
+            panel.combine(1 + x.columns() + index, (1 + parent, 1 + column), |a, b| a * b);
+        });
+    }
+
+    /// Loads a whole panel, each row times the root of its weight.
+    pub fn load_weighted(&self, sample: &Sample, rows: Rows, panel: &mut Panel) {
+        self.load_terms(&sample.x, rows, panel);
+        let (response, last) = (self.response(), self.width() - 1);
+        vectorized!({
+            rows.gather(sample.y, panel.column_mut(last), |y| response.standard(y));
+            if let Some(weights) = sample.weights {
+                let mut columns = panel.columns_mut(0);
+                let roots = columns.next().expect("the column of ones");
+                rows.gather(weights, roots, f64::sqrt);
+                for column in columns {
+                    column.iter_mut().zip(&*roots).for_each(|(value, root)| *value *= root);
+                }
+                if !self.intercept {
+                    roots.fill(0.0);
+                }
+            }
+        });
+    }
+
+    /// Each of these terms in raw terms.
+    pub fn to_raw(&self) -> Result<Vec<Expansion>> {
+        self.terms.substitute(|column| (self.frames[column].standard(0.0), 1.0 / self.frames[column].scale))
+    }
+
+    /// Each raw term in these terms.
+    pub fn of_raw(&self) -> Result<Vec<Expansion>> {
+        self.terms.substitute(|column| (self.frames[column].centre, self.frames[column].scale))
+    }
+
+    /// Coefficients of these terms, the constant first, as those of the raw terms.
+    pub fn raw_coefficients(&self, coefficients: MatRef<f64>) -> Result<Vec<f64>> {
+        let expansions = self.to_raw()?;
+        let mut raw = memory::zero_grid(coefficients.ncols(), coefficients.nrows())?;
+        for (raw, own) in raw.chunks_mut(coefficients.nrows()).zip(coefficients.col_iter()) {
+            raw[0] = own[0];
+            for (term, expansion) in expansions.iter().enumerate() {
+                expansion.iter().for_each(|&(position, factor)| raw[position] += factor * own[term + 1]);
+            }
+        }
+        Ok(raw)
+    }
+
+    /// Writes `rows` times each column of `coefficients` to the matching slice of `out`.
+    pub fn predict(&self, job: &Job, x: &Matrix, rows: Rows, coefficients: MatRef<f64>, out: Vec<&mut [f64]>) -> Result<()> {
+        let (factors, step) = (Factors::new(coefficients), self.panel_rows());
+        let tasks = carve(out, pieces(0..rows.len(), 16 * step))?;
+        let scratch = || Ok((self.panel(rows.len())?, Panel::new(rows.len().min(step), factors.columns())?));
+        job.for_each_with(rows.len() * self.width(), tasks.into_iter(), scratch, |(terms, fitted), (task, mut out)| {
+            for piece in pieces(0..task.len(), step) {
+                self.load_terms(x, rows.slice(task.clone()).slice(piece.clone()), terms);
+                multiply(terms, &factors, fitted);
+                for (column, out) in out.iter_mut().enumerate() {
+                    out[piece.clone()].copy_from_slice(fitted.column(column));
+                }
+            }
+            Ok(())
+        })
+    }
+}

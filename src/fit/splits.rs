@@ -1,0 +1,71 @@
+//! A batch of train/test splits, as the compiled models take them.
+
+use crate::matrix::{Rows, carve};
+use crate::runtime::{Job, Result, memory, require};
+use std::borrow::Cow;
+
+/// Lists of rows laid end to end; list `k` is `rows[bounds[k]..bounds[k + 1]]`.
+type Lists<'a> = (&'a [u32], Vec<usize>);
+
+pub struct Splits<'a> {
+    rows: usize,
+    tests: Lists<'a>,
+    /// `None` where each split trains on all the rows that it does not test.
+    trains: Option<Lists<'a>>,
+}
+
+fn list<'a>((rows, bounds): &Lists<'a>, index: usize) -> &'a [u32] {
+    &rows[bounds[index]..bounds[index + 1]]
+}
+
+impl<'a> Splits<'a> {
+    pub fn new(rows: usize, tests: Lists<'a>, trains: Option<Lists<'a>>) -> Result<Self> {
+        for (listed, bounds) in trains.iter().chain([&tests]) {
+            require!(bounds.len() == tests.1.len() && bounds.len() > 1, "every split needs both sides");
+            require!(bounds.is_sorted_by(|a, b| a < b), "a side of a split is empty");
+            require!(bounds[0] == 0 && bounds[bounds.len() - 1] == listed.len(), "the bounds do not cover the rows");
+            require!(listed.iter().all(|&row| (row as usize) < rows), "a row of a split is out of range");
+        }
+        Ok(Self { rows, tests, trains })
+    }
+
+    pub fn count(&self) -> usize {
+        self.tests.1.len() - 1
+    }
+
+    pub fn trains_on_the_rest(&self) -> bool {
+        self.trains.is_none()
+    }
+
+    pub fn test(&self, split: usize) -> Rows<'a> {
+        Rows::Listed(list(&self.tests, split))
+    }
+
+    pub fn train(&self, split: usize) -> Result<Cow<'a, [u32]>> {
+        if let Some(trains) = &self.trains {
+            return Ok(list(trains, split).into());
+        }
+        let mut is_tested: Vec<bool> = memory::zeros(self.rows)?;
+        self.test(split).iter().for_each(|row| is_tested[row] = true);
+        let rest = memory::collect((0..self.rows as u32).filter(|&row| !is_tested[row as usize]))?;
+        require!(!rest.is_empty(), "a split has no training rows");
+        Ok(rest.into())
+    }
+
+    /// A matrix with `outputs` rows and a column for each test row, filled split by split.
+    pub fn predictions(
+        &self,
+        job: &Job,
+        (outputs, nanoseconds): (usize, usize),
+        predict: impl Fn(usize, Vec<&mut [f64]>) -> Result<()> + Sync,
+    ) -> Result<Vec<f64>> {
+        let (tested, bounds) = &self.tests;
+        let mut out = memory::zero_grid(outputs, tested.len())?;
+        let bands = carve(out.chunks_mut(tested.len()).collect(), bounds.windows(2).map(|pair| pair[0]..pair[1]))?;
+        job.plan(self.count());
+        job.for_each(nanoseconds, bands.into_iter().enumerate(), |(split, (_, out))| {
+            predict(split, out).inspect(|()| job.advance(1))
+        })?;
+        Ok(out)
+    }
+}

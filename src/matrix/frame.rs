@@ -1,0 +1,59 @@
+//! Centring and scaling, which keep sums of powers from cancelling or overflowing.
+
+use super::largest;
+
+/// An origin and a unit for one column. The unit is a power of two, so scaling is exact.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Frame {
+    pub centre: f64,
+    pub scale: f64,
+    inverse: f64,
+    is_constant: bool,
+}
+
+/// A power of two in `(size, 2·size]` that has a finite inverse, or 1 for a size of zero.
+pub fn power_of_two_above(size: f64) -> f64 {
+    let exponent = (size.to_bits() >> 52) & 0x7ff;
+    if size == 0.0 { 1.0 } else { f64::from_bits((exponent + 1).min(2045) << 52) }
+}
+
+impl Frame {
+    pub const RAW: Self = Self { centre: 0.0, scale: 1.0, inverse: 1.0, is_constant: false };
+
+    /// A frame in which values within `reach` of `centre` lie between -1 and 1.
+    pub fn new(centre: f64, reach: f64) -> Self {
+        let scale = power_of_two_above(reach);
+        Self { centre, scale, inverse: 1.0 / scale, is_constant: reach == 0.0 }
+    }
+
+    pub fn around(centre: f64, values: &[f64]) -> Self {
+        Self::new(centre, largest(values, |value| (value - centre).abs()))
+    }
+
+    /// The median of a few evenly spaced values: a centre that no outlier can move.
+    pub fn sampled_median(len: usize, value: impl Fn(usize) -> f64) -> f64 {
+        let mut sample = [0.0; 31];
+        let sample = &mut sample[..len.min(if len < 1024 { 9 } else { 31 })];
+        let size = sample.len();
+        for (index, slot) in sample.iter_mut().enumerate() {
+            *slot = value((2 * index + 1) * len / (2 * size));
+        }
+        if size == 0 { 0.0 } else { *sample.select_nth_unstable_by(size / 2, f64::total_cmp).1 }
+    }
+
+    /// The scale, or zero for a column with no spread.
+    #[inline(always)]
+    pub fn reach(&self) -> f64 {
+        if self.is_constant { 0.0 } else { self.scale }
+    }
+
+    #[inline(always)]
+    pub fn standard(&self, value: f64) -> f64 {
+        (value - self.centre) * self.inverse
+    }
+
+    #[inline(always)]
+    pub fn raw(&self, standard: f64) -> f64 {
+        self.centre + standard * self.scale
+    }
+}

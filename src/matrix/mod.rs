@@ -1,0 +1,41 @@
+//! The dense arithmetic under both the bootstrap and the fits.
+//!
+//! Data are worked on in panels: a few hundred rows, column by column, that stay in the cache. The
+//! products of such tall, thin panels (one side often in bytes) are where a general matrix
+//! library is slowest, so they are written here. Factorisations are left to faer.
+
+mod frame;
+mod panel;
+mod products;
+mod scan;
+mod view;
+
+pub use frame::{Frame, power_of_two_above};
+pub use panel::Panel;
+pub use products::{Factors, Weight, add_cross_products, add_gram, multiply};
+pub use scan::{dot, first_non_finite, largest, sum};
+pub use view::{Matrix, Rows};
+
+use crate::runtime::{Result, memory};
+use std::ops::Range;
+
+/// `range` cut into pieces of `len`; the last may be shorter.
+pub fn pieces(range: Range<usize>, len: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
+    let end = range.end;
+    range.step_by(len).map(move |start| start..end.min(start + len))
+}
+
+/// A range of rows, and those rows of several columns.
+pub type Band<'a, T> = (Range<usize>, Vec<&'a mut [T]>);
+
+/// Cuts all the columns at the same consecutive ranges, so that each band can go to its own thread.
+pub fn carve<'a, T>(
+    mut columns: Vec<&'a mut [T]>,
+    ranges: impl Iterator<Item = Range<usize>>,
+) -> Result<Vec<Band<'a, T>>> {
+    memory::collect(ranges.map(|range| {
+        let take = |column: &mut &'a mut [T]| column.split_off_mut(..range.len()).expect("the ranges fit");
+        let band = columns.iter_mut().map(take).collect();
+        (range, band)
+    }))
+}

@@ -1,0 +1,126 @@
+//! The user's matrix, read where it lies, and selections of its rows.
+
+use super::{Frame, Panel};
+use crate::runtime::simd::vectorized;
+use crate::runtime::{Result, require};
+use std::ops::Range;
+
+/// Some rows of a matrix, in order. A listed row may occur more than once.
+#[derive(Debug, Clone, Copy)]
+pub enum Rows<'a> {
+    Span { start: usize, len: usize },
+    Listed(&'a [u32]),
+}
+
+impl<'a> Rows<'a> {
+    pub fn all(len: usize) -> Self {
+        Self::Span { start: 0, len }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Span { len, .. } => *len,
+            Self::Listed(rows) => rows.len(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline(always)]
+    pub fn get(&self, index: usize) -> usize {
+        match self {
+            Self::Span { start, .. } => start + index,
+            Self::Listed(rows) => rows[index] as usize,
+        }
+    }
+
+    pub fn iter(self) -> impl ExactSizeIterator<Item = usize> + Clone + 'a {
+        (0..self.len()).map(move |index| self.get(index))
+    }
+
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        match self {
+            Self::Span { start, .. } => Self::Span { start: start + range.start, len: range.len() },
+            Self::Listed(rows) => Self::Listed(&rows[range]),
+        }
+    }
+
+    /// Writes a function of these rows of `column` to `out`.
+    #[inline(always)]
+    pub fn gather<T: Copy>(&self, column: &[T], out: &mut [f64], map: impl Fn(T) -> f64) {
+        match *self {
+            Self::Span { start, len } => {
+                out.iter_mut().zip(&column[start..][..len]).for_each(|(slot, &value)| *slot = map(value));
+            }
+            Self::Listed(rows) => {
+                out.iter_mut().zip(rows).for_each(|(slot, &row)| *slot = map(column[row as usize]));
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Matrix<'a> {
+    values: &'a [f64],
+    rows: usize,
+    columns: usize,
+    row_major: bool,
+}
+
+impl<'a> Matrix<'a> {
+    pub fn new(values: &'a [f64], rows: usize, columns: usize, row_major: bool) -> Result<Self> {
+        require!(rows.checked_mul(columns) == Some(values.len()), "the matrix does not fill its shape");
+        require!(u32::try_from(rows).is_ok(), "a matrix has at most {} rows", u32::MAX);
+        Ok(Self { values, rows, columns, row_major: row_major && columns > 1 })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        self.values[if self.row_major { row * self.columns + column } else { column * self.rows + row }]
+    }
+
+    /// Copies `rows`, each column in its frame, into the panel's columns from `first` on.
+    pub fn load(&self, rows: Rows, frames: &[Frame], panel: &mut Panel, first: usize) {
+        let frames = &frames[..self.columns];
+        vectorized!(if self.row_major {
+            self.transpose(rows, frames, panel, first);
+        } else {
+            let columns = self.values.chunks_exact(self.rows.max(1));
+            for ((column, frame), out) in columns.zip(frames).zip(panel.columns_mut(first)) {
+                rows.gather(column, out, |value| frame.standard(value));
+            }
+        });
+    }
+
+    /// Eight rows at a time, so that each store fills a cache line.
+    #[inline(always)]
+    fn transpose(&self, rows: Rows, frames: &[Frame], panel: &mut Panel, first: usize) {
+        let width = frames.len();
+        let whole = rows.len() / 8 * 8;
+        for top in (0..whole).step_by(8) {
+            let lines: [&[f64]; 8] =
+                std::array::from_fn(#[inline(always)] |i| &self.values[rows.get(top + i) * width..][..width]);
+            for (column, out) in (0..width).zip(panel.columns_mut(first)) {
+                let frame = frames[column];
+                let values: [f64; 8] = std::array::from_fn(#[inline(always)] |i| frame.standard(lines[i][column]));
+                out[top..top + 8].copy_from_slice(&values);
+            }
+        }
+        for index in whole..rows.len() {
+            for (column, out) in (0..width).zip(panel.columns_mut(first)) {
+                out[index] = frames[column].standard(self.get(rows.get(index), column));
+            }
+        }
+    }
+}

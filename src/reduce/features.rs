@@ -1,0 +1,100 @@
+//! The features of all the summed statistics of a call, side by side, for each sampling unit.
+//!
+//! Rows' features are computed afresh for each panel and never stored, so they take no memory to
+//! speak of. Clusters' are added up once.
+
+use super::statistics::{Statistic, Statistics};
+use super::sums::Summed;
+use crate::draw::Units;
+use crate::matrix::{Panel, pieces};
+use crate::runtime::{Job, Result, memory};
+use std::ops::Range;
+
+pub struct Part<'a> {
+    summed: &'a Summed<'a>,
+    /// Its features. If it is `counted`, the last of them counts rows.
+    pub columns: Range<usize>,
+    pub outputs: Range<usize>,
+    counted: bool,
+}
+
+impl Part<'_> {
+    /// `sums` are this part's own; `total` is the weight of all the units.
+    #[inline]
+    pub fn finish(&self, total: f64, sums: &[f64], out: &mut [f64]) {
+        let n = if self.counted { sums[sums.len() - 1] } else { total };
+        self.summed.formula.finish(n, sums, &self.summed.frames, out);
+    }
+}
+
+pub struct Features<'a> {
+    pub parts: Vec<Part<'a>>,
+    /// Feature by feature, the sum of each cluster.
+    of_clusters: Option<Vec<f64>>,
+    units: usize,
+}
+
+impl<'a> Features<'a> {
+    /// `total_varies` says that the weights of a resample do not add up to a known number.
+    pub fn new(job: &Job, statistics: &'a Statistics, units: &Units, total_varies: bool) -> Result<Self> {
+        let mut features = Self { parts: Vec::new(), of_clusters: None, units: units.count() };
+        for (statistic, outputs) in &statistics.all {
+            let Statistic::Sums(summed) = statistic;
+            let counted = total_varies || summed.is_masked() || units.clusters().is_some();
+            let columns = features.width()..features.width() + summed.formula.features() + usize::from(counted);
+            features.parts.push(Part { summed, columns, outputs: outputs.clone(), counted });
+        }
+        if let Some(clusters) = units.clusters() {
+            features.of_clusters = Some(features.add_up(job, clusters)?);
+        }
+        Ok(features)
+    }
+
+    fn add_up(&self, job: &Job, clusters: &[u32]) -> Result<Vec<f64>> {
+        let mut totals: Vec<f64> = memory::zero_grid(self.width(), self.units)?;
+        let mut panel = self.panel(self.width())?;
+        for rows in pieces(0..clusters.len(), self.panel_rows()) {
+            job.check()?;
+            self.fill(rows.clone(), &mut panel);
+            for (totals, feature) in totals.chunks_mut(self.units).zip(panel.columns_mut(0)) {
+                clusters[rows.clone()].iter().zip(feature).for_each(|(&unit, value)| totals[unit as usize] += *value);
+            }
+        }
+        Ok(totals)
+    }
+
+    pub fn width(&self) -> usize {
+        self.parts.last().map_or(0, |part| part.columns.end)
+    }
+
+    /// As many units as stay in the fastest cache, but enough to pay for finishing each product.
+    pub fn panel_rows(&self) -> usize {
+        (2048 / self.width().max(1)).max(512).next_multiple_of(64)
+    }
+
+    pub fn panel(&self, columns: usize) -> Result<Panel> {
+        Panel::new(self.panel_rows(), columns)
+    }
+
+    /// Writes the features of `units` to the first columns of the panel.
+    pub fn fill(&self, units: Range<usize>, panel: &mut Panel) {
+        panel.set_rows(units.len());
+        if let Some(of_clusters) = &self.of_clusters {
+            for (totals, column) in of_clusters.chunks(self.units).zip(panel.columns_mut(0)) {
+                column.copy_from_slice(&totals[units.clone()]);
+            }
+            return;
+        }
+        for Part { summed, columns, counted, .. } in &self.parts {
+            summed.fill(units.clone(), &summed.frames, *counted, (panel, columns.start));
+        }
+    }
+
+    /// Writes the summed statistics to their places among all the call's values.
+    #[inline]
+    pub fn finish(&self, total: f64, sums: &[f64], values: &mut [f64]) {
+        for part in &self.parts {
+            part.finish(total, &sums[part.columns.clone()], &mut values[part.outputs.clone()]);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The built-in statistics, one family to a file. Each file's `build` knows its own names.
+
+mod moments;
+mod predictions;
+
+use super::sums::Summed;
+use crate::matrix::Weight;
+use crate::runtime::{Error, Job, Result, require};
+use std::ops::Range;
+
+/// A statistic by name, with its data.
+#[derive(Debug, Clone)]
+pub struct Spec<'a> {
+    pub name: &'a str,
+    pub columns: Vec<&'a [f64]>,
+    /// Zero for the rows that the statistic skips, whatever their weight.
+    pub mask: Option<&'a [u8]>,
+    pub options: &'a [f64],
+}
+
+impl Spec<'_> {
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let columns = self.columns.iter().map(|column| &column[rows.clone()]).collect();
+        Self { columns, mask: self.mask.map(|mask| &mask[rows]), ..*self }
+    }
+
+    pub fn row_count(&self) -> usize {
+        self.columns.first().map_or(0, |column| column.len())
+    }
+
+    /// The rows that are not masked.
+    pub fn rows(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.row_count()).filter(|&row| self.mask.is_none_or(|mask| mask[row] != 0))
+    }
+
+    pub fn check(&self, rows: usize) -> Result<()> {
+        let mut lengths = self.columns.iter().map(|column| column.len()).chain(self.mask.map(<[u8]>::len));
+        require!(!self.columns.is_empty() && lengths.all(|len| len == rows), "{} needs columns of {rows} rows", self.name);
+        Ok(())
+    }
+
+    fn option(&self, index: usize) -> f64 {
+        self.options.get(index).copied().unwrap_or(f64::NAN)
+    }
+}
+
+pub enum Statistic<'a> {
+    Sums(Summed<'a>),
+}
+
+impl<'a> Statistic<'a> {
+    pub fn new(_job: &Job, spec: &Spec<'a>) -> Result<Self> {
+        spec.check(spec.row_count())?;
+        moments::build(spec)
+            .or_else(|| predictions::build(spec))
+            .unwrap_or_else(|| Err(Error::Invalid(format!("there is no statistic named {:?}", spec.name))))
+    }
+
+    pub fn outputs(&self) -> usize {
+        match self {
+            Self::Sums(summed) => summed.formula.outputs(),
+        }
+    }
+
+    /// Whether `values` from sums are final, or the statistic must be evaluated row by row.
+    pub fn is_settled(&self, values: &[f64]) -> bool {
+        match self {
+            Self::Sums(summed) => !(values.iter().any(|value| value.is_nan()) && summed.formula.is_centred()),
+        }
+    }
+
+    /// The statistic with a weight for each row.
+    pub fn evaluate<W: Weight>(&self, _job: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
+        match self {
+            Self::Sums(summed) => summed.evaluate(0..weights.len(), Some(weights), out),
+        }
+    }
+}
+
+/// Statistics whose values stand side by side.
+pub struct Statistics<'a> {
+    /// Each with the positions of its values.
+    pub all: Vec<(Statistic<'a>, Range<usize>)>,
+}
+
+impl<'a> Statistics<'a> {
+    pub fn new(job: &Job, specs: &[Spec<'a>], rows: usize) -> Result<Self> {
+        require!(!specs.is_empty(), "there are no statistics");
+        let mut statistics = Self { all: Vec::new() };
+        for spec in specs {
+            spec.check(rows)?;
+            let (statistic, first) = (Statistic::new(job, spec)?, statistics.outputs());
+            let outputs = first..first + statistic.outputs();
+            statistics.all.push((statistic, outputs));
+        }
+        Ok(statistics)
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.all.last().map_or(0, |(_, outputs)| outputs.end)
+    }
+
+    pub fn are_all_summed(&self) -> bool {
+        self.all.iter().all(|(statistic, _)| matches!(statistic, Statistic::Sums(_)))
+    }
+
+    pub fn are_settled(&self, values: &[f64]) -> bool {
+        self.all.iter().all(|(statistic, outputs)| statistic.is_settled(&values[outputs.clone()]))
+    }
+
+    /// Evaluates, row by row, the statistics that the sums have not settled.
+    pub fn settle<W: Weight>(&self, job: &Job, weights: &[W], values: &mut [f64]) -> Result<()> {
+        for (statistic, outputs) in &self.all {
+            if !statistic.is_settled(&values[outputs.clone()]) {
+                statistic.evaluate(job, weights, &mut values[outputs.clone()])?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! Sums, means, and the moments about the mean.
+
+use super::{Spec, Statistic};
+use crate::matrix::Frame;
+use crate::reduce::sums::{FromSums, spread};
+use crate::runtime::Result;
+
+pub fn build<'a>(spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
+    Some(match spec.name {
+        "mean" => Mean.bind(spec),
+        "var" => Variance { ddof: spec.option(0), root: false }.bind(spec),
+        "std" => Variance { ddof: spec.option(0), root: true }.bind(spec),
+        "cov" => Covariance { ddof: spec.option(0) }.bind(spec),
+        "corr" => Correlation.bind(spec),
+        "alpha" => Alpha.bind(spec),
+        _ => return None,
+    })
+}
+
+/// `n - ddof`, where that leaves anything.
+fn degrees_of_freedom(n: f64, ddof: f64) -> f64 {
+    if n > ddof { n - ddof } else { f64::NAN }
+}
+
+struct Mean;
+
+impl FromSums<1, 1> for Mean {
+    const CENTRED: bool = true;
+
+    fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 1] {
+        [frame.standard(x)]
+    }
+
+    fn finish(&self, n: f64, [x]: [f64; 1], [frame]: &[Frame; 1]) -> f64 {
+        frame.raw(x / n)
+    }
+}
+
+struct Variance {
+    ddof: f64,
+    root: bool,
+}
+
+impl FromSums<1, 2> for Variance {
+    const CENTRED: bool = true;
+
+    fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 2] {
+        let x = frame.standard(x);
+        [x, x * x]
+    }
+
+    fn finish(&self, n: f64, [x, xx]: [f64; 2], [frame]: &[Frame; 1]) -> f64 {
+        let variance = spread(n, x, xx) / degrees_of_freedom(n, self.ddof);
+        frame.scale * if self.root { variance.sqrt() } else { variance * frame.scale }
+    }
+}
+
+struct Covariance {
+    ddof: f64,
+}
+
+impl FromSums<2, 3> for Covariance {
+    const CENTRED: bool = true;
+
+    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 3] {
+        let (x, y) = (of_x.standard(x), of_y.standard(y));
+        [x, y, x * y]
+    }
+
+    fn finish(&self, n: f64, [x, y, xy]: [f64; 3], [of_x, of_y]: &[Frame; 2]) -> f64 {
+        let product = xy - x * y / n;
+        let has_digits = product.abs() >= 1e-5 * xy.abs() || (x * y / n).abs() < 1e-30 * n;
+        let product = if has_digits { product } else { f64::NAN };
+        product / degrees_of_freedom(n, self.ddof) * of_x.scale * of_y.scale
+    }
+}
+
+struct Correlation;
+
+impl FromSums<2, 5> for Correlation {
+    const CENTRED: bool = true;
+
+    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 5] {
+        let (x, y) = (of_x.standard(x), of_y.standard(y));
+        [x, y, x * x, y * y, x * y]
+    }
+
+    fn finish(&self, n: f64, [x, y, xx, yy, xy]: [f64; 5], _: &[Frame; 2]) -> f64 {
+        ((xy - x * y / n) / (spread(n, x, xx) * spread(n, y, yy)).sqrt()).clamp(-1.0, 1.0)
+    }
+}
+
+/// The first asset's share in the two-asset portfolio of least variance,
+/// `(var y - cov) / (var x + var y - 2 cov)`. With `d = y - x` that is `cov(d, y) / var d`, which
+/// keeps its digits when the assets move together.
+struct Alpha;
+
+impl FromSums<2, 4> for Alpha {
+    const CENTRED: bool = true;
+
+    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 4] {
+        let unit = 1.0 / of_x.reach().max(of_y.reach()).max(f64::MIN_POSITIVE);
+        let (x, y) = ((x - of_x.centre) * unit, (y - of_y.centre) * unit);
+        let d = y - x;
+        [d, y, d * d, d * y]
+    }
+
+    fn finish(&self, n: f64, [d, y, dd, dy]: [f64; 4], _: &[Frame; 2]) -> f64 {
+        // Assets that differ by a constant, but for rounding, have no best mix.
+        let spread_d = spread(n, d, dd);
+        if spread_d > n * 1e-28 { (dy - d * y / n) / spread_d } else { f64::NAN }
+    }
+}

@@ -1,0 +1,171 @@
+//! Statistics that are a function of the sums of a few features of each row.
+//!
+//! Such a statistic declares its features and how to finish, and gets the rest free: resampling as
+//! a matrix product, the jackknife in O(n), clusters, weights and masks.
+
+use super::statistics::{Spec, Statistic};
+use crate::matrix::{Frame, Panel, Weight, dot, pieces, sum};
+use crate::runtime::simd::vectorized;
+use crate::runtime::{Result, memory, require};
+use std::array::from_fn;
+use std::ops::Range;
+
+/// A statistic of `COLUMNS` columns that needs the sums of `FEATURES` features.
+pub trait FromSums<const COLUMNS: usize, const FEATURES: usize>: Send + Sync + 'static {
+    /// Whether it uses its frames. If so, a NaN from `finish` is tried again in a frame centred on
+    /// that resample.
+    const CENTRED: bool = false;
+
+    fn features(&self, row: [f64; COLUMNS], frames: &[Frame; COLUMNS]) -> [f64; FEATURES];
+
+    /// `n` is the total weight.
+    fn finish(&self, n: f64, sums: [f64; FEATURES], frames: &[Frame; COLUMNS]) -> f64;
+
+    fn bind<'a>(self, spec: &Spec<'a>) -> Result<Statistic<'a>>
+    where
+        Self: Sized,
+    {
+        require!(spec.columns.len() == COLUMNS, "{} takes {COLUMNS} columns", spec.name);
+        Summed::bind(Box::new(Fixed::<Self, COLUMNS, FEATURES>(self)), spec)
+    }
+}
+
+/// The sum of squares about the mean, or NaN if cancellation took more than a third of its digits.
+pub fn spread(n: f64, sum: f64, squares: f64) -> f64 {
+    let spread = squares - sum * sum / n;
+    if spread >= 1e-5 * squares { spread } else { f64::NAN }
+}
+
+/// [`FromSums`] with its sizes known only at run time.
+pub trait Formula: Send + Sync {
+    fn features(&self) -> usize;
+    fn outputs(&self) -> usize;
+    fn is_centred(&self) -> bool;
+    /// Writes the features of `rows` to the panel's columns from `first` on.
+    fn fill(&self, columns: &[&[f64]], rows: Range<usize>, frames: &[Frame], out: (&mut Panel, usize));
+    fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]);
+}
+
+struct Fixed<T, const COLUMNS: usize, const FEATURES: usize>(T);
+
+impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, F> {
+    fn features(&self) -> usize {
+        F
+    }
+
+    fn outputs(&self) -> usize {
+        1
+    }
+
+    fn is_centred(&self) -> bool {
+        T::CENTRED
+    }
+
+    fn fill(&self, columns: &[&[f64]], rows: Range<usize>, frames: &[Frame], (panel, first): (&mut Panel, usize)) {
+        let (frames, len): ([Frame; C], _) = (from_fn(|j| frames[j]), rows.len());
+        let mut targets = panel.columns_mut(first);
+        vectorized!({
+            let columns: [&[f64]; C] = from_fn(#[inline(always)] |j| &columns[j][rows.start..][..len]);
+            let targets: [&mut [f64]; F] = from_fn(#[inline(always)] |_| &mut targets.next().expect("a column per feature")[..len]);
+            for row in 0..len {
+                let features = self.0.features(from_fn(#[inline(always)] |j| columns[j][row]), &frames);
+                for j in 0..F {
+                    targets[j][row] = features[j];
+                }
+            }
+        });
+    }
+
+    fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]) {
+        let frames = frames.try_into().expect("a frame per column");
+        out[0] = self.0.finish(n, from_fn(|j| sums[j]), frames);
+    }
+}
+
+/// A formula with its data.
+pub struct Summed<'a> {
+    pub formula: Box<dyn Formula>,
+    pub frames: Vec<Frame>,
+    columns: Vec<&'a [f64]>,
+    mask: Option<&'a [u8]>,
+}
+
+impl<'a> Summed<'a> {
+    pub fn bind(formula: Box<dyn Formula>, spec: &Spec<'a>) -> Result<Statistic<'a>> {
+        let frame = |values: &[f64]| Frame::around(Frame::sampled_median(values.len(), |row| values[row]), values);
+        let frames = spec.columns.iter().map(|&column| match (formula.is_centred(), spec.mask) {
+            (false, _) => Ok(Frame::RAW),
+            (true, None) => Ok(frame(column)),
+            (true, Some(_)) => Ok(frame(&memory::collect(spec.rows().map(|row| column[row]))?)),
+        });
+        let frames = frames.collect::<Result<_>>()?;
+        Ok(Statistic::Sums(Self { formula, frames, columns: spec.columns.clone(), mask: spec.mask }))
+    }
+
+    pub fn is_masked(&self) -> bool {
+        self.mask.is_some()
+    }
+
+    /// Writes the features, and then if `counted` a one, for each row; zeros where it is masked.
+    pub fn fill(&self, rows: Range<usize>, frames: &[Frame], counted: bool, (panel, first): (&mut Panel, usize)) {
+        let features = self.formula.features();
+        self.formula.fill(&self.columns, rows.clone(), frames, (panel, first));
+        if counted {
+            panel.column_mut(first + features).fill(1.0);
+        }
+        if let Some(mask) = self.mask {
+            vectorized!(for column in panel.columns_mut(first).take(features + usize::from(counted)) {
+                for (value, &kept) in column.iter_mut().zip(&mask[rows.clone()]) {
+                    *value = if kept == 0 { 0.0 } else { *value };
+                }
+            });
+        }
+    }
+
+    /// Frames around the weighted mean of `rows`. A constant column gets exactly that constant.
+    fn recentred(&self, rows: Range<usize>, weight: impl Fn(usize) -> f64) -> Vec<Frame> {
+        let present = rows.filter(|&row| weight(row) > 0.0 && self.mask.is_none_or(|mask| mask[row] != 0));
+        let total: f64 = present.clone().map(&weight).sum();
+        let frame = |column: &&[f64]| {
+            let pivot = present.clone().next().map_or(0.0, |row| column[row]);
+            let centre = pivot + present.clone().map(|row| weight(row) / total * (column[row] - pivot)).sum::<f64>();
+            Frame::new(centre, present.clone().map(|row| (column[row] - centre).abs()).fold(0.0, f64::max))
+        };
+        self.columns.iter().map(frame).collect()
+    }
+
+    /// The statistic of `rows`, with a weight for each row of the data. It takes a second pass, in
+    /// better frames, where the first lost its digits.
+    pub fn evaluate<W: Weight>(&self, rows: Range<usize>, weights: Option<&[W]>, out: &mut [f64]) -> Result<()> {
+        const STEP: usize = 1024;
+        let features = self.formula.features();
+        let (mut panel, mut sums) = (Panel::new(rows.len().min(STEP), features + 1)?, memory::zeros(features + 1)?);
+        let mut attempt = |frames: &[Frame], out: &mut [f64]| {
+            sums.fill(0.0);
+            for piece in pieces(rows.clone(), STEP) {
+                panel.set_rows(piece.len());
+                self.fill(piece.clone(), frames, true, (&mut panel, 0));
+                for (total, feature) in sums.iter_mut().zip(panel.columns_mut(0)) {
+                    *total += match weights {
+                        Some(weights) => weighted_sum(&weights[piece.clone()], feature),
+                        None => sum(feature, |value| value),
+                    };
+                }
+            }
+            self.formula.finish(sums[features], &sums[..features], frames, out);
+        };
+        attempt(&self.frames, out);
+        if self.formula.is_centred() && out.iter().any(|value| value.is_nan()) {
+            attempt(&self.recentred(rows.clone(), |row| weights.map_or(1.0, |weights| weights[row].into())), out);
+        }
+        Ok(())
+    }
+}
+
+/// A row of no weight adds nothing, even if it overflowed.
+fn weighted_sum<W: Weight>(weights: &[W], values: &[f64]) -> f64 {
+    match dot(weights, values) {
+        total if total.is_nan() => weights.iter().zip(values).filter(|&(&weight, _)| weight.into() != 0.0).map(|(&weight, value)| weight.into() * value).sum(),
+        total => total,
+    }
+}
