@@ -77,13 +77,21 @@ def measure(call: Call, digest: Callable[[Any], Any]) -> Timing:
 def _duration(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size or unit == "µs":
-            return f"{seconds / size:.3g} {unit}" if seconds < 999 * size else f"{seconds / size:.0f} {unit}"
+            return (
+                f"{seconds / size:.3g} {unit}"
+                if seconds < 999 * size
+                else f"{seconds / size:.0f} {unit}"
+            )
     raise AssertionError
 
 
 def _ratio(ratio: float, target: float | None) -> str:
     shown = f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
-    return shown if target is None else f"{shown} (target {target:g}{'' if ratio >= target else ', **missed**'})"
+    return (
+        shown
+        if target is None
+        else f"{shown} (target {target:g}{'' if ratio >= target else ', **missed**'})"
+    )
 
 
 def run(cases: Sequence[Case], verbose: bool) -> None:
@@ -93,14 +101,20 @@ def run(cases: Sequence[Case], verbose: bool) -> None:
     for case in cases:
         race = case.job(*case.size)
         ours = measure(race.ours, race.digest)
-        peers = {name: measure(call, race.digest) for name, call in (race.libraries | race.by_hand).items()}
+        peers = {
+            name: measure(call, race.digest)
+            for name, call in (race.libraries | race.by_hand).items()
+        }
         for name, peer in peers.items():
             if not np.all(np.abs(np.subtract(ours.answer, peer.answer)) <= race.tolerance):
-                raise SystemExit(f"{case.name}: bootfold gives {ours.answer}, but {name} {peer.answer}")
+                raise SystemExit(
+                    f"{case.name}: bootfold gives {ours.answer}, but {name} {peer.answer}"
+                )
         fastest = min(race.libraries, key=lambda name: peers[name].seconds)
         ratios.append(peers[fastest].seconds / ours.seconds)
         others = [
-            f"{name} {_ratio(peer.seconds / ours.seconds, case.targets.get(name.replace(' ', '_')))}"
+            f"{name} "
+            f"{_ratio(peer.seconds / ours.seconds, case.targets.get(name.replace(' ', '_')))}"
             for name, peer in peers.items()
             if name in race.by_hand or name.replace(" ", "_") in case.targets or verbose
         ]
@@ -108,4 +122,7 @@ def run(cases: Sequence[Case], verbose: bool) -> None:
         cells += [_duration(peers[fastest].seconds), f"{peers[fastest].megabytes:.0f}"]
         cells += [_ratio(ratios[-1], case.targets.get("library")), "; ".join(others)]
         print("| " + " | ".join(cells) + " |", flush=True)
-    print(f"\nGeometric mean over {len(ratios)} jobs: {statistics.geometric_mean(ratios):.1f}× the fastest library.")
+    print(
+        f"\nGeometric mean over {len(ratios)} jobs: {statistics.geometric_mean(ratios):.1f}× the "
+        "fastest library."
+    )

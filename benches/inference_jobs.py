@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import bootfold as bf
 import numpy as np
 import plain_python
 import rapidstats
@@ -14,8 +15,6 @@ import tuned_numba
 from arch.bootstrap import IIDBootstrap
 from foostrap import foostrap
 from harness import Call, Race
-
-import bootfold as bf
 
 
 def resamples_for(n: int) -> int:
@@ -27,7 +26,11 @@ def ends(replicates: np.ndarray) -> np.ndarray:
 
 
 def ours(data: Any, statistic: Any, count: int, method: str = "percentile", **options: Any) -> Call:
-    return lambda: bf.bootstrap(data, statistic, n_resamples=count, method=method, rng=1, **options).confidence_interval
+    return lambda: (
+        bf.bootstrap(
+            data, statistic, n_resamples=count, method=method, rng=1, **options
+        ).confidence_interval
+    )
 
 
 def monte_carlo_tolerance(call: Call, count: int) -> float:
@@ -36,15 +39,28 @@ def monte_carlo_tolerance(call: Call, count: int) -> float:
     return float(np.max(high - low) / 3.92 * 5 * 2.67 * np.sqrt(2 / count))
 
 
-def race(call: Call, count: int, libraries: dict[str, Call], by_hand: dict[str, Call] | None = None) -> Race:
+def race(
+    call: Call, count: int, libraries: dict[str, Call], by_hand: dict[str, Call] | None = None
+) -> Race:
     return Race(call, libraries, monte_carlo_tolerance(call, count), by_hand or {})
 
 
-def with_scipy(data: tuple[np.ndarray, ...], statistic: Callable[..., Any], count: int, method: str = "percentile") -> dict[str, Call]:
+def with_scipy(
+    data: tuple[np.ndarray, ...],
+    statistic: Callable[..., Any],
+    count: int,
+    method: str = "percentile",
+) -> dict[str, Call]:
     """At two batch sizes, since the best one depends on the cache."""
 
     def call(batch: int) -> Call:
-        options = {"n_resamples": count, "method": method, "paired": len(data) > 1, "batch": batch, "rng": 1}
+        options = {
+            "n_resamples": count,
+            "method": method,
+            "paired": len(data) > 1,
+            "batch": batch,
+            "rng": 1,
+        }
         return lambda: scipy.stats.bootstrap(data, statistic, **options).confidence_interval
 
     batches = {max(values // len(data[0]), 1) for values in (2**16, 2**19)}
@@ -58,14 +74,20 @@ def with_arch(data: np.ndarray, statistic: Callable[..., Any], count: int) -> Ca
 def with_tsbootstrap(x: np.ndarray, statistic: Any, count: int, method: Any = None) -> Call:
     options = {"method": method or tsbootstrap.IID(), "n_bootstraps": count, "random_state": 1}
     backend = "numpy" if callable(statistic) else "compiled"
-    return lambda: ends(tsbootstrap.bootstrap_reduce(x, statistic=statistic, backend=backend, **options).statistics)
+    return lambda: ends(
+        tsbootstrap.bootstrap_reduce(x, statistic=statistic, backend=backend, **options).statistics
+    )
 
 
 def with_foostrap(x: np.ndarray, statistic: str, count: int, method: str = "percentile") -> Call:
-    return lambda: np.array(foostrap(x, statistic=statistic, boot_samples=count, ci_method=method, random_state=1).ci)
+    return lambda: np.array(
+        foostrap(x, statistic=statistic, boot_samples=count, ci_method=method, random_state=1).ci
+    )
 
 
-def with_rapidstats(name: str, columns: tuple[np.ndarray, ...], count: int, method: str = "percentile") -> Call:
+def with_rapidstats(
+    name: str, columns: tuple[np.ndarray, ...], count: int, method: str = "percentile"
+) -> Call:
     bootstrap = rapidstats.Bootstrap(count, method=method, seed=1, chunksize=100)
     return lambda: getattr(bootstrap, name)(*columns)[::2]
 
@@ -109,7 +131,9 @@ def _alpha(x: np.ndarray, y: np.ndarray, axis: int = -1) -> np.ndarray:
 def alpha(n: int) -> Race:
     rows, count = normal(n, 2) @ np.array([[1.0, 0.5], [0.0, 1.0]]), resamples_for(n)
     x, y = rows.T.copy()
-    libraries = with_scipy((x, y), _alpha, count) | {"arch": lambda: ends(IIDBootstrap(x, y, seed=1).apply(_alpha, count))}
+    libraries = with_scipy((x, y), _alpha, count) | {
+        "arch": lambda: ends(IIDBootstrap(x, y, seed=1).apply(_alpha, count))
+    }
     by_hand: dict[str, Call] = {"numba": lambda: ends(tuned_numba.alpha(rows, count))}
     if n <= 100:
         pairs = rows.tolist()

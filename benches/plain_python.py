@@ -40,6 +40,8 @@ def line_error(rows: Pairs, folds: Sequence[int]) -> float:
         train = [row for row, own in zip(rows, folds, strict=True) if own != fold]
         test = [row for row, own in zip(rows, folds, strict=True) if own == fold]
         mean_x, mean_y = mean([x for x, _ in train]), mean([y for _, y in train])
-        slope = sum((x - mean_x) * (y - mean_y) for x, y in train) / sum((x - mean_x) ** 2 for x, _ in train)
+        slope = sum((x - mean_x) * (y - mean_y) for x, y in train) / sum(
+            (x - mean_x) ** 2 for x, _ in train
+        )
         errors.append(mean([(y - mean_y - slope * (x - mean_x)) ** 2 for x, y in test]))
     return mean(errors)

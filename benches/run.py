@@ -34,4 +34,7 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", help="run the cases whose names contain any of these")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every peer's ratio")
     options = parser.parse_args()
-    run([case for case in CASES if any(name in case.name for name in options.names or [""])], options.verbose)
+    run(
+        [case for case in CASES if any(name in case.name for name in options.names or [""])],
+        options.verbose,
+    )

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import bootfold as bf
 import numpy as np
 import statsmodels.api as sm
 from harness import Call, Race
 from sklearn import linear_model, model_selection
-
-import bootfold as bf
 
 
 def regression(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
@@ -49,4 +48,6 @@ def loo_residuals(n: int, p: int) -> Race:
         "statsmodels": lambda: sm.OLS(y, sm.add_constant(X)).fit().get_influence().resid_press,
         "scikit-learn": by_ridge("auto"),
     }
-    return Race(lambda: bf.loo_residuals(X, y), libraries, 1e-6, {"numpy": by_cholesky}, digest=np.abs)
+    return Race(
+        lambda: bf.loo_residuals(X, y), libraries, 1e-6, {"numpy": by_cholesky}, digest=np.abs
+    )

@@ -3,7 +3,10 @@
 use super::call::Resources;
 use crate::matrix::{self, Matrix};
 use crate::runtime::memory;
-use numpy::{Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn, PyUntypedArrayMethods};
+use numpy::{
+    Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadonlyArrayDyn, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 pub type Vector<'py, T = f64> = PyReadonlyArray1<'py, T>;
@@ -33,7 +36,11 @@ pub fn grid(py: Python<'_>, values: Vec<f64>, width: usize) -> PyResult<NewGrid<
 
 /// The first position in memory that holds NaN or an infinity.
 #[pyfunction]
-pub fn first_non_finite(py: Python, values: PyReadonlyArrayDyn<f64>, resources: Resources) -> PyResult<Option<usize>> {
+pub fn first_non_finite(
+    py: Python,
+    values: PyReadonlyArrayDyn<f64>,
+    resources: Resources,
+) -> PyResult<Option<usize>> {
     let values = values.as_slice()?;
     resources.run(py, |job| matrix::first_non_finite(job, values))
 }

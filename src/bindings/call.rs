@@ -15,7 +15,9 @@ impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         match error {
             Error::Invalid(message) => PyValueError::new_err(message),
-            Error::OutOfMemory(bytes) => PyMemoryError::new_err(format!("cannot allocate {:.1} GB", bytes as f64 / 1e9)),
+            Error::OutOfMemory(bytes) => {
+                PyMemoryError::new_err(format!("cannot allocate {:.1} GB", bytes as f64 / 1e9))
+            }
             Error::Cancelled => PyRuntimeError::new_err("the call was cancelled"),
         }
     }
@@ -24,7 +26,11 @@ impl From<Error> for PyErr {
 impl Resources {
     pub const SERIAL: Self = Self(1, None);
 
-    pub fn run<T: Send>(&self, py: Python, work: impl FnOnce(&Job) -> runtime::Result<T> + Send) -> PyResult<T> {
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Job) -> runtime::Result<T> + Send,
+    ) -> PyResult<T> {
         let Self(threads, report) = self;
         let interruption = OnceLock::new();
         let watch = |fraction: f64| {
@@ -34,13 +40,20 @@ impl Resources {
             });
             outcome.is_some_and(|outcome| outcome.map_err(|error| interruption.set(error)).is_ok())
         };
-        let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&Job::new(*threads, &watch)))));
+        let outcome =
+            py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&Job::new(*threads, &watch)))));
         match (interruption.into_inner(), outcome) {
             (Some(interruption), _) => Err(interruption),
             (None, Ok(outcome)) => Ok(outcome?),
             (None, Err(panic)) => {
-                let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                Err(PyRuntimeError::new_err(format!("internal error in bootfold: {}", text.unwrap_or("unknown"))))
+                let text = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref().copied());
+                Err(PyRuntimeError::new_err(format!(
+                    "internal error in bootfold: {}",
+                    text.unwrap_or("unknown")
+                )))
             }
         }
     }

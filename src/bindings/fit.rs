@@ -50,55 +50,108 @@ impl<'py> FromPyObject<'_, 'py> for Candidate {
 }
 
 #[pyfunction]
-pub fn leverage<'py>(py: Python<'py>, data: Data, intercept: bool, candidate: Candidate, resources: Resources) -> PyResult<NewVector<'py>> {
+pub fn leverage<'py>(
+    py: Python<'py>,
+    data: Data,
+    intercept: bool,
+    candidate: Candidate,
+    resources: Resources,
+) -> PyResult<NewVector<'py>> {
     let sample = data.sample()?;
     Ok(resources.run(py, |job| loo::leverage(job, &sample, intercept, candidate))?.into_pyarray(py))
 }
 
 #[pyfunction]
-pub fn loo_residuals<'py>(py: Python<'py>, data: Data, intercept: bool, candidates: Vec<Candidate>, resources: Resources) -> PyResult<NewVector<'py>> {
+pub fn loo_residuals<'py>(
+    py: Python<'py>,
+    data: Data,
+    intercept: bool,
+    candidates: Vec<Candidate>,
+    resources: Resources,
+) -> PyResult<NewVector<'py>> {
     let sample = data.sample()?;
-    Ok(resources.run(py, |job| loo::residuals(job, &sample, intercept, &candidates))?.into_pyarray(py))
+    Ok(resources
+        .run(py, |job| loo::residuals(job, &sample, intercept, &candidates))?
+        .into_pyarray(py))
 }
 
 #[pyfunction]
-pub fn linear_held_out<'py>(py: Python<'py>, data: Data, batch: Batch, candidates: Vec<Candidate>, resources: Resources) -> PyResult<NewVector<'py>> {
+pub fn linear_held_out<'py>(
+    py: Python<'py>,
+    data: Data,
+    batch: Batch,
+    candidates: Vec<Candidate>,
+    resources: Resources,
+) -> PyResult<NewVector<'py>> {
     let sample = data.sample()?;
     let splits = batch.splits(&sample)?;
-    Ok(resources.run(py, |job| linear::held_out(job, &sample, &splits, &candidates))?.into_pyarray(py))
+    Ok(resources
+        .run(py, |job| linear::held_out(job, &sample, &splits, &candidates))?
+        .into_pyarray(py))
 }
 
 /// The centres and scales of a basis, the coefficients in it, and the raw coefficients.
 type Polynomial<'py> = (NewGrid<'py>, NewGrid<'py>, NewGrid<'py>);
 
-fn polynomial<'py>(py: Python<'py>, basis: &Basis, coefficients: MatRef<f64>) -> PyResult<Polynomial<'py>> {
+fn polynomial<'py>(
+    py: Python<'py>,
+    basis: &Basis,
+    coefficients: MatRef<f64>,
+) -> PyResult<Polynomial<'py>> {
     let frames = basis.frames.iter().flat_map(|frame| [frame.centre, frame.scale]).collect();
     let own = coefficients.col_iter().flat_map(|column| column.iter().copied()).collect();
     let width = coefficients.nrows();
-    Ok((grid(py, frames, 2)?, grid(py, own, width)?, grid(py, basis.raw_coefficients(coefficients)?, width)?))
+    Ok((
+        grid(py, frames, 2)?,
+        grid(py, own, width)?,
+        grid(py, basis.raw_coefficients(coefficients)?, width)?,
+    ))
 }
 
 #[pyfunction]
-pub fn linear_fit<'py>(py: Python<'py>, data: Data, candidate: Candidate, resources: Resources) -> PyResult<(Polynomial<'py>, Vec<usize>)> {
+pub fn linear_fit<'py>(
+    py: Python<'py>,
+    data: Data,
+    candidate: Candidate,
+    resources: Resources,
+) -> PyResult<(Polynomial<'py>, Vec<usize>)> {
     let sample = data.sample()?;
     let terms = linear::terms_for(&sample, &[candidate])?;
-    let fit = resources.run(py, |job| Fit::new(job, &terms, true, (&sample, sample.all_rows()), &[candidate]))?;
+    let fit = resources
+        .run(py, |job| Fit::new(job, &terms, true, (&sample, sample.all_rows()), &[candidate]))?;
     Ok((polynomial(py, &fit.basis, fit.coefficients.as_ref())?, fit.selected))
 }
 
 /// One row of values for each row of `coefficients`.
 #[pyfunction]
-pub fn predict<'py>(py: Python<'py>, x: Grid, degree: usize, frames: Grid, coefficients: Grid, resources: Resources) -> PyResult<NewGrid<'py>> {
+pub fn predict<'py>(
+    py: Python<'py>,
+    x: Grid,
+    degree: usize,
+    frames: Grid,
+    coefficients: Grid,
+    resources: Resources,
+) -> PyResult<NewGrid<'py>> {
     let (x, frames, own) = (matrix(&x)?, matrix(&frames)?, matrix(&coefficients)?);
     let values = resources.run(py, |job| {
         let terms = Terms::new(x.columns(), degree)?;
-        let fits = frames.rows() > x.columns() && frames.columns() == 2 && own.columns() == terms.len() + 1;
+        let fits = frames.rows() > x.columns()
+            && frames.columns() == 2
+            && own.columns() == terms.len() + 1;
         require!(fits && x.rows() > 0, "X does not have the shape that the model was fitted to");
-        let frames = (0..frames.rows()).map(|j| Frame::new(frames.get(j, 0), frames.get(j, 1) / 2.0)).collect();
+        let frames = (0..frames.rows())
+            .map(|j| Frame::new(frames.get(j, 0), frames.get(j, 1) / 2.0))
+            .collect();
         let coefficients = faer::Mat::from_fn(own.columns(), own.rows(), |i, j| own.get(j, i));
         let mut out = memory::zero_grid(own.rows(), x.rows())?;
         let basis = Basis { terms: &terms, intercept: true, frames };
-        basis.predict(job, &x, Rows::all(x.rows()), coefficients.as_ref(), out.chunks_mut(x.rows()).collect())?;
+        basis.predict(
+            job,
+            &x,
+            Rows::all(x.rows()),
+            coefficients.as_ref(),
+            out.chunks_mut(x.rows()).collect(),
+        )?;
         Ok(out)
     })?;
     grid(py, values, x.rows())

@@ -18,7 +18,10 @@ mod _core {
     #[pymodule_export]
     use call::{cores, simd_level};
     #[pymodule_export]
-    use draw::{child_seed, complement, factorize, fill_indices, fold_labels, gather, group_positions, hold_out};
+    use draw::{
+        child_seed, complement, factorize, fill_indices, fold_labels, gather, group_positions,
+        hold_out,
+    };
     #[pymodule_export]
     use fit::{leverage, linear_fit, linear_held_out, loo_residuals, predict};
     #[pymodule_export]

@@ -30,16 +30,34 @@ pub fn bootstrap<'py>(
     seed: u64,
     resources: Resources,
 ) -> PyResult<(NewVector<'py>, NewGrid<'py>, NewGrid<'py>)> {
-    let problem = Problem { specs: specs(&leaves)?, units: Units::plain(rows)?, seed: Seed(seed), resamples, jackknife };
+    let problem = Problem {
+        specs: specs(&leaves)?,
+        units: Units::plain(rows)?,
+        seed: Seed(seed),
+        resamples,
+        jackknife,
+    };
     let outcome = resources.run(py, |job| problem.run(job))?;
     let width = outcome.estimate.len();
-    Ok((outcome.estimate.into_pyarray(py), grid(py, outcome.replicates, width)?, grid(py, outcome.jackknife, width)?))
+    Ok((
+        outcome.estimate.into_pyarray(py),
+        grid(py, outcome.replicates, width)?,
+        grid(py, outcome.jackknife, width)?,
+    ))
 }
 
 #[pyfunction]
-pub fn evaluate<'py>(py: Python<'py>, leaves: Vec<Leaf>, bounds: Vector<i64>, weights: Option<Vector>, outside: bool, resources: Resources) -> PyResult<Vec<NewVector<'py>>> {
+pub fn evaluate<'py>(
+    py: Python<'py>,
+    leaves: Vec<Leaf>,
+    bounds: Vector<i64>,
+    weights: Option<Vector>,
+    outside: bool,
+    resources: Resources,
+) -> PyResult<Vec<NewVector<'py>>> {
     let (specs, bounds, weights) = (specs(&leaves)?, offsets(&bounds)?, optional(&weights)?);
-    let values = resources.run(py, |job| Segments { bounds: &bounds, weights, outside }.evaluate(job, &specs))?;
+    let values = resources
+        .run(py, |job| Segments { bounds: &bounds, weights, outside }.evaluate(job, &specs))?;
     Ok(values.into_iter().map(|values| values.into_pyarray(py)).collect())
 }
 

@@ -10,8 +10,8 @@ use super::stream::{Scalar, Seed, Stream, below};
 use super::tiles::{Draw, Tile, block_for};
 use super::units::Units;
 use crate::matrix::{Panel, pieces};
-use crate::runtime::simd::vectorized;
 use crate::runtime::Result;
+use crate::runtime::simd::vectorized;
 use fearless_simd::Simd;
 use rand_distr::{Binomial, Distribution};
 use std::collections::BTreeMap;
@@ -53,7 +53,8 @@ impl Counts {
                 (..4096, _) => 1.5,
                 _ => 2.0,
             };
-            laws.entry((len, varies)).or_insert_with(|| Poisson::new(1.0 - margin / (len as f64).sqrt()));
+            laws.entry((len, varies))
+                .or_insert_with(|| Poisson::new(1.0 - margin / (len as f64).sqrt()));
         }
         Ok(Self { tiles, laws, block: block_for::<u8>(units.count()), seed })
     }
@@ -70,15 +71,31 @@ impl Draw for Counts {
         self.block
     }
 
-    fn draw_tile(&self, index: usize, replicates: Range<usize>, left: &mut [f64], (out, first_row): (&mut Panel<u8>, usize)) {
+    fn draw_tile(
+        &self,
+        index: usize,
+        replicates: Range<usize>,
+        left: &mut [f64],
+        (out, first_row): (&mut Panel<u8>, usize),
+    ) {
         let (tile, first) = (&self.tiles[index], replicates.start);
         let law = self.laws.get(&kind(tile));
         tile.open(left);
         vectorized!(simd => for block in pieces(replicates, self.block) {
             let seed = self.seed.child(block.start as u64).child(index as u64);
+            let columns = block.start - first..block.start - first + self.block;
             let mut sampler = Sampler::new(simd, seed, tile, law, self.block);
-            for column in block.start - first..block.end - first {
-                sampler.draw(&mut left[column], &mut out.whole_mut(column)[first_row..]);
+            // Each step for the whole block, so that one replicate's wait hides behind the next's
+            // work. A block is always drawn whole, to keep replicates independent of their number.
+            for column in columns.clone() {
+                sampler.start(&mut out.whole_mut(column)[first_row..]);
+            }
+            let mut missing = [0; 16];
+            for (column, missing) in columns.clone().zip(&mut missing) {
+                *missing = sampler.accept(&mut left[column], &mut out.whole_mut(column)[first_row..]);
+            }
+            for (column, missing) in columns.zip(missing) {
+                sampler.finish(missing, &mut out.whole_mut(column)[first_row..]);
             }
         });
     }
@@ -100,30 +117,55 @@ impl<'a, S: Simd> Sampler<'a, S> {
     #[inline(always)]
     fn new(simd: S, seed: Seed, tile: &'a Tile, law: Option<&'a Poisson>, block: usize) -> Self {
         let batch = (tile.units.len() * block).div_ceil(16).min(16);
-        Self { simd, stream: Stream::new(simd, seed), tile, law, uniform: [[0; 16]; 16], batch, unused: 0 }
+        Self {
+            simd,
+            stream: Stream::new(simd, seed),
+            tile,
+            law,
+            uniform: [[0; 16]; 16],
+            batch,
+            unused: 0,
+        }
     }
 
     #[inline(always)]
-    fn draw(&mut self, left: &mut f64, out: &mut [u8]) {
-        let Tile { units, stratum, knifed, .. } = self.tile;
+    fn start(&mut self, out: &mut [u8]) {
         let (len, _) = kind(self.tile);
+        match self.law {
+            Some(law) => law.fill(self.simd, &mut self.stream, len, out),
+            None => out[..len.next_multiple_of(64)].as_chunks_mut().0.fill([0; 64]),
+        }
+    }
+
+    /// Starts again until the total is not too large. Returns the number of draws still missing.
+    #[inline(always)]
+    fn accept(&mut self, left: &mut f64, out: &mut [u8]) -> usize {
+        let Tile { units, stratum, .. } = self.tile;
         let mut draws = *left as usize;
         if units.end < stratum.end {
-            draws = binomial(&mut self.stream.scalar, draws, units.len(), stratum.end - units.start);
+            draws =
+                binomial(&mut self.stream.scalar, draws, units.len(), stratum.end - units.start);
             *left -= draws as f64;
         }
-        let mut total = 0;
-        match self.law {
-            None => out[..len.next_multiple_of(64)].as_chunks_mut().0.fill([0; 64]),
-            Some(law) => loop {
-                total = law.fill(self.simd, &mut self.stream, len, out);
-                if total <= draws {
-                    break;
-                }
-            },
+        let Some(law) = self.law else { return draws };
+        loop {
+            match draws.checked_sub(law.settle(
+                self.simd,
+                &mut self.stream.scalar,
+                kind(self.tile).0,
+                out,
+            )) {
+                Some(missing) => return missing,
+                None => self.start(out),
+            }
         }
-        self.top_up(draws - total, &mut out[..len]);
-        if *knifed {
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, missing: usize, out: &mut [u8]) {
+        let (len, _) = kind(self.tile);
+        self.top_up(missing, &mut out[..len]);
+        if self.tile.knifed {
             // The last unit takes the place of the one that is left out.
             out[len] = 0;
             out.swap(len, below(&mut self.stream.scalar, len as u32 + 1) as usize);
@@ -133,7 +175,8 @@ impl<'a, S: Simd> Sampler<'a, S> {
     #[inline(always)]
     fn top_up(&mut self, mut draws: usize, counts: &mut [u8]) {
         loop {
-            let fresh = &self.uniform.as_flattened()[16 * self.batch - self.unused..][..draws.min(self.unused)];
+            let fresh = &self.uniform.as_flattened()[16 * self.batch - self.unused..]
+                [..draws.min(self.unused)];
             for &unit in fresh {
                 // A count of 256 has a probability under 10⁻⁵⁰⁰.
                 counts[unit as usize] = counts[unit as usize].wrapping_add(1);
@@ -168,8 +211,24 @@ mod tests {
 
     /// Both sides of every threshold above, and of the size at which blocks get shorter.
     const SIZES: [usize; 18] = [
-        2, 3, 23, 24, 63, 64, 65, 511, 512, 4095, 4096, TILE - 1, TILE, TILE + 1, 2 * TILE, 2 * TILE + 1,
-        1 << 18, (1 << 18) + 1,
+        2,
+        3,
+        23,
+        24,
+        63,
+        64,
+        65,
+        511,
+        512,
+        4095,
+        4096,
+        TILE - 1,
+        TILE,
+        TILE + 1,
+        2 * TILE,
+        2 * TILE + 1,
+        1 << 18,
+        (1 << 18) + 1,
     ];
 
     #[test]
@@ -201,7 +260,10 @@ mod tests {
                 squares += (total(&counts[..half]) as f64 - half as f64).powi(2);
             });
             let ratio = squares / resamples as f64 / (half as f64 * (1.0 - half as f64 / n as f64));
-            assert!((ratio - 1.0).abs() < 4.5 * (2.0 / resamples as f64).sqrt(), "n = {n}: {ratio}");
+            assert!(
+                (ratio - 1.0).abs() < 4.5 * (2.0 / resamples as f64).sqrt(),
+                "n = {n}: {ratio}"
+            );
         }
     }
 

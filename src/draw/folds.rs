@@ -20,7 +20,8 @@ pub fn fold_labels(
         (None, None, Some(seed)) => plain_folds(job, seed, folds, labels),
         (None, None, None) => {
             let rows = labels.len();
-            let in_order = (0..folds).flat_map(|fold| std::iter::repeat_n(fold as i64, fold_size(rows, folds, fold)));
+            let in_order = (0..folds)
+                .flat_map(|fold| std::iter::repeat_n(fold as i64, fold_size(rows, folds, fold)));
             labels.iter_mut().zip(in_order).for_each(|(label, fold)| *label = fold);
             Ok(())
         }
@@ -88,7 +89,12 @@ fn dealing_order(seed: Option<Seed>, strata: &[u32]) -> Result<Vec<u32>> {
 
 /// Deals the strata one after another, like cards, so that the folds' sizes differ by at most one
 /// both overall and in every stratum. Without a seed, rows are dealt in their order.
-fn stratified_folds(seed: Option<Seed>, folds: usize, strata: &[u32], labels: &mut [i64]) -> Result<()> {
+fn stratified_folds(
+    seed: Option<Seed>,
+    folds: usize,
+    strata: &[u32],
+    labels: &mut [i64],
+) -> Result<()> {
     require!(strata.len() == labels.len(), "every row needs a stratum");
     let rows = dealing_order(seed, strata)?;
     rows.iter().zip((0..folds as i64).cycle()).for_each(|(&row, fold)| labels[row as usize] = fold);
@@ -132,7 +138,8 @@ fn grouped_folds(
     rows.iter().for_each(|&row| totals[stratum_of(row)] += 1.0);
     // Per stratum and fold, the share of the stratum that the fold holds.
     let mut shares: Vec<f64> = memory::zero_grid(totals.len(), folds)?;
-    let (mut sizes, mut crowding): (Vec<usize>, Vec<f64>) = (memory::zeros(folds)?, memory::zeros(folds)?);
+    let (mut sizes, mut crowding): (Vec<usize>, Vec<f64>) =
+        (memory::zeros(folds)?, memory::zeros(folds)?);
     for (index, rows) in members.into_iter().enumerate() {
         if index % 1024 == 0 {
             job.check()?;
@@ -144,7 +151,9 @@ fn grouped_folds(
                 let shares = &shares[stratum_of(row) * folds..][..folds];
                 crowding.iter_mut().zip(shares).for_each(|(sum, share)| *sum += share);
             }
-            let order = |&a: &usize, &b: &usize| crowding[a].total_cmp(&crowding[b]).then(sizes[a].cmp(&sizes[b]));
+            let order = |&a: &usize, &b: &usize| {
+                crowding[a].total_cmp(&crowding[b]).then(sizes[a].cmp(&sizes[b]))
+            };
             fold = (0..folds).min_by(order).unwrap_or(0);
         }
         sizes[fold] += rows.len();

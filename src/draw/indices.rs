@@ -47,7 +47,10 @@ pub fn gather(job: &Job, source: &[u8], width: usize, rows: &[u32], out: &mut [u
         }
         Some(())
     }
-    require!(width > 0 && rows.len().checked_mul(width) == Some(out.len()), "the output has the wrong size");
+    require!(
+        width > 0 && rows.len().checked_mul(width) == Some(out.len()),
+        "the output has the wrong size"
+    );
     let per_task = (PER_TASK / width).max(1);
     let tasks = rows.chunks(per_task).zip(out.chunks_mut(per_task * width));
     job.for_each(rows.len() * width.div_ceil(8) / 2, tasks, |(rows, out)| {
@@ -74,7 +77,8 @@ mod tests {
     fn the_sequence_does_not_depend_on_how_it_is_cut() {
         let draw = |first, len| {
             let mut out = vec![0; len];
-            uniform_indices(&Job::unwatched(4), Seed(3), (1000, first), &mut out, |draw| draw).unwrap();
+            uniform_indices(&Job::unwatched(4), Seed(3), (1000, first), &mut out, |draw| draw)
+                .unwrap();
             out
         };
         let whole = draw(0, 2 * PER_TASK + 5);

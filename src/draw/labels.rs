@@ -40,4 +40,3 @@ pub fn group_positions(codes: &[u32], levels: usize) -> Result<(Vec<u32>, Vec<us
     }
     Ok((positions, bounds))
 }
-

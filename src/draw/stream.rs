@@ -4,7 +4,6 @@
 use fearless_simd::{prelude::*, u32x16, u64x8};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use std::array::from_fn;
 
 /// The generator for draws that are made one at a time.
 pub type Scalar = Xoshiro256PlusPlus;
@@ -26,7 +25,9 @@ impl Seed {
     /// Both parts are hashed, so neighbouring seeds share no children.
     #[inline(always)]
     pub fn child(self, index: u64) -> Self {
-        Self(mix(mix(self.0.wrapping_add(GOLDEN_GAMMA)).wrapping_add(index.wrapping_mul(GOLDEN_GAMMA))))
+        Self(mix(
+            mix(self.0.wrapping_add(GOLDEN_GAMMA)).wrapping_add(index.wrapping_mul(GOLDEN_GAMMA))
+        ))
     }
 
     pub fn scalar(self) -> Scalar {
@@ -35,28 +36,39 @@ impl Seed {
 }
 
 /// Eight xoshiro256++ generators (Blackman and Vigna, 2021) side by side. There are eight whatever
-/// the CPU's vector width, so every CPU draws the same numbers.
+/// the CPU's vector width, so every CPU draws the same numbers. A hot loop works on a copy, which
+/// the compiler can keep in registers.
+#[derive(Clone, Copy)]
+pub struct Lanes<S: Simd>([u64x8<S>; 4]);
+
+impl<S: Simd> Lanes<S> {
+    /// 512 random bits.
+    #[inline(always)]
+    pub fn bits(&mut self) -> u64x8<S> {
+        let [a, b, c, d] = self.0;
+        let (sum, mixed) = (a + d, d ^ b);
+        self.0 = [a ^ mixed, b ^ c ^ a, c ^ a ^ (b << 17), (mixed << 45) | (mixed >> 19)];
+        ((sum << 23) | (sum >> 41)) + a
+    }
+}
+
 pub struct Stream<S: Simd> {
-    state: [u64x8<S>; 4],
+    pub lanes: Lanes<S>,
     pub scalar: Scalar,
 }
 
 impl<S: Simd> Stream<S> {
     #[inline(always)]
     pub fn new(simd: S, seed: Seed) -> Self {
-        let words: [u64; 32] = from_fn(#[inline(always)] |index| seed.child(index as u64).0);
-        let state = from_fn(#[inline(always)] |part| u64x8::from_slice(simd, &words[8 * part..][..8]));
-        Self { state, scalar: seed.scalar() }
-    }
-
-    /// 512 random bits.
-    #[inline(always)]
-    pub fn bits(&mut self) -> u64x8<S> {
-        let [a, b, c, d] = self.state;
-        let sum = a + d;
-        let mixed = d ^ b;
-        self.state = [a ^ mixed, b ^ c ^ a, c ^ a ^ (b << 17), (mixed << 45) | (mixed >> 19)];
-        ((sum << 23) | (sum >> 41)) + a
+        let mut state = [u64x8::splat(simd, 0); 4];
+        for (part, words) in state.iter_mut().enumerate() {
+            *words = u64x8::from_fn(
+                simd,
+                #[inline(always)]
+                |lane| seed.child((8 * part + lane) as u64).0,
+            );
+        }
+        Self { lanes: Lanes(state), scalar: seed.scalar() }
     }
 
     /// Fills `out` with exactly uniform draws from `0..bound` (Lemire, 2019).
@@ -64,8 +76,9 @@ impl<S: Simd> Stream<S> {
     pub fn uniform(&mut self, bound: u32, out: &mut [[u32; 16]]) {
         const LOW: u64 = u32::MAX as u64;
         let biased_below = bound.wrapping_neg() % bound;
+        let mut lanes = self.lanes;
         for draws in out {
-            let bits = self.bits();
+            let bits = lanes.bits();
             let (even, odd) = ((bits & LOW) * u64::from(bound), (bits >> 32) * u64::from(bound));
             let fractions: u32x16<S> = ((even & LOW) | (odd << 32)).bitcast();
             *draws = ((even >> 32) | (odd & !LOW)).bitcast::<u32x16<S>>().to_array();
@@ -74,6 +87,7 @@ impl<S: Simd> Stream<S> {
                 redraw(&mut self.scalar, bound, biased.to_bitmask(), draws);
             }
         }
+        self.lanes = lanes;
     }
 }
 
@@ -112,10 +126,11 @@ mod tests {
         let seed = Seed(7);
         let ours: Vec<[u64; 8]> = vectorized!(simd => {
             let mut stream = Stream::new(simd, seed);
-            (0..50).map(|_| stream.bits().to_array()).collect()
+            (0..50).map(|_| stream.lanes.bits().to_array()).collect()
         });
         for lane in 0..8 {
-            let state: [u64; 4] = from_fn(|part| seed.child((8 * part + lane) as u64).0);
+            let state: [u64; 4] =
+                std::array::from_fn(|part| seed.child((8 * part + lane) as u64).0);
             let mut published = Scalar::from_seed(bytemuck::cast(state));
             assert!(ours.iter().all(|words| words[lane] == published.random::<u64>()));
         }
@@ -126,7 +141,8 @@ mod tests {
         // Without rejection, multiples of 3 would take half of the draws from 0..3·2³⁰.
         let mut draws = vec![[0; 16]; 10_000];
         vectorized!(simd => Stream::new(simd, Seed(1)).uniform(3 << 30, &mut draws));
-        let share = draws.as_flattened().iter().filter(|&&draw| draw % 3 == 0).count() as f64 / 160e3;
+        let share =
+            draws.as_flattened().iter().filter(|&&draw| draw % 3 == 0).count() as f64 / 160e3;
         assert!((share - 1.0 / 3.0).abs() < 4.5 * (2.0 / 9.0 / 160e3_f64).sqrt());
     }
 }

@@ -52,7 +52,14 @@ pub trait Draw: Sync {
 
     /// Draws one tile for `replicates`, each into a column of `out` from the given row on; up to 63
     /// later rows may be overwritten. `left` carries each replicate's state from tile to tile.
-    fn draw_tile(&self, index: usize, replicates: Range<usize>, left: &mut [f64], out: (&mut Panel<Self::Weight>, usize));
+    /// Both have room for whole blocks.
+    fn draw_tile(
+        &self,
+        index: usize,
+        replicates: Range<usize>,
+        left: &mut [f64],
+        out: (&mut Panel<Self::Weight>, usize),
+    );
 
     /// Draws every tile for at most one block. `out` needs 64 rows more than there are units.
     fn draw_all(&self, replicates: Range<usize>, out: &mut Panel<Self::Weight>) {

@@ -20,7 +20,9 @@ impl<'a> Units<'a> {
         require!(u32::try_from(rows).is_ok(), "there are more than {} rows", u32::MAX);
         let units = bounds[bounds.len() - 1];
         let is_covered = clusters.map_or(units == rows, |of_row| {
-            of_row.len() == rows && units <= rows && of_row.iter().all(|&unit| (unit as usize) < units)
+            of_row.len() == rows
+                && units <= rows
+                && of_row.iter().all(|&unit| (unit as usize) < units)
         });
         require!(is_covered, "the strata do not cover the units");
         Ok(Self { rows, clusters, bounds })

@@ -18,7 +18,10 @@ impl<'a> Sample<'a> {
     pub fn new(x: Matrix<'a>, y: &'a [f64], weights: Option<&'a [f64]>) -> Result<Self> {
         require!(x.rows() > 0 && x.columns() > 0, "X is empty");
         require!(y.len() == x.rows(), "X and y differ in length");
-        require!(weights.is_none_or(|weights| weights.len() == y.len()), "X and the weights differ in length");
+        require!(
+            weights.is_none_or(|weights| weights.len() == y.len()),
+            "X and the weights differ in length"
+        );
         Ok(Self { x, y, weights })
     }
 
@@ -52,16 +55,25 @@ impl<'a> Basis<'a> {
         let frames = (0..sample.x.columns() + 1).map(|column| {
             let value = |index| sample.value(rows.get(index), column);
             let centre = if intercept { Frame::sampled_median(rows.len(), value) } else { 0.0 };
-            let distances = (0..rows.len()).step_by(rows.len() / 8 + 1).map(|index| (value(index) - centre).abs());
+            let distances = (0..rows.len())
+                .step_by(rows.len() / 8 + 1)
+                .map(|index| (value(index) - centre).abs());
             Frame::new(centre, distances.fold(0.0, f64::max))
         });
         Ok(Self { terms, intercept, frames: memory::collect(frames)? })
     }
 
     /// Frames from the mean and the range of all the rows that have weight.
-    pub fn exact(job: &Job, terms: &'a Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
+    pub fn exact(
+        job: &Job,
+        terms: &'a Terms,
+        intercept: bool,
+        sample: &Sample,
+        rows: Rows,
+    ) -> Result<Self> {
         let width = sample.x.columns() + 1;
-        let mut ranges = memory::collect((0..width).map(|_| (f64::INFINITY, f64::NEG_INFINITY, 0.0)))?;
+        let mut ranges =
+            memory::collect((0..width).map(|_| (f64::INFINITY, f64::NEG_INFINITY, 0.0)))?;
         let total: f64 = rows.iter().map(|row| sample.weight(row)).sum();
         require!(total > 0.0, "the training rows have no weight");
         for piece in pieces(0..rows.len(), 1 + (1 << 20) / width) {
@@ -132,7 +144,9 @@ impl<'a> Basis<'a> {
 
     /// Each of these terms in raw terms.
     pub fn to_raw(&self) -> Result<Vec<Expansion>> {
-        self.terms.substitute(|column| (self.frames[column].standard(0.0), 1.0 / self.frames[column].scale))
+        self.terms.substitute(|column| {
+            (self.frames[column].standard(0.0), 1.0 / self.frames[column].scale)
+        })
     }
 
     /// Each raw term in these terms.
@@ -147,26 +161,41 @@ impl<'a> Basis<'a> {
         for (raw, own) in raw.chunks_mut(coefficients.nrows()).zip(coefficients.col_iter()) {
             raw[0] = own[0];
             for (term, expansion) in expansions.iter().enumerate() {
-                expansion.iter().for_each(|&(position, factor)| raw[position] += factor * own[term + 1]);
+                expansion
+                    .iter()
+                    .for_each(|&(position, factor)| raw[position] += factor * own[term + 1]);
             }
         }
         Ok(raw)
     }
 
     /// Writes `rows` times each column of `coefficients` to the matching slice of `out`.
-    pub fn predict(&self, job: &Job, x: &Matrix, rows: Rows, coefficients: MatRef<f64>, out: Vec<&mut [f64]>) -> Result<()> {
+    pub fn predict(
+        &self,
+        job: &Job,
+        x: &Matrix,
+        rows: Rows,
+        coefficients: MatRef<f64>,
+        out: Vec<&mut [f64]>,
+    ) -> Result<()> {
         let (factors, step) = (Factors::new(coefficients), self.panel_rows());
         let tasks = carve(out, pieces(0..rows.len(), 16 * step))?;
-        let scratch = || Ok((self.panel(rows.len())?, Panel::new(rows.len().min(step), factors.columns())?));
-        job.for_each_with(rows.len() * self.width(), tasks.into_iter(), scratch, |(terms, fitted), (task, mut out)| {
-            for piece in pieces(0..task.len(), step) {
-                self.load_terms(x, rows.slice(task.clone()).slice(piece.clone()), terms);
-                multiply(terms, &factors, fitted);
-                for (column, out) in out.iter_mut().enumerate() {
-                    out[piece.clone()].copy_from_slice(fitted.column(column));
+        let scratch =
+            || Ok((self.panel(rows.len())?, Panel::new(rows.len().min(step), factors.columns())?));
+        job.for_each_with(
+            rows.len() * self.width(),
+            tasks.into_iter(),
+            scratch,
+            |(terms, fitted), (task, mut out)| {
+                for piece in pieces(0..task.len(), step) {
+                    self.load_terms(x, rows.slice(task.clone()).slice(piece.clone()), terms);
+                    multiply(terms, &factors, fitted);
+                    for (column, out) in out.iter_mut().enumerate() {
+                        out[piece.clone()].copy_from_slice(fitted.column(column));
+                    }
                 }
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 }

@@ -22,7 +22,10 @@ pub(super) fn invert_upper(upper: MatRef<f64>) -> Mat<f64> {
 }
 
 /// At most 32 ranges that depend on the problem alone, so that sums are the same on any threads.
-pub(super) fn shares(rows: usize, width: usize) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> {
+pub(super) fn shares(
+    rows: usize,
+    width: usize,
+) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> {
     let most = ((1 << 23) / (width * width)).clamp(2, 32);
     pieces(0..rows, rows.div_ceil(most).max(1024).max(8 * width).next_multiple_of(16))
 }
@@ -35,7 +38,13 @@ pub struct Gram<'a> {
 
 impl<'a> Gram<'a> {
     /// `None` where there are too few rows for the quick way to work.
-    pub fn of(job: &Job, terms: &'a Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Option<Self>> {
+    pub fn of(
+        job: &Job,
+        terms: &'a Terms,
+        intercept: bool,
+        sample: &Sample,
+        rows: Rows,
+    ) -> Result<Option<Self>> {
         if rows.len() <= terms.len() {
             return Ok(None);
         }
@@ -44,17 +53,19 @@ impl<'a> Gram<'a> {
 
     fn in_basis(job: &Job, basis: Basis<'a>, sample: &Sample, rows: Rows) -> Result<Self> {
         let width = basis.width();
-        let parts = job.map(rows.len() * width * (width + 40) / 80, shares(rows.len(), width), |share| {
-            let (mut panel, mut lower) = (basis.panel(share.len())?, memory::zero_grid(width, width)?);
-            for (index, piece) in pieces(share, basis.panel_rows()).enumerate() {
-                if index % 16 == 15 {
-                    job.check()?;
+        let parts =
+            job.map(rows.len() * width * (width + 40) / 80, shares(rows.len(), width), |share| {
+                let (mut panel, mut lower) =
+                    (basis.panel(share.len())?, memory::zero_grid(width, width)?);
+                for (index, piece) in pieces(share, basis.panel_rows()).enumerate() {
+                    if index % 16 == 15 {
+                        job.check()?;
+                    }
+                    basis.load_weighted(sample, rows.slice(piece), &mut panel);
+                    add_gram(&panel, &mut lower);
                 }
-                basis.load_weighted(sample, rows.slice(piece), &mut panel);
-                add_gram(&panel, &mut lower);
-            }
-            Ok(lower)
-        })?;
+                Ok(lower)
+            })?;
         let lower = parts.into_iter().reduce(|mut total, part| {
             total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
             total
@@ -67,7 +78,12 @@ impl<'a> Gram<'a> {
     }
 
     /// The factor of these rows without `left_out`, if the quick way is accurate.
-    pub fn factor_without(&self, job: &Job, sample: &Sample, left_out: Rows) -> Result<Option<Factor<'a>>> {
+    pub fn factor_without(
+        &self,
+        job: &Job,
+        sample: &Sample,
+        left_out: Rows,
+    ) -> Result<Option<Factor<'a>>> {
         let part = Self::in_basis(job, self.basis.clone(), sample, left_out)?;
         self.cholesky(|i, j| self.get(i, j) - part.get(i, j))
     }
@@ -84,17 +100,26 @@ impl<'a> Gram<'a> {
         let mean = |j| if self.basis.intercept { entry(0, j) / weight } else { 0.0 };
         let means: Vec<f64> = (1..terms + 2).map(mean).collect();
         let centred = |i: usize, j: usize| entry(i + 1, j + 1) - weight * means[i] * means[j];
-        let Ok(cholesky) = Mat::from_fn(terms, terms, centred).llt(Side::Lower) else { return Ok(None) };
+        let Ok(cholesky) = Mat::from_fn(terms, terms, centred).llt(Side::Lower) else {
+            return Ok(None);
+        };
         let upper = cholesky.L().transpose();
         let inverse = invert_upper(upper);
 
         let size = |j: usize| self.get(j + 1, j + 1);
-        let is_accurate = |j| size(j) > 1e-200 && size(j) * inverse.row(j).squared_norm_l2() <= MAX_INFLATION;
-        let keeps_digits = |whole: f64, part: f64| whole.is_finite() && whole <= MAX_INFLATION * part;
-        if !((0..terms).all(is_accurate) && keeps_digits(size(terms), centred(terms, terms)) && keeps_digits(self.get(0, 0), weight)) {
+        let is_accurate =
+            |j| size(j) > 1e-200 && size(j) * inverse.row(j).squared_norm_l2() <= MAX_INFLATION;
+        let keeps_digits =
+            |whole: f64, part: f64| whole.is_finite() && whole <= MAX_INFLATION * part;
+        if !((0..terms).all(is_accurate)
+            && keeps_digits(size(terms), centred(terms, terms))
+            && keeps_digits(self.get(0, 0), weight))
+        {
             return Ok(None);
         }
-        let target = (0..terms).map(|j| (0..=j).map(|i| inverse[(i, j)] * centred(i, terms)).sum()).collect();
+        let target = (0..terms)
+            .map(|j| (0..=j).map(|i| inverse[(i, j)] * centred(i, terms)).sum())
+            .collect();
         let (basis, root) = (self.basis.clone(), upper.to_owned());
         Ok(Some(Factor { basis, root, target, means, weight, kind: Kind::Triangular { inverse } }))
     }
@@ -129,32 +154,48 @@ fn compress(tall: Mat<f64>) -> Mat<f64> {
 }
 
 fn stack(top: MatRef<f64>, rows: usize, bottom: impl Fn(usize, usize) -> f64) -> Mat<f64> {
-    let entry = |i: usize, j| if i < top.nrows() { top[(i, j)] } else { bottom(i - top.nrows(), j) };
+    let entry =
+        |i: usize, j| if i < top.nrows() { top[(i, j)] } else { bottom(i - top.nrows(), j) };
     Mat::from_fn(top.nrows() + rows, top.ncols(), entry)
 }
 
 impl<'a> Factor<'a> {
-    pub fn of(job: &Job, terms: &'a Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
-        match Gram::of(job, terms, intercept, sample, rows)?.map(|gram| gram.factor()).transpose()?.flatten() {
+    pub fn of(
+        job: &Job,
+        terms: &'a Terms,
+        intercept: bool,
+        sample: &Sample,
+        rows: Rows,
+    ) -> Result<Self> {
+        match Gram::of(job, terms, intercept, sample, rows)?
+            .map(|gram| gram.factor())
+            .transpose()?
+            .flatten()
+        {
             Some(factor) => Ok(factor),
-            None => Self::by_qr(job, Basis::exact(job, terms, intercept, sample, rows)?, sample, rows),
+            None => {
+                Self::by_qr(job, Basis::exact(job, terms, intercept, sample, rows)?, sample, rows)
+            }
         }
     }
 
     fn by_qr(job: &Job, basis: Basis<'a>, sample: &Sample, rows: Rows) -> Result<Self> {
         let width = basis.width();
         let step = rows.len().min(512.max(3 * width));
-        let roots = job.map(rows.len() * width * width / 4, shares(rows.len(), width), |share| {
-            memory::ensure_room(8 * step, width)?;
-            let (mut panel, mut root) = (Panel::new(step, width)?, Mat::zeros(0, width));
-            for piece in pieces(share, step) {
-                job.check()?;
-                basis.load_weighted(sample, rows.slice(piece), &mut panel);
-                root = compress(stack(root.as_ref(), panel.rows(), |i, j| panel.column(j)[i]));
-            }
-            Ok(root)
-        })?;
-        let join = |top: Mat<f64>, bottom: Mat<f64>| compress(stack(top.as_ref(), bottom.nrows(), |i, j| bottom[(i, j)]));
+        let roots =
+            job.map(rows.len() * width * width / 4, shares(rows.len(), width), |share| {
+                memory::ensure_room(8 * step, width)?;
+                let (mut panel, mut root) = (Panel::new(step, width)?, Mat::zeros(0, width));
+                for piece in pieces(share, step) {
+                    job.check()?;
+                    basis.load_weighted(sample, rows.slice(piece), &mut panel);
+                    root = compress(stack(root.as_ref(), panel.rows(), |i, j| panel.column(j)[i]));
+                }
+                Ok(root)
+            })?;
+        let join = |top: Mat<f64>, bottom: Mat<f64>| {
+            compress(stack(top.as_ref(), bottom.nrows(), |i, j| bottom[(i, j)]))
+        };
         let root = roots.into_iter().reduce(join).expect("there are training rows");
 
         let ones = root.col_as_slice(0);
@@ -165,11 +206,26 @@ impl<'a> Factor<'a> {
 
         // A column far from zero came with fewer digits than its spread suggests.
         let norm = |term: usize| root.col(term + 1).norm_l2();
-        let offset = |column: usize| (basis.frames[column].standard(0.0).abs() * weight.sqrt() / norm(column)).min(1e6);
+        let offset = |column: usize| {
+            (basis.frames[column].standard(0.0).abs() * weight.sqrt() / norm(column)).min(1e6)
+        };
         let rounding = f64::EPSILON * (16.0 + (rows.len() as f64).sqrt() + root.nrows() as f64);
-        let noise = |term| norm(term) * (rounding + 16.0 * f64::EPSILON * basis.terms.factors(term).map(offset).fold(0.0, f64::max));
+        let noise = |term| {
+            norm(term)
+                * (rounding
+                    + 16.0
+                        * f64::EPSILON
+                        * basis.terms.factors(term).map(offset).fold(0.0, f64::max))
+        };
         let kind = Kind::General { noise: (0..width - 2).map(noise).collect() };
         let target = (0..root.nrows()).map(|i| centred(i, width - 2)).collect();
-        Ok(Self { root: Mat::from_fn(root.nrows(), width - 2, centred), target, means, weight, kind, basis })
+        Ok(Self {
+            root: Mat::from_fn(root.nrows(), width - 2, centred),
+            target,
+            means,
+            weight,
+            kind,
+            basis,
+        })
     }
 }

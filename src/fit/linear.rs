@@ -47,7 +47,9 @@ pub(super) fn for_each_family(
         job.check()?;
         let alike: Vec<usize> = (first..candidates.len()).filter(is_alike).collect();
         let columns: Vec<usize> = match candidate.subset {
-            Subset::Degree(degree) => (0..Terms::count(factor.basis.frames.len() - 1, degree)).collect(),
+            Subset::Degree(degree) => {
+                (0..Terms::count(factor.basis.frames.len() - 1, degree)).collect()
+            }
         };
         let ridges: Vec<f64> = alike.iter().map(|&index| candidates[index].ridge).collect();
         for mut family in factor.solve(&columns, &ridges)? {
@@ -71,7 +73,8 @@ impl<'a> Fit<'a> {
     fn from_factor(job: &Job, factor: Factor<'a>, candidates: &[Candidate]) -> Result<Self> {
         memory::ensure_room(factor.basis.width(), 3 * candidates.len())?;
         let mut coefficients = Mat::zeros(factor.basis.width() - 1, candidates.len());
-        let (response, mut selected, mut ranks) = (factor.basis.response(), Vec::new(), vec![0; candidates.len()]);
+        let (response, mut selected, mut ranks) =
+            (factor.basis.response(), Vec::new(), vec![0; candidates.len()]);
         for_each_family(job, &factor, candidates, |columns, family| {
             for (&member, own) in family.members.iter().zip(family.coefficients().col_iter()) {
                 coefficients.col_mut(member).copy_from(own * response.scale);
@@ -84,26 +87,47 @@ impl<'a> Fit<'a> {
         Ok(Self { basis: factor.basis, coefficients, selected, ranks })
     }
 
-    pub fn new(job: &Job, terms: &'a Terms, intercept: bool, (sample, rows): (&Sample, Rows), candidates: &[Candidate]) -> Result<Self> {
+    pub fn new(
+        job: &Job,
+        terms: &'a Terms,
+        intercept: bool,
+        (sample, rows): (&Sample, Rows),
+        candidates: &[Candidate],
+    ) -> Result<Self> {
         Self::from_factor(job, Factor::of(job, terms, intercept, sample, rows)?, candidates)
     }
 }
 
 /// Each candidate's predictions for the test rows of all the splits.
-pub fn held_out(job: &Job, sample: &Sample, splits: &Splits, candidates: &[Candidate]) -> Result<Vec<f64>> {
+pub fn held_out(
+    job: &Job,
+    sample: &Sample,
+    splits: &Splits,
+    candidates: &[Candidate],
+) -> Result<Vec<f64>> {
     let terms = terms_for(sample, candidates)?;
     let whole = match splits.trains_on_the_rest() && splits.count() > 2 {
         true => Gram::of(job, &terms, true, sample, sample.all_rows())?,
         false => None,
     };
-    let per_split = sample.y.len() * terms.len() / 4 + (3000 + terms.len().pow(2)) * candidates.len();
-    splits.predictions(job, (candidates.len(), per_split.saturating_mul(splits.count())), |split, out| {
-        let test = splits.test(split);
-        let factor = match whole.as_ref().map(|whole| whole.factor_without(job, sample, test)).transpose()?.flatten() {
-            Some(factor) => factor,
-            None => Factor::of(job, &terms, true, sample, Rows::Listed(&splits.train(split)?))?,
-        };
-        let fit = Fit::from_factor(job, factor, candidates)?;
-        fit.basis.predict(job, &sample.x, test, fit.coefficients.as_ref(), out)
-    })
+    let per_split =
+        sample.y.len() * terms.len() / 4 + (3000 + terms.len().pow(2)) * candidates.len();
+    splits.predictions(
+        job,
+        (candidates.len(), per_split.saturating_mul(splits.count())),
+        |split, out| {
+            let test = splits.test(split);
+            let factor = match whole
+                .as_ref()
+                .map(|whole| whole.factor_without(job, sample, test))
+                .transpose()?
+                .flatten()
+            {
+                Some(factor) => factor,
+                None => Factor::of(job, &terms, true, sample, Rows::Listed(&splits.train(split)?))?,
+            };
+            let fit = Fit::from_factor(job, factor, candidates)?;
+            fit.basis.predict(job, &sample.x, test, fit.coefficients.as_ref(), out)
+        },
+    )
 }

@@ -21,49 +21,72 @@ fn sweep(
 ) -> Result<()> {
     let (rows, step, response) = (sample.y.len(), basis.panel_rows(), basis.response());
     let [whitening, shrunk, shrinkage] =
-        [&family.whitening, &family.shrunk_response(), &family.shrinkage].map(|matrix| Factors::new(matrix.as_ref()));
+        [&family.whitening, &family.shrunk_response(), &family.shrinkage]
+            .map(|matrix| Factors::new(matrix.as_ref()));
     let members = out.len();
     let panel = |columns| Panel::new(rows.min(step), columns);
-    let scratch = || Ok([basis.panel(rows)?, panel(whitening.columns())?, panel(members)?, panel(members)?]);
+    let scratch =
+        || Ok([basis.panel(rows)?, panel(whitening.columns())?, panel(members)?, panel(members)?]);
     let tasks = carve(out, pieces(0..rows, 8 * step))?.into_iter();
     let nanoseconds = rows * basis.width() * (basis.width() + 4 * members + 40) / 60;
-    job.for_each_with(nanoseconds, tasks, scratch, |[terms, white, fitted, leverages], (task, mut out)| {
-        for piece in pieces(0..task.len(), step) {
-            let (start, len) = (task.start + piece.start, piece.len());
-            basis.load_terms(&sample.x, Rows::Span { start, len }, terms);
-            multiply(terms, &whitening, white);
-            multiply(white, &shrunk, fitted);
-            vectorized!(for column in white.columns_mut(0) {
-                column.iter_mut().for_each(|value| *value *= *value);
-            });
-            multiply(white, &shrinkage, leverages);
-            vectorized!(for (member, out) in out.iter_mut().enumerate() {
-                let leverages = leverages.column_mut(member);
-                if let Some(weights) = sample.weights {
-                    leverages.iter_mut().zip(&weights[start..]).for_each(|(leverage, weight)| *leverage *= weight);
-                }
-                let fits = sample.y[start..].iter().zip(fitted.column(member)).zip(&*leverages);
-                for (slot, ((&y, fitted), &leverage)) in out[piece.clone()].iter_mut().zip(fits) {
-                    *slot = finish((response.standard(y) - fitted) * response.scale, leverage);
-                }
-            });
-        }
-        Ok(())
-    })
+    job.for_each_with(
+        nanoseconds,
+        tasks,
+        scratch,
+        |[terms, white, fitted, leverages], (task, mut out)| {
+            for piece in pieces(0..task.len(), step) {
+                let (start, len) = (task.start + piece.start, piece.len());
+                basis.load_terms(&sample.x, Rows::Span { start, len }, terms);
+                multiply(terms, &whitening, white);
+                multiply(white, &shrunk, fitted);
+                vectorized!(for column in white.columns_mut(0) {
+                    column.iter_mut().for_each(|value| *value *= *value);
+                });
+                multiply(white, &shrinkage, leverages);
+                vectorized!(for (member, out) in out.iter_mut().enumerate() {
+                    let leverages = leverages.column_mut(member);
+                    if let Some(weights) = sample.weights {
+                        leverages
+                            .iter_mut()
+                            .zip(&weights[start..])
+                            .for_each(|(leverage, weight)| *leverage *= weight);
+                    }
+                    let fits = sample.y[start..].iter().zip(fitted.column(member)).zip(&*leverages);
+                    for (slot, ((&y, fitted), &leverage)) in out[piece.clone()].iter_mut().zip(fits)
+                    {
+                        *slot = finish((response.standard(y) - fitted) * response.scale, leverage);
+                    }
+                });
+            }
+            Ok(())
+        },
+    )
 }
 
-pub fn leverage(job: &Job, sample: &Sample, intercept: bool, candidate: Candidate) -> Result<Vec<f64>> {
+pub fn leverage(
+    job: &Job,
+    sample: &Sample,
+    intercept: bool,
+    candidate: Candidate,
+) -> Result<Vec<f64>> {
     let terms = terms_for(sample, &[candidate])?;
     let factor = Factor::of(job, &terms, intercept, sample, sample.all_rows())?;
     let mut out = memory::zeros(sample.y.len())?;
     for_each_family(job, &factor, &[candidate], |_, family| {
-        sweep(job, (sample, &factor.basis), &family, vec![&mut out], |_, leverage| leverage.min(1.0))
+        sweep(job, (sample, &factor.basis), &family, vec![&mut out], |_, leverage| {
+            leverage.min(1.0)
+        })
     })?;
     Ok(out)
 }
 
 /// Each candidate's leave-one-out residuals. A row that the others say nothing about gets NaN.
-pub fn residuals(job: &Job, sample: &Sample, intercept: bool, candidates: &[Candidate]) -> Result<Vec<f64>> {
+pub fn residuals(
+    job: &Job,
+    sample: &Sample,
+    intercept: bool,
+    candidates: &[Candidate],
+) -> Result<Vec<f64>> {
     let (terms, rows) = (terms_for(sample, candidates)?, sample.y.len());
     require!(rows > 1, "leave-one-out needs at least 2 rows");
     let factor = Factor::of(job, &terms, intercept, sample, sample.all_rows())?;
@@ -81,13 +104,20 @@ pub fn residuals(job: &Job, sample: &Sample, intercept: bool, candidates: &[Cand
     if first_non_finite(job, &out)?.is_none() {
         return Ok(out);
     }
-    let is_doubtful = |&row: &usize| out[row..].iter().step_by(rows).any(|residual| residual.is_nan());
+    let is_doubtful =
+        |&row: &usize| out[row..].iter().step_by(rows).any(|residual| residual.is_nan());
     let doubtful: Vec<usize> = (0..rows).filter(is_doubtful).collect();
     let refits = job.map(doubtful.len() * rows * terms.len() * 10, doubtful.iter(), |&row| {
         let others = memory::collect((0..rows as u32).filter(|&other| other as usize != row))?;
         let mut residuals = vec![0.0; candidates.len()];
         let fit = Fit::new(job, &terms, intercept, (sample, Rows::Listed(&others)), candidates)?;
-        fit.basis.predict(job, &sample.x, Rows::Span { start: row, len: 1 }, fit.coefficients.as_ref(), residuals.chunks_mut(1).collect())?;
+        fit.basis.predict(
+            job,
+            &sample.x,
+            Rows::Span { start: row, len: 1 },
+            fit.coefficients.as_ref(),
+            residuals.chunks_mut(1).collect(),
+        )?;
         for (index, residual) in residuals.iter_mut().enumerate() {
             let is_determined = candidates[index].ridge > 0.0 || fit.ranks[index] >= ranks[index];
             *residual = if is_determined { sample.y[row] - *residual } else { f64::NAN };
@@ -95,7 +125,11 @@ pub fn residuals(job: &Job, sample: &Sample, intercept: bool, candidates: &[Cand
         Ok(residuals)
     })?;
     for (&row, residuals) in doubtful.iter().zip(refits) {
-        out[row..].iter_mut().step_by(rows).zip(residuals).for_each(|(slot, residual)| *slot = residual);
+        out[row..]
+            .iter_mut()
+            .step_by(rows)
+            .zip(residuals)
+            .for_each(|(slot, residual)| *slot = residual);
     }
     Ok(out)
 }

@@ -27,7 +27,9 @@ pub struct Family {
 impl Family {
     /// The members' fits in whitened directions.
     pub fn shrunk_response(&self) -> Mat<f64> {
-        Mat::from_fn(self.response.nrows(), self.members.len(), |i, j| self.response[i] * self.shrinkage[(i, j)])
+        Mat::from_fn(self.response.nrows(), self.members.len(), |i, j| {
+            self.response[i] * self.shrinkage[(i, j)]
+        })
     }
 
     /// The members' coefficients, the constant first, for the scaled response.
@@ -47,13 +49,18 @@ fn graded_qr(matrix: MatRef<f64>) -> (Mat<f64>, Mat<f64>) {
     let mut order: Vec<usize> = (0..sizes.len()).collect();
     order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
     let qr = Mat::from_fn(order.len(), matrix.ncols(), |i, j| matrix[(order[i], j)]).col_piv_qr();
-    (scatter_rows(qr.compute_thin_Q().as_ref(), &order, order.len()), qr.P().inverse() * invert_upper(qr.thin_R()))
+    (
+        scatter_rows(qr.compute_thin_Q().as_ref(), &order, order.len()),
+        qr.P().inverse() * invert_upper(qr.thin_R()),
+    )
 }
 
 /// A matrix of `height` rows, zero but for `rows`.
 fn scatter_rows(matrix: MatRef<f64>, rows: &[usize], height: usize) -> Mat<f64> {
     let mut out = Mat::zeros(height, matrix.ncols());
-    rows.iter().zip(matrix.row_iter()).for_each(|(&row, values)| out.row_mut(row).copy_from(values));
+    rows.iter()
+        .zip(matrix.row_iter())
+        .for_each(|(&row, values)| out.row_mut(row).copy_from(values));
     out
 }
 
@@ -90,10 +97,18 @@ enum Slopes {
 
 impl Factor<'_> {
     /// Splits `columns` into a largest independent set, in pivot order, and its `Q` and `R`.
-    fn independent(&self, columns: &[usize], noise: impl Fn(usize) -> f64) -> (Vec<usize>, Mat<f64>, Mat<f64>) {
-        let mut kept: Vec<usize> = columns.iter().copied().filter(|&j| self.root.col(j).norm_l2() > noise(j)).collect();
+    fn independent(
+        &self,
+        columns: &[usize],
+        noise: impl Fn(usize) -> f64,
+    ) -> (Vec<usize>, Mat<f64>, Mat<f64>) {
+        let mut kept: Vec<usize> =
+            columns.iter().copied().filter(|&j| self.root.col(j).norm_l2() > noise(j)).collect();
         while !kept.is_empty() {
-            let qr = Mat::from_fn(self.root.nrows(), kept.len(), |i, j| self.root[(i, kept[j])] / noise(kept[j])).col_piv_qr();
+            let qr = Mat::from_fn(self.root.nrows(), kept.len(), |i, j| {
+                self.root[(i, kept[j])] / noise(kept[j])
+            })
+            .col_piv_qr();
             let upper = qr.thin_R();
             kept = qr.P().arrays().0.iter().map(|&j| kept[j]).collect();
             let rank = (0..upper.nrows()).take_while(|&j| upper[(j, j)].abs() > 1.0).count();
@@ -102,7 +117,8 @@ impl Factor<'_> {
                 return (kept, qr.compute_thin_Q(), upper);
             }
             // Pivots follow estimated norms, so an independent column may come after a dependent one.
-            let is_independent = |j: usize| j < rank || j > rank && upper.col(j).get(rank..).norm_l2() > 1.0;
+            let is_independent =
+                |j: usize| j < rank || j > rank && upper.col(j).get(rank..).norm_l2() > 1.0;
             kept = (0..kept.len()).filter(|&j| is_independent(j)).map(|j| kept[j]).collect();
         }
         (kept, Mat::zeros(self.root.nrows(), 0), Mat::zeros(0, 0))
@@ -128,18 +144,24 @@ impl Factor<'_> {
             });
         }
         let (kept, q, upper) = self.independent(columns, |term| self.noise(term));
-        let (inverse, response) = (invert_upper(upper.as_ref()), q.transpose() * ColRef::from_slice(&self.target));
+        let (inverse, response) =
+            (invert_upper(upper.as_ref()), q.transpose() * ColRef::from_slice(&self.target));
         if kept.len() == count || kept.is_empty() {
             return Ok(Reduced { upper, inverse, response, slopes: Slopes::Of(kept) });
         }
 
         // Each dependent column as a mix of the kept ones. A trace of a column on a far smaller
         // scale would pass for a cheap way to fit, so traces are cleared.
-        let dependent: Vec<usize> = columns.iter().copied().filter(|term| !kept.contains(term)).collect();
-        let mut mix = &inverse * (q.transpose() * Mat::from_fn(q.nrows(), dependent.len(), |i, j| self.root[(i, dependent[j])]));
+        let dependent: Vec<usize> =
+            columns.iter().copied().filter(|term| !kept.contains(term)).collect();
+        let mut mix = &inverse
+            * (q.transpose()
+                * Mat::from_fn(q.nrows(), dependent.len(), |i, j| self.root[(i, dependent[j])]));
         for (i, sensitivity) in inverse.row_iter().map(|row| row.norm_l2()).enumerate() {
             for (j, &term) in dependent.iter().enumerate() {
-                if mix[(i, j)].abs() * upper.col(i).norm_l2() <= self.noise(term) * (sensitivity * upper.col(i).norm_l2()).min(100.0) {
+                if mix[(i, j)].abs() * upper.col(i).norm_l2()
+                    <= self.noise(term) * (sensitivity * upper.col(i).norm_l2()).min(100.0)
+                {
                     mix[(i, j)] = 0.0;
                 }
             }
@@ -151,8 +173,10 @@ impl Factor<'_> {
         let (q, inverse_r) = graded_qr(expand(&of_raw, true, seen.as_ref()).as_ref());
         let raw = q * inverse_r.transpose();
         let shortest = expand(&of_raw, false, raw.as_ref());
-        let borrowed = Mat::from_fn(dependent.len(), kept.len(), |i, j| shortest[(dependent[i], j)]);
-        let map = own + scatter_rows(borrowed.as_ref(), &dependent, terms) - scatter_rows((mix * &borrowed).as_ref(), &kept, terms);
+        let borrowed =
+            Mat::from_fn(dependent.len(), kept.len(), |i, j| shortest[(dependent[i], j)]);
+        let map = own + scatter_rows(borrowed.as_ref(), &dependent, terms)
+            - scatter_rows((mix * &borrowed).as_ref(), &kept, terms);
         Ok(Reduced { upper, inverse, response, slopes: Slopes::Shortest { map, raw } })
     }
 
@@ -164,7 +188,9 @@ impl Factor<'_> {
         order.sort_by(|&a, &b| ridges[a].total_cmp(&ridges[b]));
         let (mut families, mut rest) = (Vec::new(), &order[..]);
         while let Some(&first) = rest.first() {
-            let size = rest.partition_point(|&index| ridges[index] <= WIDEST_FAMILY * ridges[first]).max(1);
+            let size = rest
+                .partition_point(|&index| ridges[index] <= WIDEST_FAMILY * ridges[first])
+                .max(1);
             families.push(self.family(&reduced, &rest[..size], ridges)?);
             rest = &rest[size..];
         }
@@ -172,10 +198,17 @@ impl Factor<'_> {
     }
 
     fn family(&self, reduced: &Reduced, members: &[usize], ridges: &[f64]) -> Result<Family> {
-        let (rank, terms, least) = (reduced.response.nrows(), self.root.ncols(), ridges[members[0]]);
+        let (rank, terms, least) =
+            (reduced.response.nrows(), self.root.ncols(), ridges[members[0]]);
         let mut shrinkage = Mat::ones(rank + 1, members.len());
         if least == 0.0 || rank == 0 {
-            return self.with_intercept(reduced, reduced.inverse.as_ref(), reduced.response.as_ref(), shrinkage, members);
+            return self.with_intercept(
+                reduced,
+                reduced.inverse.as_ref(),
+                reduced.response.as_ref(),
+                shrinkage,
+                members,
+            );
         }
         // Ridge regression is least squares with the penalty as further rows.
         let penalty = match &reduced.slopes {
@@ -185,16 +218,20 @@ impl Factor<'_> {
             }
             Slopes::Shortest { raw, .. } => raw.clone(),
         };
-        let stacked = |i: usize, j| if i < rank { reduced.upper[(i, j)] } else { least.sqrt() * penalty[(i - rank, j)] };
+        let stacked = |i: usize, j| {
+            if i < rank { reduced.upper[(i, j)] } else { least.sqrt() * penalty[(i - rank, j)] }
+        };
         let (q, mut whitening) = graded_qr(Mat::from_fn(rank + terms, rank, stacked).as_ref());
         let mut response = q.get(..rank, ..).transpose() * &reduced.response;
         if members.len() > 1 {
             // Turned so that the penalty is diagonal too, a larger ridge only rescales directions.
-            let svd = q.get(rank.., ..).thin_svd().map_err(|_| Error::Invalid(OUT_OF_RANGE.into()))?;
+            let svd =
+                q.get(rank.., ..).thin_svd().map_err(|_| Error::Invalid(OUT_OF_RANGE.into()))?;
             (whitening, response) = (whitening * svd.V(), svd.V().transpose() * response);
             for (j, &member) in members.iter().enumerate() {
                 for i in 0..rank {
-                    shrinkage[(i + 1, j)] = 1.0 / (1.0 + (ridges[member] / least - 1.0) * svd.S()[i].powi(2));
+                    shrinkage[(i + 1, j)] =
+                        1.0 / (1.0 + (ridges[member] / least - 1.0) * svd.S()[i].powi(2));
                 }
             }
         }
@@ -221,9 +258,12 @@ impl Factor<'_> {
             (0, _) => -dot(&self.means[..terms], slopes.col_as_slice(j - 1)),
             _ => slopes[(i - 1, j - 1)],
         });
-        let response = Col::from_fn(rank + 1, |i| if i == 0 { self.means[terms] * self.weight.sqrt() } else { response[i - 1] });
+        let response = Col::from_fn(rank + 1, |i| {
+            if i == 0 { self.means[terms] * self.weight.sqrt() } else { response[i - 1] }
+        });
         Ok(Family { whitening, response, shrinkage, members: members.to_vec() })
     }
 }
 
-const OUT_OF_RANGE: &str = "the powers of the raw columns are beyond the range of float64; rescale X";
+const OUT_OF_RANGE: &str =
+    "the powers of the raw columns are beyond the range of float64; rescale X";

@@ -21,10 +21,19 @@ fn list<'a>((rows, bounds): &Lists<'a>, index: usize) -> &'a [u32] {
 impl<'a> Splits<'a> {
     pub fn new(rows: usize, tests: Lists<'a>, trains: Option<Lists<'a>>) -> Result<Self> {
         for (listed, bounds) in trains.iter().chain([&tests]) {
-            require!(bounds.len() == tests.1.len() && bounds.len() > 1, "every split needs both sides");
+            require!(
+                bounds.len() == tests.1.len() && bounds.len() > 1,
+                "every split needs both sides"
+            );
             require!(bounds.is_sorted_by(|a, b| a < b), "a side of a split is empty");
-            require!(bounds[0] == 0 && bounds[bounds.len() - 1] == listed.len(), "the bounds do not cover the rows");
-            require!(listed.iter().all(|&row| (row as usize) < rows), "a row of a split is out of range");
+            require!(
+                bounds[0] == 0 && bounds[bounds.len() - 1] == listed.len(),
+                "the bounds do not cover the rows"
+            );
+            require!(
+                listed.iter().all(|&row| (row as usize) < rows),
+                "a row of a split is out of range"
+            );
         }
         Ok(Self { rows, tests, trains })
     }
@@ -61,7 +70,10 @@ impl<'a> Splits<'a> {
     ) -> Result<Vec<f64>> {
         let (tested, bounds) = &self.tests;
         let mut out = memory::zero_grid(outputs, tested.len())?;
-        let bands = carve(out.chunks_mut(tested.len()).collect(), bounds.windows(2).map(|pair| pair[0]..pair[1]))?;
+        let bands = carve(
+            out.chunks_mut(tested.len()).collect(),
+            bounds.windows(2).map(|pair| pair[0]..pair[1]),
+        )?;
         job.plan(self.count());
         job.for_each(nanoseconds, bands.into_iter().enumerate(), |(split, (_, out))| {
             predict(split, out).inspect(|()| job.advance(1))

@@ -17,7 +17,8 @@ pub struct Terms {
 
 impl Terms {
     pub fn count(columns: usize, degree: usize) -> usize {
-        let with_constant = (1..=degree.min(MAX_TERMS + 1)).fold(1.0, |count, k| count * (columns + k) as f64 / k as f64);
+        let with_constant = (1..=degree.min(MAX_TERMS + 1))
+            .fold(1.0, |count, k| count * (columns + k) as f64 / k as f64);
         (with_constant - 1.0).round() as usize
     }
 
@@ -48,7 +49,8 @@ impl Terms {
 
     /// The columns whose product is this term, from last to first.
     pub fn factors(&self, term: usize) -> impl Iterator<Item = usize> {
-        let product = move |term: usize| term.checked_sub(self.columns).map(|index| self.products[index]);
+        let product =
+            move |term: usize| term.checked_sub(self.columns).map(|index| self.products[index]);
         std::iter::successors(Some(term), move |&term| product(term).map(|(parent, _)| parent))
             .map(move |term| product(term).map_or(term, |(_, column)| column))
     }
@@ -56,14 +58,17 @@ impl Terms {
     /// Every term of `offset + slope × column`, written in the terms of the columns themselves.
     pub fn substitute(&self, line: impl Fn(usize) -> (f64, f64)) -> Result<Vec<Expansion>> {
         let mut expansions: Vec<Expansion> = memory::with_capacity(self.len())?;
-        expansions.extend((0..self.columns).map(|column| vec![(0, line(column).0), (column + 1, line(column).1)]));
+        expansions.extend(
+            (0..self.columns).map(|column| vec![(0, line(column).0), (column + 1, line(column).1)]),
+        );
         if self.products.is_empty() {
             return Ok(expansions);
         }
         let factors_at = |position: usize| -> Vec<usize> {
             position.checked_sub(1).map_or_else(Vec::new, |term| self.factors(term).collect())
         };
-        let positions: BTreeMap<_, _> = (0..=self.len()).map(|position| (factors_at(position), position)).collect();
+        let positions: BTreeMap<_, _> =
+            (0..=self.len()).map(|position| (factors_at(position), position)).collect();
         for &(parent, column) in &self.products {
             let (offset, slope) = line(column);
             let mut product = BTreeMap::new();
@@ -86,8 +91,10 @@ mod tests {
     #[test]
     fn terms_come_in_scikit_learns_order() {
         let terms = Terms::new(2, 3).unwrap();
-        let factors: Vec<Vec<usize>> = (2..terms.len()).map(|term| terms.factors(term).collect()).collect();
-        let expected: [&[usize]; 7] = [&[0, 0], &[1, 0], &[1, 1], &[0, 0, 0], &[1, 0, 0], &[1, 1, 0], &[1, 1, 1]];
+        let factors: Vec<Vec<usize>> =
+            (2..terms.len()).map(|term| terms.factors(term).collect()).collect();
+        let expected: [&[usize]; 7] =
+            [&[0, 0], &[1, 0], &[1, 1], &[0, 0, 0], &[1, 0, 0], &[1, 1, 0], &[1, 1, 1]];
         assert_eq!(factors, expected);
     }
 

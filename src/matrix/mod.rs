@@ -34,7 +34,8 @@ pub fn carve<'a, T>(
     ranges: impl Iterator<Item = Range<usize>>,
 ) -> Result<Vec<Band<'a, T>>> {
     memory::collect(ranges.map(|range| {
-        let take = |column: &mut &'a mut [T]| column.split_off_mut(..range.len()).expect("the ranges fit");
+        let take =
+            |column: &mut &'a mut [T]| column.split_off_mut(..range.len()).expect("the ranges fit");
         let band = columns.iter_mut().map(take).collect();
         (range, band)
     }))

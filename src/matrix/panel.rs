@@ -77,7 +77,8 @@ impl<T: Zeroable + Copy> Panel<T> {
     #[inline(always)]
     pub fn columns_mut(&mut self, first: usize) -> impl Iterator<Item = &mut [T]> {
         let rows = self.rows;
-        let storage = &mut self.storage[self.start..][first * self.stride..self.columns * self.stride];
+        let storage =
+            &mut self.storage[self.start..][first * self.stride..self.columns * self.stride];
         storage.chunks_exact_mut(self.stride).map(move |column| &mut column[..rows])
     }
 

@@ -26,7 +26,11 @@ impl Weight for f64 {
 impl Weight for u8 {
     #[inline(always)]
     fn load<S: Simd>(simd: S, values: &[u8]) -> S::f64s {
-        S::f64s::from_fn(simd, #[inline(always)] |lane| f64::from(i32::from(values[lane])))
+        S::f64s::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| f64::from(i32::from(values[lane])),
+        )
     }
 }
 
@@ -76,11 +80,15 @@ fn add_strip<S: Simd, W: Weight, const N: usize>(
     (out, width): (&mut [f64], usize),
 ) {
     let rows = right.rows().next_multiple_of(8);
-    let values: [&[f64]; N] = from_fn(#[inline(always)] |j| &right.whole(first + j)[..rows]);
+    let values: [&[f64]; N] = from_fn(
+        #[inline(always)]
+        |j| &right.whole(first + j)[..rows],
+    );
     for top in columns.clone().step_by(BLOCK) {
-        let weights = from_fn(#[inline(always)] |i| {
-            &left.whole((top + i).min(columns.end - 1))[first_row..][..rows]
-        });
+        let weights = from_fn(
+            #[inline(always)]
+            |i| &left.whole((top + i).min(columns.end - 1))[first_row..][..rows],
+        );
         for (i, totals) in (top..columns.end).zip(dot_block(simd, weights, values, rows)) {
             for (slot, total) in out[i * width + first..][..N].iter_mut().zip(totals) {
                 *slot += total;
@@ -102,7 +110,8 @@ fn add_products<S: Simd, W: Weight>(
     let mut first = 0;
     while first < right.columns() {
         let strip = (right.columns() - first).min(widest);
-        let (left, right, out) = ((left, first_row, needed(first)), (right, first), (&mut *out, width));
+        let (left, right, out) =
+            ((left, first_row, needed(first)), (right, first), (&mut *out, width));
         match strip {
             1 => add_strip::<S, W, 1>(simd, left, right, out),
             2 => add_strip::<S, W, 2>(simd, left, right, out),
@@ -115,7 +124,12 @@ fn add_products<S: Simd, W: Weight>(
 }
 
 /// `out[i·width + j] += left[first_row.., i] · right[.., j]`, for as many `i` as `out` has room.
-pub fn add_cross_products<W: Weight>(left: &Panel<W>, first_row: usize, right: &Panel, out: &mut [f64]) {
+pub fn add_cross_products<W: Weight>(
+    left: &Panel<W>,
+    first_row: usize,
+    right: &Panel,
+    out: &mut [f64],
+) {
     let width = right.columns();
     let count = out.len() / width.max(1);
     vectorized!(simd => add_products(simd, (left, first_row), |_| 0..count, right, (out, width)));
@@ -142,7 +156,8 @@ fn multiply_strip<S: Simd, const N: usize>(
             let values = [f64::load(simd, upper), f64::load(simd, lower)];
             for j in 0..N {
                 let factor = S::f64s::splat(simd, factors[j]);
-                sums[j] = [values[0].mul_add(factor, sums[j][0]), values[1].mul_add(factor, sums[j][1])];
+                sums[j] =
+                    [values[0].mul_add(factor, sums[j][0]), values[1].mul_add(factor, sums[j][1])];
             }
         }
         for (j, sums) in sums.iter().enumerate() {
@@ -215,10 +230,13 @@ mod tests {
 
     #[test]
     fn products_equal_the_naive_ones_at_every_ragged_edge() {
-        for (rows, columns) in [1, 7, 8, 17, 100].into_iter().flat_map(|r| (1..15).map(move |c| (r, c))) {
+        for (rows, columns) in
+            [1, 7, 8, 17, 100].into_iter().flat_map(|r| (1..15).map(move |c| (r, c)))
+        {
             let (a, dense) = (panel(rows, columns), Mat::from_fn(rows, columns, entry));
             let expected = dense.transpose() * &dense;
-            let (mut cross, mut gram) = (vec![0.0; columns * columns], vec![0.0; columns * columns]);
+            let (mut cross, mut gram) =
+                (vec![0.0; columns * columns], vec![0.0; columns * columns]);
             add_cross_products(&a, 0, &a, &mut cross);
             add_gram(&a, &mut gram);
             for (i, j) in (0..columns).flat_map(|i| (0..columns).map(move |j| (i, j))) {
@@ -226,7 +244,8 @@ mod tests {
                 assert_eq!(gram[i.max(j) * columns + i.min(j)], expected[(i, j)]);
             }
 
-            let triangle = Mat::from_fn(columns, columns, |i, j| if i <= j { entry(i, j) } else { 0.0 });
+            let triangle =
+                Mat::from_fn(columns, columns, |i, j| if i <= j { entry(i, j) } else { 0.0 });
             let mut out = panel(rows, columns);
             multiply(&a, &Factors::new(triangle.as_ref()), &mut out);
             assert_eq!(Mat::from_fn(rows, columns, |i, j| out.column(j)[i]), dense * triangle);

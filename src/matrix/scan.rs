@@ -54,7 +54,9 @@ pub fn first_non_finite(job: &Job, values: &[f64]) -> Result<Option<usize>> {
     let is_clean = |chunk: &[f64]| sum(chunk, |value| value * 0.0) == 0.0;
     let all_clean = match values.len() {
         ..=CHUNK => is_clean(values),
-        len => !job.map(len / 6, values.chunks(CHUNK), |chunk| Ok(is_clean(chunk)))?.contains(&false),
+        len => {
+            !job.map(len / 6, values.chunks(CHUNK), |chunk| Ok(is_clean(chunk)))?.contains(&false)
+        }
     };
     Ok(if all_clean { None } else { values.iter().position(|value| !value.is_finite()) })
 }

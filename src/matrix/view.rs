@@ -53,7 +53,9 @@ impl<'a> Rows<'a> {
     pub fn gather<T: Copy>(&self, column: &[T], out: &mut [f64], map: impl Fn(T) -> f64) {
         match *self {
             Self::Span { start, len } => {
-                out.iter_mut().zip(&column[start..][..len]).for_each(|(slot, &value)| *slot = map(value));
+                out.iter_mut()
+                    .zip(&column[start..][..len])
+                    .for_each(|(slot, &value)| *slot = map(value));
             }
             Self::Listed(rows) => {
                 out.iter_mut().zip(rows).for_each(|(slot, &row)| *slot = map(column[row as usize]));
@@ -72,7 +74,10 @@ pub struct Matrix<'a> {
 
 impl<'a> Matrix<'a> {
     pub fn new(values: &'a [f64], rows: usize, columns: usize, row_major: bool) -> Result<Self> {
-        require!(rows.checked_mul(columns) == Some(values.len()), "the matrix does not fill its shape");
+        require!(
+            rows.checked_mul(columns) == Some(values.len()),
+            "the matrix does not fill its shape"
+        );
         require!(u32::try_from(rows).is_ok(), "a matrix has at most {} rows", u32::MAX);
         Ok(Self { values, rows, columns, row_major: row_major && columns > 1 })
     }
@@ -87,7 +92,8 @@ impl<'a> Matrix<'a> {
 
     #[inline(always)]
     pub fn get(&self, row: usize, column: usize) -> f64 {
-        self.values[if self.row_major { row * self.columns + column } else { column * self.rows + row }]
+        self.values
+            [if self.row_major { row * self.columns + column } else { column * self.rows + row }]
     }
 
     /// Copies `rows`, each column in its frame, into the panel's columns from `first` on.
@@ -107,13 +113,26 @@ impl<'a> Matrix<'a> {
     #[inline(always)]
     fn transpose(&self, rows: Rows, frames: &[Frame], panel: &mut Panel, first: usize) {
         let width = frames.len();
+        // Reading down the columns defeats the prefetcher, so first touch the rows in order.
+        let touch = |row: usize| {
+            self.values[row * width..][..width]
+                .iter()
+                .step_by(8)
+                .fold(0, |bits, value| bits ^ value.to_bits())
+        };
+        std::hint::black_box(rows.iter().fold(0, |bits, row| bits ^ touch(row)));
         let whole = rows.len() / 8 * 8;
         for top in (0..whole).step_by(8) {
-            let lines: [&[f64]; 8] =
-                std::array::from_fn(#[inline(always)] |i| &self.values[rows.get(top + i) * width..][..width]);
+            let lines: [&[f64]; 8] = std::array::from_fn(
+                #[inline(always)]
+                |i| &self.values[rows.get(top + i) * width..][..width],
+            );
             for (column, out) in (0..width).zip(panel.columns_mut(first)) {
                 let frame = frames[column];
-                let values: [f64; 8] = std::array::from_fn(#[inline(always)] |i| frame.standard(lines[i][column]));
+                let values: [f64; 8] = std::array::from_fn(
+                    #[inline(always)]
+                    |i| frame.standard(lines[i][column]),
+                );
                 out[top..top + 8].copy_from_slice(&values);
             }
         }

@@ -31,8 +31,14 @@ impl Segments<'_> {
     /// For each statistic, its values on one segment after another.
     pub fn evaluate(&self, job: &Job, specs: &[Spec]) -> Result<Vec<Vec<f64>>> {
         let bounds = self.bounds;
-        require!(bounds.len() > 1 && bounds[0] == 0 && bounds.is_sorted_by(|a, b| a < b), "a segment is empty");
-        require!(self.weights.is_none_or(|weights| weights.len() == self.rows()), "every row needs a weight");
+        require!(
+            bounds.len() > 1 && bounds[0] == 0 && bounds.is_sorted_by(|a, b| a < b),
+            "a segment is empty"
+        );
+        require!(
+            self.weights.is_none_or(|weights| weights.len() == self.rows()),
+            "every row needs a weight"
+        );
         job.map(specs.len() * (self.rows() + 5 * self.count()), specs.iter(), |spec| {
             spec.check(self.rows())?;
             let statistic = Statistic::new(job, spec)?;
@@ -48,10 +54,18 @@ impl Segments<'_> {
         })
     }
 
-    fn by_rows(&self, job: &Job, (spec, whole): (&Spec, &Statistic), segment: usize, out: &mut [f64]) -> Result<()> {
+    fn by_rows(
+        &self,
+        job: &Job,
+        (spec, whole): (&Spec, &Statistic),
+        segment: usize,
+        out: &mut [f64],
+    ) -> Result<()> {
         job.check()?;
         let range = self.range(segment);
-        let weights_of = |rows: Range<usize>| memory::collect(rows.map(|row| self.weights.map_or(1.0, |weights| weights[row])));
+        let weights_of = |rows: Range<usize>| {
+            memory::collect(rows.map(|row| self.weights.map_or(1.0, |weights| weights[row])))
+        };
         if self.outside {
             let mut weights = weights_of(0..self.rows())?;
             weights[range].fill(0.0);
@@ -71,15 +85,21 @@ impl Segments<'_> {
             let first = self.bounds.partition_point(|&bound| bound <= rows.start) - 1;
             for (feature, values) in panel.columns_mut(0).enumerate() {
                 if let Some(weights) = self.weights {
-                    values.iter_mut().zip(&weights[rows.clone()]).for_each(|(value, weight)| *value *= weight);
+                    values
+                        .iter_mut()
+                        .zip(&weights[rows.clone()])
+                        .for_each(|(value, weight)| *value *= weight);
                 }
                 let slots = sums[first * width + feature..].iter_mut().step_by(width);
                 if self.count() == self.rows() {
                     slots.zip(values).for_each(|(slot, value)| *slot = *value);
                     continue;
                 }
-                for (slot, pair) in slots.zip(self.bounds[first..].windows(2).take_while(|pair| pair[0] < rows.end)) {
-                    let within = pair[0].max(rows.start) - rows.start..pair[1].min(rows.end) - rows.start;
+                for (slot, pair) in
+                    slots.zip(self.bounds[first..].windows(2).take_while(|pair| pair[0] < rows.end))
+                {
+                    let within =
+                        pair[0].max(rows.start) - rows.start..pair[1].min(rows.end) - rows.start;
                     *slot += sum(&values[within], |value| value);
                 }
             }

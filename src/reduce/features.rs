@@ -36,12 +36,18 @@ pub struct Features<'a> {
 
 impl<'a> Features<'a> {
     /// `total_varies` says that the weights of a resample do not add up to a known number.
-    pub fn new(job: &Job, statistics: &'a Statistics, units: &Units, total_varies: bool) -> Result<Self> {
+    pub fn new(
+        job: &Job,
+        statistics: &'a Statistics,
+        units: &Units,
+        total_varies: bool,
+    ) -> Result<Self> {
         let mut features = Self { parts: Vec::new(), of_clusters: None, units: units.count() };
         for (statistic, outputs) in &statistics.all {
             let Statistic::Sums(summed) = statistic;
             let counted = total_varies || summed.is_masked() || units.clusters().is_some();
-            let columns = features.width()..features.width() + summed.formula.features() + usize::from(counted);
+            let columns = features.width()
+                ..features.width() + summed.formula.features() + usize::from(counted);
             features.parts.push(Part { summed, columns, outputs: outputs.clone(), counted });
         }
         if let Some(clusters) = units.clusters() {
@@ -57,7 +63,10 @@ impl<'a> Features<'a> {
             job.check()?;
             self.fill(rows.clone(), &mut panel);
             for (totals, feature) in totals.chunks_mut(self.units).zip(panel.columns_mut(0)) {
-                clusters[rows.clone()].iter().zip(feature).for_each(|(&unit, value)| totals[unit as usize] += *value);
+                clusters[rows.clone()]
+                    .iter()
+                    .zip(feature)
+                    .for_each(|(&unit, value)| totals[unit as usize] += *value);
             }
         }
         Ok(totals)

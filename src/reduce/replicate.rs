@@ -40,7 +40,8 @@ impl Reducer<'_> {
         let (outputs, width) = (self.outputs(), self.features.width());
         let count = out.len() / outputs;
         let longest = draw.tiles().iter().map(|tile| tile.units.len()).max().unwrap_or(0);
-        let per_task = (TASK_BYTES / (longest * size_of::<D::Weight>())).min(count.div_ceil(8)).clamp(1, 128);
+        let per_task =
+            (TASK_BYTES / (longest * size_of::<D::Weight>())).min(count.div_ceil(8)).clamp(1, 128);
         let per_task = per_task.next_multiple_of(draw.block());
         let scratch = || {
             Ok(Scratch {
@@ -63,7 +64,14 @@ impl Reducer<'_> {
         })
     }
 
-    fn by_sums<D: Draw>(&self, job: &Job, draw: &D, replicates: Range<usize>, scratch: &mut Scratch<D::Weight>, out: &mut [f64]) -> Result<()> {
+    fn by_sums<D: Draw>(
+        &self,
+        job: &Job,
+        draw: &D,
+        replicates: Range<usize>,
+        scratch: &mut Scratch<D::Weight>,
+        out: &mut [f64],
+    ) -> Result<()> {
         let Scratch { weights, features, left, sums, .. } = scratch;
         let sums = &mut sums[..replicates.len() * features.columns()];
         sums.fill(0.0);
@@ -85,23 +93,38 @@ impl Reducer<'_> {
     }
 
     /// Draws whole resamples, the same ones, for the values that sums could not give.
-    fn by_rows<D: Draw>(&self, job: &Job, draw: &D, replicates: Range<usize>, scratch: &mut Scratch<D::Weight>, out: &mut [f64]) -> Result<()> {
+    fn by_rows<D: Draw>(
+        &self,
+        job: &Job,
+        draw: &D,
+        replicates: Range<usize>,
+        scratch: &mut Scratch<D::Weight>,
+        out: &mut [f64],
+    ) -> Result<()> {
         let (outputs, units) = (self.outputs(), self.units.count());
         if self.statistics.are_all_summed() && sum(out, |value| value * 0.0) == 0.0 {
             return Ok(());
         }
-        for (block, out) in pieces(replicates, draw.block()).zip(out.chunks_mut(draw.block() * outputs)) {
+        for (block, out) in
+            pieces(replicates, draw.block()).zip(out.chunks_mut(draw.block() * outputs))
+        {
             if out.chunks(outputs).all(|values| self.statistics.are_settled(values)) {
                 continue;
             }
             let (of_units, of_rows) = match &mut scratch.whole {
                 Some(whole) => whole,
-                empty => empty.insert((Panel::new(units + 64, draw.block())?, self.units.row_weights()?)),
+                empty => {
+                    empty.insert((Panel::new(units + 64, draw.block())?, self.units.row_weights()?))
+                }
             };
             draw.draw_all(block, of_units);
             for (column, values) in out.chunks_mut(outputs).enumerate() {
                 job.check()?;
-                self.statistics.settle(job, self.units.spread(&of_units.whole(column)[..units], of_rows), values)?;
+                self.statistics.settle(
+                    job,
+                    self.units.spread(&of_units.whole(column)[..units], of_rows),
+                    values,
+                )?;
             }
         }
         Ok(())

@@ -13,7 +13,8 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(values: &[f64]) -> Self {
-        let frame = Frame::around(values.get(values.len() / 2).copied().unwrap_or(f64::NAN), values);
+        let frame =
+            Frame::around(values.get(values.len() / 2).copied().unwrap_or(f64::NAN), values);
         let mean = sum(values, |value| frame.standard(value)) / values.len() as f64;
         let [squares, cubes] = [
             sum(values, |value| (frame.standard(value) - mean).powi(2)),

@@ -42,7 +42,13 @@ pub trait Formula: Send + Sync {
     fn outputs(&self) -> usize;
     fn is_centred(&self) -> bool;
     /// Writes the features of `rows` to the panel's columns from `first` on.
-    fn fill(&self, columns: &[&[f64]], rows: Range<usize>, frames: &[Frame], out: (&mut Panel, usize));
+    fn fill(
+        &self,
+        columns: &[&[f64]],
+        rows: Range<usize>,
+        frames: &[Frame],
+        out: (&mut Panel, usize),
+    );
     fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]);
 }
 
@@ -61,14 +67,32 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
         T::CENTRED
     }
 
-    fn fill(&self, columns: &[&[f64]], rows: Range<usize>, frames: &[Frame], (panel, first): (&mut Panel, usize)) {
+    fn fill(
+        &self,
+        columns: &[&[f64]],
+        rows: Range<usize>,
+        frames: &[Frame],
+        (panel, first): (&mut Panel, usize),
+    ) {
         let (frames, len): ([Frame; C], _) = (from_fn(|j| frames[j]), rows.len());
         let mut targets = panel.columns_mut(first);
         vectorized!({
-            let columns: [&[f64]; C] = from_fn(#[inline(always)] |j| &columns[j][rows.start..][..len]);
-            let targets: [&mut [f64]; F] = from_fn(#[inline(always)] |_| &mut targets.next().expect("a column per feature")[..len]);
+            let columns: [&[f64]; C] = from_fn(
+                #[inline(always)]
+                |j| &columns[j][rows.start..][..len],
+            );
+            let targets: [&mut [f64]; F] = from_fn(
+                #[inline(always)]
+                |_| &mut targets.next().expect("a column per feature")[..len],
+            );
             for row in 0..len {
-                let features = self.0.features(from_fn(#[inline(always)] |j| columns[j][row]), &frames);
+                let features = self.0.features(
+                    from_fn(
+                        #[inline(always)]
+                        |j| columns[j][row],
+                    ),
+                    &frames,
+                );
                 for j in 0..F {
                     targets[j][row] = features[j];
                 }
@@ -92,14 +116,21 @@ pub struct Summed<'a> {
 
 impl<'a> Summed<'a> {
     pub fn bind(formula: Box<dyn Formula>, spec: &Spec<'a>) -> Result<Statistic<'a>> {
-        let frame = |values: &[f64]| Frame::around(Frame::sampled_median(values.len(), |row| values[row]), values);
+        let frame = |values: &[f64]| {
+            Frame::around(Frame::sampled_median(values.len(), |row| values[row]), values)
+        };
         let frames = spec.columns.iter().map(|&column| match (formula.is_centred(), spec.mask) {
             (false, _) => Ok(Frame::RAW),
             (true, None) => Ok(frame(column)),
             (true, Some(_)) => Ok(frame(&memory::collect(spec.rows().map(|row| column[row]))?)),
         });
         let frames = frames.collect::<Result<_>>()?;
-        Ok(Statistic::Sums(Self { formula, frames, columns: spec.columns.clone(), mask: spec.mask }))
+        Ok(Statistic::Sums(Self {
+            formula,
+            frames,
+            columns: spec.columns.clone(),
+            mask: spec.mask,
+        }))
     }
 
     pub fn is_masked(&self) -> bool {
@@ -107,39 +138,61 @@ impl<'a> Summed<'a> {
     }
 
     /// Writes the features, and then if `counted` a one, for each row; zeros where it is masked.
-    pub fn fill(&self, rows: Range<usize>, frames: &[Frame], counted: bool, (panel, first): (&mut Panel, usize)) {
+    pub fn fill(
+        &self,
+        rows: Range<usize>,
+        frames: &[Frame],
+        counted: bool,
+        (panel, first): (&mut Panel, usize),
+    ) {
         let features = self.formula.features();
         self.formula.fill(&self.columns, rows.clone(), frames, (panel, first));
         if counted {
             panel.column_mut(first + features).fill(1.0);
         }
         if let Some(mask) = self.mask {
-            vectorized!(for column in panel.columns_mut(first).take(features + usize::from(counted)) {
-                for (value, &kept) in column.iter_mut().zip(&mask[rows.clone()]) {
-                    *value = if kept == 0 { 0.0 } else { *value };
+            vectorized!(
+                for column in panel.columns_mut(first).take(features + usize::from(counted)) {
+                    for (value, &kept) in column.iter_mut().zip(&mask[rows.clone()]) {
+                        *value = if kept == 0 { 0.0 } else { *value };
+                    }
                 }
-            });
+            );
         }
     }
 
     /// Frames around the weighted mean of `rows`. A constant column gets exactly that constant.
     fn recentred(&self, rows: Range<usize>, weight: impl Fn(usize) -> f64) -> Vec<Frame> {
-        let present = rows.filter(|&row| weight(row) > 0.0 && self.mask.is_none_or(|mask| mask[row] != 0));
+        let present =
+            rows.filter(|&row| weight(row) > 0.0 && self.mask.is_none_or(|mask| mask[row] != 0));
         let total: f64 = present.clone().map(&weight).sum();
         let frame = |column: &&[f64]| {
             let pivot = present.clone().next().map_or(0.0, |row| column[row]);
-            let centre = pivot + present.clone().map(|row| weight(row) / total * (column[row] - pivot)).sum::<f64>();
-            Frame::new(centre, present.clone().map(|row| (column[row] - centre).abs()).fold(0.0, f64::max))
+            let centre = pivot
+                + present
+                    .clone()
+                    .map(|row| weight(row) / total * (column[row] - pivot))
+                    .sum::<f64>();
+            Frame::new(
+                centre,
+                present.clone().map(|row| (column[row] - centre).abs()).fold(0.0, f64::max),
+            )
         };
         self.columns.iter().map(frame).collect()
     }
 
     /// The statistic of `rows`, with a weight for each row of the data. It takes a second pass, in
     /// better frames, where the first lost its digits.
-    pub fn evaluate<W: Weight>(&self, rows: Range<usize>, weights: Option<&[W]>, out: &mut [f64]) -> Result<()> {
+    pub fn evaluate<W: Weight>(
+        &self,
+        rows: Range<usize>,
+        weights: Option<&[W]>,
+        out: &mut [f64],
+    ) -> Result<()> {
         const STEP: usize = 1024;
         let features = self.formula.features();
-        let (mut panel, mut sums) = (Panel::new(rows.len().min(STEP), features + 1)?, memory::zeros(features + 1)?);
+        let (mut panel, mut sums) =
+            (Panel::new(rows.len().min(STEP), features + 1)?, memory::zeros(features + 1)?);
         let mut attempt = |frames: &[Frame], out: &mut [f64]| {
             sums.fill(0.0);
             for piece in pieces(rows.clone(), STEP) {
@@ -156,7 +209,12 @@ impl<'a> Summed<'a> {
         };
         attempt(&self.frames, out);
         if self.formula.is_centred() && out.iter().any(|value| value.is_nan()) {
-            attempt(&self.recentred(rows.clone(), |row| weights.map_or(1.0, |weights| weights[row].into())), out);
+            attempt(
+                &self.recentred(rows.clone(), |row| {
+                    weights.map_or(1.0, |weights| weights[row].into())
+                }),
+                out,
+            );
         }
         Ok(())
     }
@@ -165,7 +223,12 @@ impl<'a> Summed<'a> {
 /// A row of no weight adds nothing, even if it overflowed.
 fn weighted_sum<W: Weight>(weights: &[W], values: &[f64]) -> f64 {
     match dot(weights, values) {
-        total if total.is_nan() => weights.iter().zip(values).filter(|&(&weight, _)| weight.into() != 0.0).map(|(&weight, value)| weight.into() * value).sum(),
+        total if total.is_nan() => weights
+            .iter()
+            .zip(values)
+            .filter(|&(&weight, _)| weight.into() != 0.0)
+            .map(|(&weight, value)| weight.into() * value)
+            .sum(),
         total => total,
     }
 }

@@ -29,7 +29,16 @@ class Run(NamedTuple):
     jackknife: Floats
 
 
-def _run(data: Any, statistic: Any, count: int, jackknife: bool, seed: int, vectorized: bool | None, omit: bool, resources: Resources) -> Run:
+def _run(
+    data: Any,
+    statistic: Any,
+    count: int,
+    jackknife: bool,
+    seed: int,
+    vectorized: bool | None,
+    omit: bool,
+    resources: Resources,
+) -> Run:
     table = table_of(data)
     n = table.n_rows
     if n < 2:
@@ -37,9 +46,15 @@ def _run(data: Any, statistic: Any, count: int, jackknife: bool, seed: int, vect
     if (compiled := built_ins(statistic, [table])) is not None:
         scope = Scope([table], omit, resources.quiet)
         names, terms, is_scalar = bind(compiled, scope)
-        parts = _core.bootstrap([leaf.for_core() for leaf in scope.leaves], n, count, jackknife, seed, resources.core)
-        split = [[np.atleast_2d(part)[:, i : i + 1] for i in range(len(scope.leaves))] for part in parts]
-        estimate, replicates, left_out = (np.stack([term.evaluate(values) for term in terms], axis=1) for values in split)
+        parts = _core.bootstrap(
+            [leaf.for_core() for leaf in scope.leaves], n, count, jackknife, seed, resources.core
+        )
+        split = [
+            [np.atleast_2d(part)[:, i : i + 1] for i in range(len(scope.leaves))] for part in parts
+        ]
+        estimate, replicates, left_out = (
+            np.stack([term.evaluate(values) for term in terms], axis=1) for values in split
+        )
         return Run(names, is_scalar, n, estimate[0], replicates, left_out)
     callback = Callback(statistic, [table], vectorized)
     replicates = np.empty((count, len(callback.answers.names)))
@@ -47,9 +62,18 @@ def _run(data: Any, statistic: Any, count: int, jackknife: bool, seed: int, vect
         rows = np.empty((min(callback.batch_size(), count - first), n), np.uint32)
         _core.fill_indices(rows.ravel(), n, first * n, seed, resources.quiet)
         replicates[first : first + len(rows)] = callback.evaluate([rows])
-    others = [np.delete(np.arange(n, dtype=np.uint32), row) for row in range(n)] if jackknife else []
+    others = (
+        [np.delete(np.arange(n, dtype=np.uint32), row) for row in range(n)] if jackknife else []
+    )
     left_out = callback.evaluate([others]) if others else replicates[:0]
-    return Run(callback.answers.names, callback.answers.is_scalar, n, callback.answers.estimate, replicates, left_out)
+    return Run(
+        callback.answers.names,
+        callback.answers.is_scalar,
+        n,
+        callback.answers.estimate,
+        replicates,
+        left_out,
+    )
 
 
 def bootstrap(
@@ -74,7 +98,16 @@ def bootstrap(
     if is_several(data) and not paired:
         raise ValueError("pass paired=True to resample the rows of these arrays together")
     with Resources(n_jobs, progress) as resources:
-        run = _run(data, statistic, count, method not in SIMPLE, seed, vectorized, omits(nan_policy), resources)
+        run = _run(
+            data,
+            statistic,
+            count,
+            method not in SIMPLE,
+            seed,
+            vectorized,
+            omits(nan_policy),
+            resources,
+        )
     cells = []
     for index, (name, estimate) in enumerate(zip(run.names, run.estimate.tolist(), strict=True)):
         if math.isnan(estimate):
@@ -82,16 +115,45 @@ def bootstrap(
         draws = Draws.of(estimate, run.replicates[:, index])
         if n_failed := count - len(draws.ordered):
             warn(f"{name} is undefined in {n_failed:,} resamples, which are left out")
-        chosen = SIMPLE.get(method) or BCa.of(draws, -_core.summarize(np.ascontiguousarray(run.jackknife[:, index]))[2] / 6)
+        chosen = SIMPLE.get(method) or BCa.of(
+            draws, -_core.summarize(np.ascontiguousarray(run.jackknife[:, index]))[2] / 6
+        )
         low, high = chosen.ends(draws, 1 - level, alternative)
-        cells.append(Cell(estimate, run.n_rows, draws.standard_error, draws.mean - estimate, low, high, chosen, n_failed=n_failed, replicates=run.replicates[:, index]))
+        cells.append(
+            Cell(
+                estimate,
+                run.n_rows,
+                draws.standard_error,
+                draws.mean - estimate,
+                low,
+                high,
+                chosen,
+                n_failed=n_failed,
+                replicates=run.replicates[:, index],
+            )
+        )
     return BootstrapResult(tuple(cells), run.is_scalar, run.names, count, level, alternative, seed)
 
 
 def bootstrap_replicates(
-    data: Any, statistic: Any, n_resamples: int, *, rng: Rng = None, n_jobs: int | None = None, progress: bool | None = None
+    data: Any,
+    statistic: Any,
+    n_resamples: int,
+    *,
+    rng: Rng = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> Floats:
     """The replicates of a statistic, and nothing else."""
     with Resources(n_jobs, progress) as resources:
-        run = _run(data, statistic, resample_count(n_resamples), False, seed_from(rng), None, False, resources)
+        run = _run(
+            data,
+            statistic,
+            resample_count(n_resamples),
+            False,
+            seed_from(rng),
+            None,
+            False,
+            resources,
+        )
     return run.replicates[:, 0] if run.is_scalar else run.replicates

@@ -22,14 +22,22 @@ def _gather(array: Array, rows: Codes) -> Array:
     if array.dtype.kind not in "biufc" or not array.flags.c_contiguous or not array.size:
         return array.take(rows, axis=0)
     out = np.empty(rows.shape + array.shape[1:], array.dtype)
-    _core.gather(array.ravel().view(np.uint8), array.nbytes // len(array), rows.ravel(), out.ravel().view(np.uint8), SERIAL)
+    _core.gather(
+        array.ravel().view(np.uint8),
+        array.nbytes // len(array),
+        rows.ravel(),
+        out.ravel().view(np.uint8),
+        SERIAL,
+    )
     return out
 
 
 def _resamples(table: Table, rows: Codes | Sequence[Codes]) -> Iterable[Any]:
     """The table's rows for each list of rows, in the table's own form."""
     if isinstance(table, JoinedTable):
-        return map(table.rebuild, zip(*(_resamples(part, rows) for part in table.parts), strict=True))
+        return map(
+            table.rebuild, zip(*(_resamples(part, rows) for part in table.parts), strict=True)
+        )
     if table.array is not None and isinstance(rows, np.ndarray):
         return _gather(table.array, rows)
     return map(table.take, rows)
@@ -38,7 +46,10 @@ def _resamples(table: Table, rows: Codes | Sequence[Codes]) -> Iterable[Any]:
 def _vectors(table: Table) -> list[Array] | None:
     """The function's arguments, if they are all one-dimensional."""
     parts = table.parts if isinstance(table, JoinedTable) and table.rebuild is tuple else [table]
-    if not all(part.is_vector and (part.array is not None or part.at(0).missing() is None) for part in parts):
+    if not all(
+        part.is_vector and (part.array is not None or part.at(0).missing() is None)
+        for part in parts
+    ):
         return None
     return [np.ascontiguousarray(part.at(0).values()) for part in parts]
 
@@ -49,9 +60,14 @@ class Answers:
     def __init__(self, function: object, first: Any) -> None:
         self._name = name_of(function, "statistic")
         self._keys = list(first.keys()) if hasattr(first, "keys") else None
-        estimate = self._numbers(first if self._keys is None else [first[key] for key in self._keys])
+        estimate = self._numbers(
+            first if self._keys is None else [first[key] for key in self._keys]
+        )
         if estimate.ndim > 1 or estimate.size == 0:
-            raise ValueError(f"{self._name} must return a number, a vector or a dict of numbers, not shape {estimate.shape}")
+            raise ValueError(
+                f"{self._name} must return a number, a vector or a dict of numbers, not shape "
+                f"{estimate.shape}"
+            )
         self._shape, self.estimate = estimate.shape, estimate.ravel()
         self.is_scalar = estimate.ndim == 0
         labels = self._keys or range(estimate.size)
@@ -64,8 +80,12 @@ class Answers:
             raise ValueError(f"{self._name} returned answers of different lengths") from error
         if array.dtype.kind not in "biuf":
             for value in array.flat:
-                if not hasattr(value, "__float__") or isinstance(value, complex | np.flexible | np.datetime64):
-                    raise TypeError(f"{self._name} must return real numbers, not {type(value).__name__}")
+                if not hasattr(value, "__float__") or isinstance(
+                    value, complex | np.flexible | np.datetime64
+                ):
+                    raise TypeError(
+                        f"{self._name} must return real numbers, not {type(value).__name__}"
+                    )
         return array.astype(np.float64, copy=False)
 
     def _by_key(self, answer: Any) -> Any:
@@ -73,13 +93,19 @@ class Answers:
         if self._keys is None:
             return answer
         if not hasattr(answer, "keys") or not set(answer.keys()) <= set(self._keys):
-            raise ValueError(f"{self._name} returned the keys {self._keys} for the data, but {answer!r} for a resample")
+            raise ValueError(
+                f"{self._name} returned the keys {self._keys} for the data, but {answer!r} for a "
+                "resample"
+            )
         return [answer.get(key, np.nan) for key in self._keys]
 
     def _checked(self, answers: Any, shape: tuple[int, ...]) -> Floats:
         values = self._numbers(answers)
         if values.shape != shape:
-            raise ValueError(f"{self._name} returned shape {values.shape} for a batch of resamples, where {shape} was expected")
+            raise ValueError(
+                f"{self._name} returned shape {values.shape} for a batch of resamples, where "
+                f"{shape} was expected"
+            )
         return values
 
     def rows(self, answers: list[Any]) -> Floats:
@@ -96,16 +122,28 @@ class Answers:
 class Callback:
     """A function with its data: one table, or several independent samples."""
 
-    def __init__(self, function: Callable[..., Any], samples: Sequence[Table], vectorized: bool | None) -> None:
+    def __init__(
+        self, function: Callable[..., Any], samples: Sequence[Table], vectorized: bool | None
+    ) -> None:
         self.function, self.samples = function, samples
-        self._unpacks = len(samples) == 1 and isinstance(samples[0], JoinedTable) and samples[0].rebuild is tuple
+        self._unpacks = (
+            len(samples) == 1
+            and isinstance(samples[0], JoinedTable)
+            and samples[0].rebuild is tuple
+        )
         self._vectors: list[list[Array]] | None = None
-        if "axis" in parameters_of(function) if vectorized is None else flag("vectorized", vectorized):
+        if (
+            "axis" in parameters_of(function)
+            if vectorized is None
+            else flag("vectorized", vectorized)
+        ):
             vectors = [own for table in samples if (own := _vectors(table)) is not None]
             if len(vectors) == len(samples):
                 self._vectors = vectors
             elif vectorized:
-                raise ValueError("vectorized=True needs one-dimensional data, or a tuple of such arrays")
+                raise ValueError(
+                    "vectorized=True needs one-dimensional data, or a tuple of such arrays"
+                )
         # A copy, in case the function changes its argument.
         self.answers = Answers(function, self.call([np.arange(table.n_rows) for table in samples]))
 
@@ -116,7 +154,11 @@ class Callback:
     def call(self, rows: Sequence[Array]) -> Any:
         """The function's own answer for these rows of each sample."""
         if self._vectors is not None:
-            arrays = [_gather(vector, np.asarray(own, np.uint32)) for vectors, own in zip(self._vectors, rows, strict=True) for vector in vectors]
+            arrays = [
+                _gather(vector, np.asarray(own, np.uint32))
+                for vectors, own in zip(self._vectors, rows, strict=True)
+                for vector in vectors
+            ]
             return self.function(*arrays, axis=-1)
         taken = [table.take(own) for table, own in zip(self.samples, rows, strict=True)]
         return self.function(*(taken[0] if self._unpacks else taken))
@@ -126,7 +168,9 @@ class Callback:
         resample in each line, or a list of resamples that differ in length.
         """
         if self._vectors is None:
-            resamples = [_resamples(table, own) for table, own in zip(self.samples, rows, strict=True)]
+            resamples = [
+                _resamples(table, own) for table, own in zip(self.samples, rows, strict=True)
+            ]
             if self._unpacks:
                 return self.answers.rows([self.function(*arrays) for arrays in resamples[0]])
             return self.answers.rows(list(map(self.function, *resamples)))

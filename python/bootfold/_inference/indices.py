@@ -14,7 +14,13 @@ from .._input.types import Array, Rng
 
 
 def bootstrap_indices(
-    n: int, n_resamples: int, *, dtype: Any = np.intp, rng: Rng = None, n_jobs: int | None = None, progress: bool | None = None
+    n: int,
+    n_resamples: int,
+    *,
+    dtype: Any = np.intp,
+    rng: Rng = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> Array:
     """Draw the rows of bootstrap resamples.
 
@@ -43,5 +49,7 @@ def bootstrap_indices(
         raise ValueError(refusal("dtype", f"a native integer type that holds {n - 1:,}", dtype))
     out = np.empty((n_resamples, n), dtype)
     with Resources(n_jobs, progress) as resources:
-        _core.fill_indices(out.ravel().view(f"u{dtype.itemsize}"), n, 0, seed_from(rng), resources.core)
+        _core.fill_indices(
+            out.ravel().view(f"u{dtype.itemsize}"), n, 0, seed_from(rng), resources.core
+        )
     return out

@@ -46,7 +46,9 @@ def resample_count(value: Any, least: int = 1, name: str = "n_resamples") -> int
 
 
 def number(name: str, value: Any, allowed: str, holds: Callable[[float], bool]) -> float:
-    if type(value) is not float and not (isinstance(value, float | np.floating) or is_integer(value)):
+    if type(value) is not float and not (
+        isinstance(value, float | np.floating) or is_integer(value)
+    ):
         raise TypeError(refusal(name, allowed, value))
     if not holds(value):
         raise ValueError(refusal(name, allowed, value))

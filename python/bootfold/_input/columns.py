@@ -12,7 +12,14 @@ from .. import _core
 from .arguments import listing
 from .types import Array, Codes, Flags, Floats
 
-_KINDS = {"U": "text", "S": "text", "T": "text", "c": "complex numbers", "M": "dates", "m": "durations"}
+_KINDS = {
+    "U": "text",
+    "S": "text",
+    "T": "text",
+    "c": "complex numbers",
+    "M": "dates",
+    "m": "durations",
+}
 SERIAL: _core.Resources = (1, None)
 
 
@@ -75,8 +82,12 @@ def _is_missing(value: Any) -> bool:
 def encode(values: Array) -> Labels:
     """For values that are all present."""
     if values.dtype.kind in "biufMm":
-        wide = values.astype(np.float64) + 0.0 if values.dtype.kind == "f" else values.astype(np.int64, copy=False)
-        codes, firsts = _core.factorize(np.require(wide, requirements="CA").view(np.uint64))
+        wide = (
+            values.astype(np.float64) + 0.0
+            if values.dtype.kind == "f"
+            else values.astype(np.int64, copy=False)
+        )
+        codes, firsts = _core.factorize(np.require(wide, requirements=["C", "A"]).view(np.uint64))
         levels = values[firsts]
     else:
         items = values.tolist()
@@ -188,7 +199,9 @@ class Column:
             return None
         if omit:
             return missing
-        raise ValueError(f'{self._count(missing, "missing value")}; drop them or pass nan_policy="omit"')
+        raise ValueError(
+            f'{self._count(missing, "missing value")}; drop them or pass nan_policy="omit"'
+        )
 
     def _count(self, flags: Flags, noun: str) -> str:
         count, first = int(flags.sum()), int(flags.argmax())

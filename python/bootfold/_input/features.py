@@ -44,11 +44,16 @@ def coding_of(columns: Sequence[Column]) -> Coding:
         if column.is_categorical():
             levels[position] = plain_values(column.labels().levels)
             if len(levels[position]) > MAX_LEVELS:
-                raise ValueError(f"{column.title} has {len(levels[position]):,} levels, and at most {MAX_LEVELS:,} can be dummy-coded")
+                raise ValueError(
+                    f"{column.title} has {len(levels[position]):,} levels, and at most "
+                    f"{MAX_LEVELS:,} can be dummy-coded"
+                )
     return Coding([column.name for column in columns], levels)
 
 
-def coded_columns(columns: Sequence[Column], coding: Coding, omit: bool) -> tuple[list[Any], Flags | None]:
+def coded_columns(
+    columns: Sequence[Column], coding: Coding, omit: bool
+) -> tuple[list[Any], Flags | None]:
     """The matrix's columns, and the rows that are incomplete."""
     coded: list[Any] = []
     incomplete = None
@@ -60,18 +65,30 @@ def coded_columns(columns: Sequence[Column], coding: Coding, omit: bool) -> tupl
         incomplete = either(incomplete, column.unusable_labels(omit))
         own = {level: code for code, level in enumerate(plain_values(column.labels().levels))}
         if unseen := own.keys() - set(known):
-            raise ValueError(f"{column.title} has {listing(sorted(unseen, key=str))}, but the model knows only {listing(known)}")
+            raise ValueError(
+                f"{column.title} has {listing(sorted(unseen, key=str))}, but the model knows only "
+                f"{listing(known)}"
+            )
         coded += [column.labels().codes == own.get(level, len(own)) for level in known[1:]]
     return coded, incomplete
 
 
-def features_of(table: Table, omit: bool = False, core: _core.Resources = SERIAL, fitted: Coding | None = None) -> Features:
+def features_of(
+    table: Table, omit: bool = False, core: _core.Resources = SERIAL, fitted: Coding | None = None
+) -> Features:
     """With ``fitted``, the table must have the columns that a model was fitted to."""
     if table.n_rows == 0 or len(table.names) == 0:
-        raise ValueError(f"{table.owner} is empty: it has {table.n_rows} rows and {len(table.names)} columns")
+        raise ValueError(
+            f"{table.owner} is empty: it has {table.n_rows} rows and {len(table.names)} columns"
+        )
     positions = range(len(table.names)) if fitted is None else _matching(table, fitted)
     array = table.array
-    if array is not None and array.dtype.kind in "biuf" and array.ndim <= 2 and not (fitted and fitted.levels):
+    if (
+        array is not None
+        and array.dtype.kind in "biuf"
+        and array.ndim <= 2
+        and not (fitted and fitted.levels)
+    ):
         matrix = as_floats(array if array.ndim == 2 else array[:, None])
         if _core.first_non_finite(matrix, core) is None:
             return Features(matrix, Coding(table.names, {}), None)
@@ -88,7 +105,10 @@ def _matching(table: Table, fitted: Coding) -> Sequence[int]:
     if all(isinstance(name, str) for name in (*fitted.columns, *table.names)):
         return [table.position(name) for name in fitted.columns]
     if len(table.names) != len(fitted.columns):
-        raise ValueError(f"X has {len(table.names)} features, but the model is expecting {len(fitted.columns)} features as input")
+        raise ValueError(
+            f"X has {len(table.names)} features, but the model is expecting {len(fitted.columns)} "
+            "features as input"
+        )
     return range(len(table.names))
 
 

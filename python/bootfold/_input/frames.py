@@ -54,11 +54,15 @@ class SeriesColumn(Column):
     def missing(self) -> Flags | None:
         if self._dtype.is_float():
             return super().missing()
-        return np.asarray(self.source.is_null().to_numpy(), bool) if self.source.null_count() else None
+        return (
+            np.asarray(self.source.is_null().to_numpy(), bool) if self.source.null_count() else None
+        )
 
     def _is_text(self) -> bool:
         # narwhals calls a pandas column of objects text after a look at its first values.
-        return self._dtype == nw.String and getattr(self.source.to_native(), "dtype", "") != "object"
+        return (
+            self._dtype == nw.String and getattr(self.source.to_native(), "dtype", "") != "object"
+        )
 
     def is_categorical(self) -> bool:
         return self._dtype in (nw.Categorical, nw.Enum) or super().is_categorical()

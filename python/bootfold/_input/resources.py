@@ -43,7 +43,9 @@ class Resources:
             self.threads = min(int(wanted), _ALL_THREADS if n_jobs > 0 else _thread_limit())
         else:
             error = ValueError if is_integer(n_jobs) else TypeError
-            raise error(refusal("n_jobs", "None, a positive whole number, or -1 for all cores", n_jobs))
+            raise error(
+                refusal("n_jobs", "None, a positive whole number, or -1 for all cores", n_jobs)
+            )
         self._n_jobs = n_jobs
         self._progress = progress if progress is None else flag("progress", progress)
         self._start = time.monotonic()
@@ -103,7 +105,9 @@ class Resources:
 
         return int(effective_n_jobs(self._n_jobs))
 
-    def map(self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]], count: int) -> Iterator[T]:
+    def map(
+        self, function: Callable[..., T], tasks: Iterable[tuple[Any, ...]], count: int
+    ) -> Iterator[T]:
         """``function(*task)`` for each of ``count`` tasks, in order, here or on joblib's workers."""
         if count == 1 or self.workers == 1:
             return self.steps((function(*task) for task in tasks), count)

@@ -11,11 +11,11 @@ from .arguments import MAX_ROWS, is_integer, listing
 from .columns import Column, as_array, either
 from .types import Array, Flags
 
-_PLAIN = (np.ndarray, list, tuple, range)
+_PLAIN = (np.ndarray, list, tuple, range, Mapping)
 
 
 def _wrap(data: Any) -> Any:
-    if isinstance(data, _PLAIN) or isinstance(data, Mapping):
+    if isinstance(data, _PLAIN):
         return None
     from . import frames
 
@@ -24,7 +24,12 @@ def _wrap(data: Any) -> Any:
 
 def is_several(data: Any) -> bool:
     """Whether this is a tuple of arrays, and not a tuple of values."""
-    return isinstance(data, tuple) and len(data) > 0 and hasattr(data[0], "__len__") and not isinstance(data[0], str | bytes)
+    return (
+        isinstance(data, tuple)
+        and len(data) > 0
+        and hasattr(data[0], "__len__")
+        and not isinstance(data[0], str | bytes)
+    )
 
 
 class Table:
@@ -64,7 +69,9 @@ class Table:
             return self.names.index(key)
         if is_integer(key) and -len(self.names) <= key < len(self.names):
             return int(key) % len(self.names)
-        raise ValueError(f"{self.owner} has no column {key!r}; its columns are {listing(self.names)}")
+        raise ValueError(
+            f"{self.owner} has no column {key!r}; its columns are {listing(self.names)}"
+        )
 
     def at(self, position: int) -> Column:
         if position not in self._columns:
@@ -111,14 +118,20 @@ class FrameTable(Table):
         from . import frames
 
         self.is_vector = not hasattr(wrapped, "columns")
-        super().__init__(owner, [wrapped.name or 0] if self.is_vector else wrapped.columns, len(wrapped))
+        super().__init__(
+            owner, [wrapped.name or 0] if self.is_vector else wrapped.columns, len(wrapped)
+        )
         self.wrapped, self.index = wrapped, frames.index_of(wrapped)
 
     def _read(self, position: int) -> Column:
         from .frames import SeriesColumn
 
         name = self.names[position]
-        return SeriesColumn(name, self._title(position), self.wrapped if self.is_vector else self.wrapped.get_column(name))
+        return SeriesColumn(
+            name,
+            self._title(position),
+            self.wrapped if self.is_vector else self.wrapped.get_column(name),
+        )
 
     def take(self, rows: Array, fresh_index: bool = True) -> Any:
         from . import frames
@@ -129,12 +142,20 @@ class FrameTable(Table):
 class JoinedTable(Table):
     """A dict or a tuple of tables with the same rows."""
 
-    def __init__(self, owner: str, parts: dict[Hashable, Table], rebuild: Callable[[list[Any]], Any]) -> None:
+    def __init__(
+        self, owner: str, parts: dict[Hashable, Table], rebuild: Callable[[Sequence[Any]], Any]
+    ) -> None:
         if not parts:
             raise ValueError(f"{owner} has no columns")
         self.parts, self.rebuild = list(parts.values()), rebuild
-        self._places = [(part, position) for part in self.parts for position in range(len(part.names))]
-        names = [key if len(part.names) == 1 else f"{key}[{name}]" for key, part in parts.items() for name in part.names]
+        self._places = [
+            (part, position) for part in self.parts for position in range(len(part.names))
+        ]
+        names = [
+            key if len(part.names) == 1 else f"{key}[{name}]"
+            for key, part in parts.items()
+            for name in part.names
+        ]
         super().__init__(owner, names, self.parts[0].n_rows)
         self.index = check_aligned(self.parts)
 
@@ -154,7 +175,7 @@ class Keyed:
     def __init__(self, keys: list[Hashable]) -> None:
         self.keys = keys
 
-    def __call__(self, values: list[Any]) -> dict[Hashable, Any]:
+    def __call__(self, values: Sequence[Any]) -> dict[Hashable, Any]:
         return dict(zip(self.keys, values, strict=True))
 
 
@@ -163,7 +184,9 @@ def check_aligned(tables: Sequence[Table]) -> Any:
     first, indexed = tables[0], None
     for table in tables:
         if table.n_rows != first.n_rows:
-            raise ValueError(f"{first.owner} has {first.n_rows:,} rows, but {table.owner} has {table.n_rows:,}")
+            raise ValueError(
+                f"{first.owner} has {first.n_rows:,} rows, but {table.owner} has {table.n_rows:,}"
+            )
         if table.index is not None:
             indexed = indexed or table
             if not table.index.equals(indexed.index):

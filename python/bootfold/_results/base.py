@@ -119,7 +119,12 @@ class Result:
         rows = [layout.header, *layout.shown_rows()]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         aligns = [str.ljust] * layout.labels + [str.rjust] * (len(widths) - layout.labels)
-        lines = ["   ".join(align(cell, width) for align, cell, width in zip(aligns, row, widths, strict=True)) for row in rows]
+        lines = [
+            "   ".join(
+                align(cell, width) for align, cell, width in zip(aligns, row, widths, strict=True)
+            )
+            for row in rows
+        ]
         return "\n".join([layout.title, *map(str.rstrip, lines), *layout.notes])
 
     def _repr_html_(self) -> str:
@@ -144,7 +149,12 @@ class Result:
         NaN becomes ``None``, and infinities ``"inf"`` and ``"-inf"``.
         """
         stored = {name: strict_json(self._value_of(name)) for name in self._stored}
-        return {"kind": type(self).__name__, "format": FORMAT, "version": _core.__version__, **stored}
+        return {
+            "kind": type(self).__name__,
+            "format": FORMAT,
+            "version": _core.__version__,
+            **stored,
+        }
 
     def to_frame(self, backend: Any = None) -> Any:
         """The result as a long table with fixed columns.
@@ -157,10 +167,15 @@ class Result:
         from .._input import frames
 
         if backend is None:
-            present = [name for name in _BACKENDS if name in sys.modules] or [name for name in _BACKENDS if find_spec(name)]
+            present = [name for name in _BACKENDS if name in sys.modules] or [
+                name for name in _BACKENDS if find_spec(name)
+            ]
             if not present:
                 raise ImportError("to_frame needs pandas, Polars or PyArrow: pip install polars")
             backend = present[0]
         backend = choice("backend", getattr(backend, "__name__", backend), _BACKENDS)
-        columns = {name: np.array(values) if isinstance(values, np.ndarray) else values for name, values in self._columns().items()}
+        columns = {
+            name: np.array(values) if isinstance(values, np.ndarray) else values
+            for name, values in self._columns().items()
+        }
         return frames.build(columns, backend)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input.arguments import choice, fraction, is_integer, listing
+from .._input.arguments import choice, fraction, listing
 from .._input.types import Floats
 from .base import Interval, Layout, Result, frozen, percent, show, show_interval
 from .intervals import ALTERNATIVES, SIMPLE, Draws, Method
@@ -36,7 +36,9 @@ class Cell(NamedTuple):
             raise ValueError("this needs the replicates; run again with keep_replicates=True")
         return Draws.of(self.estimate, self.replicates)
 
-    def ends(self, method: Method, draws: Draws, miss: float, alternative: str) -> tuple[float, float]:
+    def ends(
+        self, method: Method, draws: Draws, miss: float, alternative: str
+    ) -> tuple[float, float]:
         least, most = self.range
         low, high = method.ends(draws, miss, alternative)
         return min(max(low, least), most), max(min(high, most), least)
@@ -60,7 +62,16 @@ class BootstrapResult(Result):
 
     _stored = (
         *("names", "estimate", "standard_error", "bias", "confidence_interval", "confidence_level"),
-        *("alternative", "method", "n_rows", "n_resamples", "n_failed", "n_omitted", "seed", "replicates"),
+        *(
+            "alternative",
+            "method",
+            "n_rows",
+            "n_resamples",
+            "n_failed",
+            "n_omitted",
+            "seed",
+            "replicates",
+        ),
     )
 
     def _shaped(self, values: list[Any]) -> Any:
@@ -122,13 +133,20 @@ class BootstrapResult(Result):
     def __getitem__(self, name: Hashable) -> BootstrapResult:
         if str(name) in self.names:
             index = self.names.index(str(name))
-        elif is_integer(name) and name in range(-len(self.names), len(self.names)):
-            index = range(-len(self.names), len(self.names)).index(name) - len(self.names)
+        elif isinstance(name, int | np.integer) and -len(self.names) <= name < len(self.names):
+            index = int(name)
         else:
             raise KeyError(f"there is no statistic {name!r}; there are {listing(self.names)}")
-        return replace(self, _cells=(self._cells[index],), _is_scalar=True, names=(self.names[index],))
+        return replace(
+            self, _cells=(self._cells[index],), _is_scalar=True, names=(self.names[index],)
+        )
 
-    def interval(self, method: str | None = None, confidence_level: float | None = None, alternative: str | None = None) -> Interval:
+    def interval(
+        self,
+        method: str | None = None,
+        confidence_level: float | None = None,
+        alternative: str | None = None,
+    ) -> Interval:
         """Another interval from the same replicates. Each argument defaults to that of the run.
 
         Parameters
@@ -138,8 +156,16 @@ class BootstrapResult(Result):
         confidence_level : float, optional
         alternative : {"two-sided", "less", "greater"}, optional
         """
-        level = self.confidence_level if confidence_level is None else fraction("confidence_level", confidence_level)
-        sides = self.alternative if alternative is None else choice("alternative", alternative, ALTERNATIVES)
+        level = (
+            self.confidence_level
+            if confidence_level is None
+            else fraction("confidence_level", confidence_level)
+        )
+        sides = (
+            self.alternative
+            if alternative is None
+            else choice("alternative", alternative, ALTERNATIVES)
+        )
 
         def ends(cell: Cell) -> tuple[float, float]:
             if cell.method is None:
@@ -152,18 +178,32 @@ class BootstrapResult(Result):
         return Interval(self._shaped(list(lows)), self._shaped(list(highs)))
 
     def _layout(self) -> Layout:
-        title = f"Bootstrap of {self.n_rows:,} rows, {self.n_resamples:,} resamples, seed {self.seed}"
+        title = (
+            f"Bootstrap of {self.n_rows:,} rows, {self.n_resamples:,} resamples, seed {self.seed}"
+        )
         method = _method_name(self._cells[0]).replace("bca", "BCa")
-        header = ["", "estimate", "std. error", f"{percent(self.confidence_level)} interval ({method})"]
+        header = [
+            "",
+            "estimate",
+            "std. error",
+            f"{percent(self.confidence_level)} interval ({method})",
+        ]
         rows = [
-            [name, show(cell.estimate, cell.standard_error), show(cell.standard_error, cell.standard_error), show_interval(cell.low, cell.high, cell.standard_error)]
+            [
+                name,
+                show(cell.estimate, cell.standard_error),
+                show(cell.standard_error, cell.standard_error),
+                show_interval(cell.low, cell.high, cell.standard_error),
+            ]
             for name, cell in zip(self.names, self._cells, strict=True)
         ]
         return Layout(title, header, rows)
 
     def _columns(self) -> dict[str, Any]:
         fields = ("estimate", "standard_error", "bias", "low", "high")
-        return {"statistic": list(self.names)} | {field: [getattr(cell, field) for cell in self._cells] for field in fields}
+        return {"statistic": list(self.names)} | {
+            field: [getattr(cell, field) for cell in self._cells] for field in fields
+        }
 
 
 def _method_name(cell: Cell) -> str:

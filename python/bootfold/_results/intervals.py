@@ -118,7 +118,9 @@ class BCa(Method):
         z = self.bias + _core.normal_quantile(probability)
         stretch = 1 - self.acceleration * z
         # Past the pole of the formula the bound stays at the last replicate.
-        return quantile(draws.ordered, normal_cdf(self.bias + z / stretch) if stretch > 0 else float(z > 0))
+        return quantile(
+            draws.ordered, normal_cdf(self.bias + z / stretch) if stretch > 0 else float(z > 0)
+        )
 
 
 #: The methods that need nothing but the replicates.

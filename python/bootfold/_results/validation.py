@@ -117,25 +117,51 @@ class CrossValidationResult(Result):
         return predictions
 
     def __getitem__(self, name: str) -> CrossValidationResult:
-        return replace(self, _measures=(self._measures[position_of(name, self.names, "loss or score")],))
+        return replace(
+            self, _measures=(self._measures[position_of(name, self.names, "loss or score")],)
+        )
 
     def _value_of(self, name: str) -> Any:
-        return [measure._asdict() for measure in self._measures] if name == "measures" else super()._value_of(name)
+        return (
+            [measure._asdict() for measure in self._measures]
+            if name == "measures"
+            else super()._value_of(name)
+        )
 
     def _layout(self) -> Layout:
         repeats = len(self.repeats)
-        splits = f"{len(self.folds):,} split{'s' * (len(self.folds) > 1)}" + (f" in {repeats:,} repeats" if repeats > 1 else "")
-        header = ["", "estimate", "std. error", f"{percent(self.confidence_level)} interval"] + ["training"] * (self.training is not None)
+        splits = f"{len(self.folds):,} split{'s' * (len(self.folds) > 1)}" + (
+            f" in {repeats:,} repeats" if repeats > 1 else ""
+        )
+        header = ["", "estimate", "std. error", f"{percent(self.confidence_level)} interval"] + [
+            "training"
+        ] * (self.training is not None)
         rows = []
         for name, estimate, error, interval, *_, training in self._measures:
-            rows.append([name, show(estimate, error), show(error, error), show_interval(*interval, error)] + ([] if training is None else [show(training, error)]))
-        return Layout(f"Cross-validation of {self.n_rows:,} rows, {splits}, seed {self.seed}", header, rows, omission_note(self.n_omitted))
+            rows.append(
+                [name, show(estimate, error), show(error, error), show_interval(*interval, error)]
+                + ([] if training is None else [show(training, error)])
+            )
+        return Layout(
+            f"Cross-validation of {self.n_rows:,} rows, {splits}, seed {self.seed}",
+            header,
+            rows,
+            omission_note(self.n_omitted),
+        )
 
     def _columns(self) -> dict[str, Any]:
-        rows = [(own.estimate, own.standard_error, *own.interval, own.pooled, own.training) for own in self._measures]
+        rows = [
+            (own.estimate, own.standard_error, *own.interval, own.pooled, own.training)
+            for own in self._measures
+        ]
         names = ("estimate", "standard_error", "low", "high", "pooled", "training")
-        return {"statistic": list(self.names), **dict(zip(names, np.array(rows, np.float64).T, strict=True))}
+        return {
+            "statistic": list(self.names),
+            **dict(zip(names, np.array(rows, np.float64).T, strict=True)),
+        }
 
 
 def omission_note(count: int) -> list[str]:
-    return [f"{count:,} incomplete row{'s were' if count > 1 else ' was'} omitted."] if count else []
+    return (
+        [f"{count:,} incomplete row{'s were' if count > 1 else ' was'} omitted."] if count else []
+    )

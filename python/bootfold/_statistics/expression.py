@@ -43,7 +43,8 @@ class OfNumbers(Statistic):
             return [[column] for column in columns]
         if len(columns) != len(self.keys) or any(key is not None for key in self.keys):
             raise ValueError(
-                f"{self.name} needs {len(self.keys)} columns; name them among {listing(column.name for column in columns)}"
+                f"{self.name} needs {len(self.keys)} columns; name them among "
+                f"{listing(column.name for column in columns)}"
             )
         return [columns]
 
@@ -52,7 +53,9 @@ class OfNumbers(Statistic):
         components: Components = []
         for columns in choices:
             arrays, incomplete = scope.numbers(columns)
-            leaf = Leaf(self.name, arrays, None, self.options, sample=scope.sample_of(self.name, columns))
+            leaf = Leaf(
+                self.name, arrays, None, self.options, sample=scope.sample_of(self.name, columns)
+            )
             label = str(columns[0].name) if len(choices) > 1 else None
             components.append((label, Value(scope.add(leaf, incomplete), range=self.range)))
         return components

@@ -49,7 +49,12 @@ KINDS = {
     "auc": Kind("ranking", True, UNIT, has_positive=True),
     "average_precision": Kind("ranking", True, UNIT, has_positive=True),
 }
-_MICRO = {"precision": "accuracy", "recall": "accuracy", "f1": "accuracy", "false_negative_rate": "error_rate"}
+_MICRO = {
+    "precision": "accuracy",
+    "recall": "accuracy",
+    "f1": "accuracy",
+    "false_negative_rate": "error_rate",
+}
 
 
 def parse(name: str) -> tuple[str, str | None] | None:
@@ -72,13 +77,19 @@ class Classes(NamedTuple):
         if positive is None:
             return cls(levels, 1 if len(levels) == 2 else None)
         if positive not in levels:
-            raise ValueError(f"positive={positive!r} is not a class of {owner}, which has {listing(levels)}")
+            raise ValueError(
+                f"positive={positive!r} is not a class of {owner}, which has {listing(levels)}"
+            )
         return cls(levels, levels.index(positive))
 
     def require_positive(self, name: str) -> int:
         if self.positive is None:
-            remedy = "name one with positive=" + (f', or average them, as in "{name}_macro"' if name in KINDS else "")
-            raise ValueError(f"{name} is about one class, but the classes are {listing(self.levels)}; {remedy}")
+            remedy = "name one with positive=" + (
+                f', or average them, as in "{name}_macro"' if name in KINDS else ""
+            )
+            raise ValueError(
+                f"{name} is about one class, but the classes are {listing(self.levels)}; {remedy}"
+            )
         return self.positive
 
 
@@ -89,11 +100,17 @@ def _total(*values: Floats) -> Any:
 def _weighted_mean(*values: Floats) -> Any:
     """Of values and weights in turn. A value of no weight may be undefined."""
     pairs = zip(values[::2], values[1::2], strict=True)
-    return sum(np.where(weight > 0, value * weight, 0) for value, weight in pairs) / sum(values[1::2])
+    return sum(np.where(weight > 0, value * weight, 0) for value, weight in pairs) / sum(
+        values[1::2]
+    )
 
 
 def class_term(
-    add: AddLeaf, metric: tuple[str, str | None], classes: Classes, truth: Floats, predictions: Sequence[Floats]
+    add: AddLeaf,
+    metric: tuple[str, str | None],
+    classes: Classes,
+    truth: Floats,
+    predictions: Sequence[Floats],
 ) -> Term:
     """``truth`` holds class numbers. So does the one array of ``predictions`` for a metric of
     labels; otherwise there is a score for the positive class alone, or one for each class.
@@ -123,6 +140,8 @@ def class_term(
     # As in scikit-learn, a class that neither occurs nor is predicted has no say.
     other = predictions[0] if average == "macro" and kind.needs == "labels" else truth
     shares = [Value(add("either_share", (truth, other), (code,))) for code in every]
-    weights = shares if average == "weighted" else [Applied(np.sign, (share,)) for share in shares]
+    weights: Sequence[Term] = (
+        shares if average == "weighted" else [Applied(np.sign, (share,)) for share in shares]
+    )
     pairs = zip(map(of_class, every), weights, strict=True)
     return Applied(_weighted_mean, tuple(term for pair in pairs for term in pair), kind.range)

@@ -33,11 +33,15 @@ def _built_in(statistic: Any, samples: Sequence[Table]) -> Statistic | None:
         return statistic
     if isinstance(statistic, str):
         if statistic not in _BY_NAME:
-            raise ValueError(f"there is no statistic named {statistic!r}; there are {listing(_BY_NAME, most=50)}")
+            raise ValueError(
+                f"there is no statistic named {statistic!r}; there are {listing(_BY_NAME, most=50)}"
+            )
         named: Statistic = _BY_NAME[statistic]
         return named
     if not callable(statistic):
-        raise TypeError(refusal("statistic", "a built-in, its name, a dict of either, or a function", statistic))
+        raise TypeError(
+            refusal("statistic", "a built-in, its name, a dict of either, or a function", statistic)
+        )
     if getattr(statistic, "__module__", None) == stats.__name__:
         return _built_in(statistic(), samples)
     if len(samples) == 1 and samples[0].is_vector:
@@ -52,7 +56,10 @@ def built_ins(statistic: Any, samples: Sequence[Table]) -> Statistic | dict[str,
     named = {}
     for name, entry in statistic.items():
         if (built_in := _built_in(entry, samples)) is None:
-            raise TypeError(f"statistic[{name!r}] is a function, but a dict holds only built-ins; pass one function that returns a dict")
+            raise TypeError(
+                f"statistic[{name!r}] is a function, but a dict holds only built-ins; pass one "
+                "function that returns a dict"
+            )
         named[str(name)] = built_in
     if not named:
         raise ValueError("statistic is an empty dict")
@@ -64,5 +71,9 @@ def bind(statistic: Statistic | dict[str, Statistic], scope: Scope) -> Bound:
         components = statistic._bind(scope)
         names = tuple([repr(statistic) if label is None else label for label, _ in components])
         return Bound(names, [term for _, term in components], components[0][0] is None)
-    named = [(name if label is None else f"{name}[{label}]", term) for name, entry in statistic.items() for label, term in entry._bind(scope)]
+    named = [
+        (name if label is None else f"{name}[{label}]", term)
+        for name, entry in statistic.items()
+        for label, term in entry._bind(scope)
+    ]
     return Bound(tuple([name for name, _ in named]), [term for _, term in named], False)

@@ -18,7 +18,13 @@ Conditions = tuple[tuple[Key, Any], ...]
 class Scope:
     """The data that the statistics of one call can see: one table, or independent samples."""
 
-    def __init__(self, samples: Sequence[Table], omit: bool, core: _core.Resources, reserved: Sequence[Column] = ()) -> None:
+    def __init__(
+        self,
+        samples: Sequence[Table],
+        omit: bool,
+        core: _core.Resources,
+        reserved: Sequence[Column] = (),
+    ) -> None:
         self.samples, self.omit, self.core = samples, omit, core
         self.leaves = Leaves()
         #: For each leaf, the rows that it skips because they are incomplete.
@@ -31,7 +37,10 @@ class Scope:
             return self.samples[0].column(key)
         columns = self.unnamed()
         if isinstance(key, str) or not -len(columns) <= key < len(columns):
-            raise ValueError(f"independent samples are picked by position, from 0 to {len(columns) - 1}, not by {key!r}")
+            raise ValueError(
+                f"independent samples are picked by position, from 0 to {len(columns) - 1}, not by "
+                f"{key!r}"
+            )
         return columns[key]
 
     def unnamed(self) -> list[Column]:
@@ -40,7 +49,12 @@ class Scope:
             for index, table in enumerate(self.samples):
                 if table.is_vector:
                     table.at(0).name = index
-        return [column for table in self.samples for column in table.columns() if column not in self._reserved]
+        return [
+            column
+            for table in self.samples
+            for column in table.columns()
+            if column not in self._reserved
+        ]
 
     def numbers(self, columns: Sequence[Column]) -> tuple[tuple[Floats, ...], Flags | None]:
         """The columns as numbers, and the rows to omit."""
@@ -50,14 +64,24 @@ class Scope:
     def sample_of(self, name: str, columns: Sequence[Column]) -> int:
         if len(self.samples) == 1:
             return 0
-        owners = {index for index, table in enumerate(self.samples) for column in columns if column in table.columns()}
+        owners = {
+            index
+            for index, table in enumerate(self.samples)
+            for column in columns
+            if column in table.columns()
+        }
         if len(owners) > 1:
-            raise ValueError(f"{name} needs rows that belong together, but paired=False makes the samples independent")
+            raise ValueError(
+                f"{name} needs rows that belong together, but paired=False makes the samples "
+                "independent"
+            )
         return owners.pop()
 
     def add(self, leaf: Leaf, incomplete: Flags | None) -> int:
         if incomplete is None:
             return self.leaves.add(leaf)
-        index = self.leaves.add(leaf._replace(mask=~incomplete if leaf.mask is None else leaf.mask & ~incomplete))
+        index = self.leaves.add(
+            leaf._replace(mask=~incomplete if leaf.mask is None else leaf.mask & ~incomplete)
+        )
         self.incomplete[index] = incomplete
         return index

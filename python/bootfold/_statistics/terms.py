@@ -62,7 +62,10 @@ class Applied(NamedTuple):
     range: Range = ANYWHERE
 
     def evaluate(self, values: LeafValues) -> Floats:
-        arguments = [term if isinstance(term, float | int) else term.evaluate(values) for term in self.arguments]
+        arguments = [
+            term if isinstance(term, float | int) else term.evaluate(values)
+            for term in self.arguments
+        ]
         with np.errstate(all="ignore"):
             return np.asarray(self.function(*arguments), np.float64)
 

@@ -21,8 +21,8 @@ class Population(NamedTuple):
     n_rows: int
     y: Column | None = None
     groups: Labels | None = None
-    #: Whether ``y`` holds classes; ``None`` leaves the splitter to tell from its values.
-    is_classification: bool | None = None
+    #: Whether ``y`` holds classes for sure.
+    is_classification: bool = False
 
     def unit_count(self) -> int:
         return self.n_rows if self.groups is None else len(self.groups.levels)
@@ -71,17 +71,29 @@ class Batch(NamedTuple):
     def of_splits(cls, splits: list[Split], n_rows: int) -> Batch:
         trains = [split.train for split in splits if split.train is not None]
         test, bounds = _joined([split.test for split in splits])
-        return cls(n_rows, test, bounds, _joined(trains) if trains else None, np.array([split.repeat for split in splits]))
+        return cls(
+            n_rows,
+            test,
+            bounds,
+            _joined(trains) if trains else None,
+            np.array([split.repeat for split in splits]),
+        )
 
     @property
     def size(self) -> int:
         return len(self.repeats)
 
     def is_leave_one_out(self) -> bool:
-        return self.train is None and self.size == len(self.test) == self.n_rows and bool((np.diff(self.test) == 1).all())
+        return (
+            self.train is None
+            and self.size == len(self.test) == self.n_rows
+            and bool((np.diff(self.test) == 1).all())
+        )
 
     def train_total(self) -> int:
-        return self.n_rows * self.size - len(self.test) if self.train is None else len(self.train[0])
+        return (
+            self.n_rows * self.size - len(self.test) if self.train is None else len(self.train[0])
+        )
 
     def pairs(self, core: _core.Resources = SERIAL) -> Iterator[tuple[Array, Array]]:
         """The training and the test rows of each split."""
@@ -101,7 +113,9 @@ def batches_of(splits: Iterable[Split], n_rows: int) -> Iterator[Batch]:
     pending: list[Split] = []
     listed = 0
     for split in splits:
-        if pending and (listed > _BATCH_ROWS or (split.train is None) != (pending[0].train is None)):
+        if pending and (
+            listed > _BATCH_ROWS or (split.train is None) != (pending[0].train is None)
+        ):
             yield Batch.of_splits(pending, n_rows)
             pending, listed = [], 0
         pending.append(split)

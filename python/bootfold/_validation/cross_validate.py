@@ -18,12 +18,18 @@ from .losses import Predictions, Segments
 from .task import Task
 
 
-def _held_out_columns(task: Task, batches: list[Batch], predictions: Predictions) -> dict[str, Array]:
+def _held_out_columns(
+    task: Task, batches: list[Batch], predictions: Predictions
+) -> dict[str, Array]:
     rows = np.concatenate([batch.test for batch in batches])
     sizes = np.concatenate([np.diff(batch.bounds) for batch in batches])
     repeats = np.concatenate([batch.repeats for batch in batches])
     probability = np.broadcast_to(np.nan, len(rows))
-    if task.classes is not None and predictions.scores is not None and predictions.are_probabilities:
+    if (
+        task.classes is not None
+        and predictions.scores is not None
+        and predictions.are_probabilities
+    ):
         positive = task.classes.positive
         probability = predictions.scores.T if positive is None else predictions.scores[positive]
     return {
@@ -31,7 +37,9 @@ def _held_out_columns(task: Task, batches: list[Batch], predictions: Predictions
         "fold": np.repeat(np.arange(len(repeats)) - repeats.searchsorted(repeats), sizes),
         "repeat": np.repeat(repeats, sizes),
         "truth": task.y_values.take(rows),
-        "prediction": predictions.values if task.classes is None else task.levels[predictions.values.astype(np.intp)],
+        "prediction": predictions.values
+        if task.classes is None
+        else task.levels[predictions.values.astype(np.intp)],
         "probability": probability,
     }
 
@@ -95,18 +103,37 @@ def cross_validate(
     """
     level, training = fraction("confidence_level", confidence_level), flag("training", training)
     with Resources(n_jobs, progress) as resources:
-        experiment = Experiment([model], X, y, resources, loss=loss, score=score, groups=groups, sample_weight=sample_weight, positive=positive, nan_policy=nan_policy)
+        experiment = Experiment(
+            [model],
+            X,
+            y,
+            resources,
+            loss=loss,
+            score=score,
+            groups=groups,
+            sample_weight=sample_weight,
+            positive=positive,
+            nan_policy=nan_policy,
+        )
         plan, task = experiment.plan(cv, rng), experiment.task
         outcome = experiment.run(plan, keep=True)
         [model] = experiment.models
-        on_training_rows = experiment.on_training_rows(model, experiment.refit(model)) if training else None
+        on_training_rows = (
+            experiment.on_training_rows(model, experiment.refit(model)) if training else None
+        )
 
-    batches, predictions = [batch for batch, _ in outcome.kept], Predictions.join([own for _, own in outcome.kept])
+    batches, predictions = (
+        [batch for batch, _ in outcome.kept],
+        Predictions.join([own for _, own in outcome.kept]),
+    )
     everything = Segments.whole(np.concatenate([batch.test for batch in batches]))
     measures = []
     for index, (metric, scores) in enumerate(zip(experiment.metrics, outcome.scores, strict=True)):
         estimate, (least, most) = scores.estimates().item(), metric.range(task)
-        margin = _core.t_quantile((1 + level) / 2, scores.degrees_of_freedom) * scores.corrected_errors(scores.units).item()
+        margin = (
+            _core.t_quantile((1 + level) / 2, scores.degrees_of_freedom)
+            * scores.corrected_errors(scores.units).item()
+        )
         measures.append(
             Measure(
                 name=metric.name,
@@ -120,4 +147,6 @@ def cross_validate(
             )
         )
     held_out = _held_out_columns(task, batches, predictions)
-    return CrossValidationResult(tuple(measures), held_out, task.n_rows, task.n_passed - task.n_rows, level, plan.seed)
+    return CrossValidationResult(
+        tuple(measures), held_out, task.n_rows, task.n_passed - task.n_rows, level, plan.seed
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
@@ -44,9 +44,7 @@ def kind_of(model: Any) -> str | None:
     return kind if kind in ("classifier", "regressor") else None
 
 
-@cache
-def _settings_of(cls: type) -> dict[str, Parameter]:
-    return parameters_of(cls)
+_settings_of: Callable[[type], dict[str, Parameter]] = cache(parameters_of)
 
 
 class Estimator:
@@ -70,7 +68,10 @@ class Estimator:
         for key in sorted(settings, key=lambda key: "__" in key):
             name, _, inner = key.partition("__")
             if name not in _settings_of(type(self)):
-                raise ValueError(f"{type(self).__name__} has no setting {name!r}; it has {listing(_settings_of(type(self)))}")
+                raise ValueError(
+                    f"{type(self).__name__} has no setting {name!r}; it has "
+                    f"{listing(_settings_of(type(self)))}"
+                )
             if inner:
                 getattr(self, name).set_params(**{inner: settings[key]})
             else:
@@ -91,7 +92,11 @@ class Estimator:
         )
 
     def __repr__(self) -> str:
-        shown = [f"{name}={getattr(self, name)!r}" for name, setting in _settings_of(type(self)).items() if repr(getattr(self, name)) != repr(setting.default)]
+        shown = [
+            f"{name}={getattr(self, name)!r}"
+            for name, setting in _settings_of(type(self)).items()
+            if repr(getattr(self, name)) != repr(setting.default)
+        ]
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _reads_matrix(self) -> bool:
@@ -111,10 +116,14 @@ class Estimator:
         if all(isinstance(name, str) for name in coding.columns):
             self.feature_names_in_ = np.array(coding.columns, object)
 
-    def _training_data(self, X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Data:
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: Any, core: _core.Resources
+    ) -> _core.Data:
         """Sets ``classes_`` for a classifier, whose ``y`` becomes positions among them."""
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None"
+            )
         tables = [columns_of(rows_of(X)), vector_of(y, "y")]
         tables += [] if sample_weight is None else [vector_of(sample_weight, "sample_weight")]
         check_aligned(tables)
@@ -123,7 +132,10 @@ class Estimator:
         if self._estimator_type == "classifier":
             target.unusable_labels(omit=False)
             labels = target.labels()
-            self.classes_, response = class_levels(target, labels.levels), labels.codes.astype(np.float64)
+            self.classes_, response = (
+                class_levels(target, labels.levels),
+                labels.codes.astype(np.float64),
+            )
         else:
             target.unusable_numbers(omit=False)
             response = target.numbers()
@@ -134,6 +146,10 @@ class Estimator:
         self._check_fitted()
         return features_of(columns_of(rows_of(X)), core=core, fitted=self._coding).matrix
 
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the model to these rows."""
+        raise NotImplementedError
+
     def predict(self, X: Any) -> Array:
         """The predicted response or class of each row."""
         raise NotImplementedError
@@ -142,12 +158,22 @@ class Estimator:
         """The accuracy of a classifier, or the R² of a regressor."""
         truth, prediction = vector_of(y, "y").at(0), self.predict(X)
         if self._estimator_type == "classifier":
-            codes = encode(np.concatenate([truth.values().astype(object), prediction.astype(object)])).codes.astype(np.float64)
+            codes = encode(
+                np.concatenate([truth.values().astype(object), prediction.astype(object)])
+            ).codes.astype(np.float64)
             leaf = ("accuracy", (codes[: len(truth)], codes[len(truth) :]), None, ())
         else:
             leaf = ("r2", (truth.numbers(), np.ascontiguousarray(prediction, np.float64)), None, ())
-        weights = None if sample_weight is None else weights_of(vector_of(sample_weight, "sample_weight"))[0]
-        return float(_core.evaluate([leaf], np.array([0, len(truth)], np.int64), weights, False, (1, None))[0][0])
+        weights = (
+            None
+            if sample_weight is None
+            else weights_of(vector_of(sample_weight, "sample_weight"))[0]
+        )
+        return float(
+            _core.evaluate([leaf], np.array([0, len(truth)], np.int64), weights, False, (1, None))[
+                0
+            ][0]
+        )
 
 
 class Compiled(Estimator):
@@ -157,5 +183,12 @@ class Compiled(Estimator):
         """A user's subclass may fit differently, so it gets no shortcut."""
         return type(self).__module__.startswith("bootfold.")
 
-    def _held_out(self, models: Sequence[Self], task: Task, batch: Batch, is_approximate: bool, core: _core.Resources) -> list[Predictions]:
+    def _held_out(
+        self,
+        models: Sequence[Self],
+        task: Task,
+        batch: Batch,
+        is_approximate: bool,
+        core: _core.Resources,
+    ) -> list[Predictions]:
         raise NotImplementedError

@@ -13,7 +13,7 @@ from .. import _core
 from .._input.arguments import omits
 from .._input.resources import Resources
 from .._input.table import Table, vector_of
-from .._input.types import Floats, Rng
+from .._input.types import Array, Floats, Rng
 from .batches import Batch
 from .estimator import clone, kind_of
 from .losses import FunctionMetric, Metric, Predictions, Segments, metrics_from
@@ -26,11 +26,15 @@ from .task import Task
 _MOST_DELETIONS = 200
 
 
-def _is_classification(models: Sequence[Any], y: Table, metrics: Sequence[Metric], positive: Any) -> bool:
+def _is_classification(
+    models: Sequence[Any], y: Table, metrics: Sequence[Metric], positive: Any
+) -> bool:
     kinds, target = {kind_of(model) for model in models}, y.at(0)
     if {"classifier", "regressor"} <= kinds:
         raise ValueError("the models are a mix of classifiers and regressors")
-    of_classes = [metric.name for metric in metrics if metric.kind.needs not in ("numbers", "anything")]
+    of_classes = [
+        metric.name for metric in metrics if metric.kind.needs not in ("numbers", "anything")
+    ]
     of_numbers = [metric.name for metric in metrics if metric.kind.needs == "numbers"]
     if of_numbers and target.unlike_numbers():
         raise TypeError(f"{of_numbers[0]} needs numbers, but y holds {target.unlike_numbers()}")
@@ -43,7 +47,10 @@ def _is_classification(models: Sequence[Any], y: Table, metrics: Sequence[Metric
     if not metrics and (target.is_categorical() or target.values().dtype == bool):
         return True
     if not metrics and not (np.nan_to_num(target.numbers()) % 1).any():
-        raise ValueError('y holds whole numbers, which could be classes or amounts; name a loss, such as loss="error_rate" or loss="mse"')
+        raise ValueError(
+            "y holds whole numbers, which could be classes or amounts; name a loss, such as "
+            'loss="error_rate" or loss="mse"'
+        )
     return False
 
 
@@ -74,7 +81,9 @@ class Experiment:
         target, metrics = vector_of(y, "y"), metrics_from(loss, score)
         is_classification = _is_classification(models, target, metrics, positive)
         self.metrics = metrics or metrics_from("error_rate" if is_classification else "mse", None)
-        self.needs = Needs(any(metric.kind.needs in ("probabilities", "ranking") for metric in self.metrics))
+        self.needs = Needs(
+            any(metric.kind.needs in ("probabilities", "ranking") for metric in self.metrics)
+        )
         self.task = Task(
             X,
             target,
@@ -90,25 +99,38 @@ class Experiment:
     def plan(self, cv: Any, rng: Rng) -> Plan:
         return Plan(cv, self.task, rng)
 
-    def judge(self, metric: Metric, segments: Segments, predictions: Sequence[Predictions]) -> Floats:
+    def judge(
+        self, metric: Metric, segments: Segments, predictions: Sequence[Predictions]
+    ) -> Floats:
         return metric.evaluate(self.task, segments, predictions, self.resources.quiet)
 
     def run(self, plan: Plan, keep: bool = False) -> Outcome:
         """Cross-validates every model. With ``keep``, holds on to the splits and predictions."""
-        needs, shape = self.needs._replace(keep_probabilities=keep), (len(self.metrics), len(self.models))
+        needs, shape = (
+            self.needs._replace(keep_probabilities=keep),
+            (len(self.metrics), len(self.models)),
+        )
         batches = plan.batches(self.resources.quiet)
         first = list(islice(batches, 2))
         is_single = len(first) == 1 and first[0].size == 1
-        folds, repeats, kept, tested, trained = [], [], [], 0, 0
+        folds, kept, tested, trained = [], [], 0, 0
+        repeats: list[Array] = []
         units: dict[tuple[int, int], Floats] = {}
-        for batch in self.resources.steps(chain(first, batches), math.ceil(plan.expected_count() / first[0].size) or 1):
+        for batch in self.resources.steps(
+            chain(first, batches), math.ceil(plan.expected_count() / first[0].size) or 1
+        ):
             values = np.empty((*shape, batch.size))
-            for indices, predictions in held_out(self.models, self.task, batch, needs, plan.is_approximate, self.resources):
+            for indices, predictions in held_out(
+                self.models, self.task, batch, needs, plan.is_approximate, self.resources
+            ):
                 for position, metric in enumerate(self.metrics):
                     values[position, indices] = self._fold_values(metric, batch, predictions)
                     if is_single:
                         of_rows = self._units_of_one_split(metric, batch, predictions)
-                        units |= {(position, index): own for index, own in zip(indices, of_rows, strict=True)}
+                        units |= {
+                            (position, index): own
+                            for index, own in zip(indices, of_rows, strict=True)
+                        }
                 if keep:
                     kept.append((batch, predictions[0]))
             self._check_defined(values, first_fold=sum(map(len, repeats)))
@@ -119,46 +141,88 @@ class Experiment:
         every = folds[0] if len(folds) == 1 else np.concatenate(folds, axis=2)
         starts = np.flatnonzero(np.diff(np.concatenate(repeats), prepend=-1))
         if not is_single:
-            return Outcome([Scores(own, own, starts, 1 / own.shape[1] + tested / trained) for own in every], kept)
-        by_metric = [np.array([units[position, index] for index in range(shape[1])]) for position in range(shape[0])]
-        return Outcome([Scores(own, rows, starts, 1 / rows.shape[1]) for own, rows in zip(every, by_metric, strict=True)], kept)
+            return Outcome(
+                [Scores(own, own, starts, 1 / own.shape[1] + tested / trained) for own in every],
+                kept,
+            )
+        by_metric = [
+            np.array([units[position, index] for index in range(shape[1])])
+            for position in range(shape[0])
+        ]
+        return Outcome(
+            [
+                Scores(own, rows, starts, 1 / rows.shape[1])
+                for own, rows in zip(every, by_metric, strict=True)
+            ],
+            kept,
+        )
 
-    def _fold_values(self, metric: Metric, batch: Batch, predictions: Sequence[Predictions]) -> Floats:
-        if batch.size < len(batch.test) or batch.size == 1 or (metric.kind.is_mean and self.task.weights is None):
+    def _fold_values(
+        self, metric: Metric, batch: Batch, predictions: Sequence[Predictions]
+    ) -> Floats:
+        if (
+            batch.size < len(batch.test)
+            or batch.size == 1
+            or (metric.kind.is_mean and self.task.weights is None)
+        ):
             return self.judge(metric, Segments(batch.test, batch.bounds), predictions)
         # One row has no R², and its weight would cancel, so folds of one row are pooled.
         if metric.kind.needs == "ranking":
-            raise ValueError(f"{metric.name} is undefined on one row, and biased when pooled over leave-one-out; use K-fold, such as cv=10")
+            raise ValueError(
+                f"{metric.name} is undefined on one row, and biased when pooled over "
+                "leave-one-out; use K-fold, such as cv=10"
+            )
         return self._contributions(metric, Segments(batch.test, batch.bounds), predictions)
 
-    def _contributions(self, metric: Metric, segments: Segments, predictions: Sequence[Predictions]) -> Floats:
+    def _contributions(
+        self, metric: Metric, segments: Segments, predictions: Sequence[Predictions]
+    ) -> Floats:
         """The jackknife's pseudo-values, centred on the pooled metric. For a plain mean over rows
         they are the rows' own values.
         """
         pooled = self.judge(metric, Segments.whole(segments.rows), predictions)
         without = self.judge(metric, segments._replace(outside=True), predictions)
         without = np.where(np.isnan(without), pooled, without)
-        return np.asarray(pooled + (without.shape[1] - 1) * (without.mean(axis=1, keepdims=True) - without))
+        return np.asarray(
+            pooled + (without.shape[1] - 1) * (without.mean(axis=1, keepdims=True) - without)
+        )
 
-    def _units_of_one_split(self, metric: Metric, batch: Batch, predictions: Sequence[Predictions]) -> Floats:
+    def _units_of_one_split(
+        self, metric: Metric, batch: Batch, predictions: Sequence[Predictions]
+    ) -> Floats:
         groups = self.task.population.groups
-        codes = np.arange(len(batch.test), dtype=np.uint32) if groups is None else groups.take(batch.test).codes
+        codes = (
+            np.arange(len(batch.test), dtype=np.uint32)
+            if groups is None
+            else groups.take(batch.test).codes
+        )
         count = int(codes.max()) + 1
-        if count > _MOST_DELETIONS * (10 if isinstance(metric, FunctionMetric) else 1) and metric.kind.needs in ("ranking", "anything"):
+        if count > _MOST_DELETIONS * (
+            10 if isinstance(metric, FunctionMetric) else 1
+        ) and metric.kind.needs in ("ranking", "anything"):
             merged = np.empty(count, np.int64)
             _core.fold_labels(merged, _MOST_DELETIONS, None, None, 0, self.resources.quiet)
             codes, count = merged.astype(np.uint32)[codes], _MOST_DELETIONS
         if count == 1:
             return self.judge(metric, Segments.whole(batch.test), predictions)
         order, bounds = _core.group_positions(codes, count)
-        return self._contributions(metric, Segments(batch.test[order], bounds), [own.take(order) for own in predictions])
+        return self._contributions(
+            metric, Segments(batch.test[order], bounds), [own.take(order) for own in predictions]
+        )
 
     def _check_defined(self, values: Floats, first_fold: int) -> None:
         if (position := _core.first_non_finite(values, self.resources.quiet)) is not None:
             metric, model, fold = map(int, np.unravel_index(position, values.shape))
-            remedy = "use fewer folds, or stratify them" if self.task.classes else "use fewer folds, or another loss"
+            remedy = (
+                "use fewer folds, or stratify them"
+                if self.task.classes
+                else "use fewer folds, or another loss"
+            )
             whose = f" for {self.models[model]!r}" if len(self.models) > 1 else ""
-            raise ValueError(f"{self.metrics[metric].name} is undefined in fold {first_fold + fold}{whose}; {remedy}")
+            raise ValueError(
+                f"{self.metrics[metric].name} is undefined in fold {first_fold + fold}{whose}; "
+                f"{remedy}"
+            )
 
     def refit(self, model: Any) -> Any:
         """A copy fitted to all the rows."""
@@ -167,5 +231,10 @@ class Experiment:
     def on_training_rows(self, model: Any, fitted: Any) -> list[float]:
         """Each metric of a model on the rows that it was fitted to."""
         rows = np.arange(self.task.n_rows)
-        predictions = predict_with(fitted, X_for(model, self.task, rows), len(rows), self.task, self.needs)
-        return [self.judge(metric, Segments.whole(rows), [predictions]).item() for metric in self.metrics]
+        predictions = predict_with(
+            fitted, X_for(model, self.task, rows), len(rows), self.task, self.needs
+        )
+        return [
+            self.judge(metric, Segments.whole(rows), [predictions]).item()
+            for metric in self.metrics
+        ]

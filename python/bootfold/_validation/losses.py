@@ -48,7 +48,11 @@ class Predictions(NamedTuple):
     are_probabilities: bool = True
 
     def take(self, rows: Any) -> Predictions:
-        return Predictions(self.values[rows], None if self.scores is None else self.scores[:, rows], self.are_probabilities)
+        return Predictions(
+            self.values[rows],
+            None if self.scores is None else self.scores[:, rows],
+            self.are_probabilities,
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Predictions]) -> Predictions:
@@ -56,7 +60,11 @@ class Predictions(NamedTuple):
             return parts[0]
         scores = [part.scores for part in parts if part.scores is not None]
         values = np.concatenate([part.values for part in parts])
-        return cls(values, np.concatenate(scores, axis=1) if len(scores) == len(parts) else None, parts[0].are_probabilities)
+        return cls(
+            values,
+            np.concatenate(scores, axis=1) if len(scores) == len(parts) else None,
+            parts[0].are_probabilities,
+        )
 
 
 class Segments(NamedTuple):
@@ -79,7 +87,9 @@ class Metric:
         self.name, self.kind, self._source = name, kind, source
 
     def range(self, task: Task) -> Range:
-        is_summed_over_classes = self.name == "brier" and task.classes is not None and len(task.classes.levels) > 2
+        is_summed_over_classes = (
+            self.name == "brier" and task.classes is not None and len(task.classes.levels) > 2
+        )
         return (0.0, 2.0) if is_summed_over_classes else self.kind.range
 
     def _term(self, leaves: Leaves, task: Task, truth: Floats, predictions: Predictions) -> Term:
@@ -91,23 +101,44 @@ class Metric:
             return Value(add(self.name, (truth, predictions.values)))
         if needs == "numbers":
             levels = task.levels.astype(np.float64)
-            return Value(add(self.name, (levels[truth.astype(np.intp)], levels[predictions.values.astype(np.intp)])))
+            return Value(
+                add(
+                    self.name,
+                    (levels[truth.astype(np.intp)], levels[predictions.values.astype(np.intp)]),
+                )
+            )
         if isinstance(costs := self._source, Costs):
-            options = (classes.require_positive("Costs"), costs.false_positive, costs.false_negative)
+            options = (
+                classes.require_positive("Costs"),
+                costs.false_positive,
+                costs.false_negative,
+            )
             return Value(add("cost", (truth, predictions.values), options))
         if needs == "labels":
             return class_term(add, self._source, classes, truth, [predictions.values])
-        if predictions.scores is None or (needs == "probabilities" and not predictions.are_probabilities):
+        if predictions.scores is None or (
+            needs == "probabilities" and not predictions.are_probabilities
+        ):
             methods = "predict_proba" + (" or decision_function" if needs == "ranking" else "")
             raise ValueError(f"{self.name} needs a model with {methods}")
-        return class_term(add, self._source, classes, truth, list(np.ascontiguousarray(predictions.scores)))
+        return class_term(
+            add, self._source, classes, truth, list(np.ascontiguousarray(predictions.scores))
+        )
 
-    def evaluate(self, task: Task, segments: Segments, predictions: Sequence[Predictions], core: _core.Resources) -> Floats:
+    def evaluate(
+        self,
+        task: Task,
+        segments: Segments,
+        predictions: Sequence[Predictions],
+        core: _core.Resources,
+    ) -> Floats:
         """A row for each model, and a column for each segment."""
         leaves, truth = Leaves(), task.truth.take(segments.rows)
         terms = [self._term(leaves, task, truth, own) for own in predictions]
         weights = None if task.weights is None else task.weights.take(segments.rows)
-        values = _core.evaluate([leaf.for_core() for leaf in leaves], segments.bounds, weights, segments.outside, core)
+        values = _core.evaluate(
+            [leaf.for_core() for leaf in leaves], segments.bounds, weights, segments.outside, core
+        )
         columns = [column[:, None] for column in values]
         return np.array([term.evaluate(columns) for term in terms])
 
@@ -118,24 +149,54 @@ class FunctionMetric(Metric):
     def _value(self, truth: Array, prediction: Array, weights: Floats | None) -> float:
         function: Callable[..., Any] = self._source
         takes_weights = weights is not None and "sample_weight" in parameters_of(function)
-        value = np.asarray(function(truth, prediction, sample_weight=weights) if takes_weights else function(truth, prediction))
+        value = np.asarray(
+            function(truth, prediction, sample_weight=weights)
+            if takes_weights
+            else function(truth, prediction)
+        )
         if value.dtype.kind not in "biuf" or value.shape not in ((), truth.shape):
-            raise ValueError(f"{self.name} must return one number, or one for each of the {len(truth)} rows, not {value!r}")
+            raise ValueError(
+                f"{self.name} must return one number, or one for each of the {len(truth)} rows, "
+                f"not {value!r}"
+            )
         if weights is None or (takes_weights and value.ndim == 0):
             return float(value.mean(dtype=np.float64))
         if value.ndim == 0:
-            raise ValueError(f"{self.name} cannot take the weights; give it a sample_weight parameter, or return a value for each row")
+            raise ValueError(
+                f"{self.name} cannot take the weights; give it a sample_weight parameter, or "
+                "return a value for each row"
+            )
         return float(value @ weights / weights.sum()) if weights.any() else np.nan
 
-    def evaluate(self, task: Task, segments: Segments, predictions: Sequence[Predictions], core: _core.Resources) -> Floats:
+    def evaluate(
+        self,
+        task: Task,
+        segments: Segments,
+        predictions: Sequence[Predictions],
+        core: _core.Resources,
+    ) -> Floats:
         out = np.empty((len(predictions), len(segments.bounds) - 1))
         everything = np.arange(len(segments.rows))
-        for column, (start, stop) in enumerate(zip(segments.bounds[:-1], segments.bounds[1:], strict=True)):
-            chosen = np.delete(everything, slice(start, stop)) if segments.outside else everything[start:stop]
+        for column, (start, stop) in enumerate(
+            zip(segments.bounds[:-1], segments.bounds[1:], strict=True)
+        ):
+            chosen = (
+                np.delete(everything, slice(start, stop))
+                if segments.outside
+                else everything[start:stop]
+            )
             rows = segments.rows[chosen]
             for row, own in enumerate(predictions):
-                values = own.values[chosen] if task.classes is None else task.levels[own.values[chosen].astype(np.intp)]
-                out[row, column] = self._value(task.y_values[rows], values, None if task.weights is None else task.weights[rows])
+                values = (
+                    own.values[chosen]
+                    if task.classes is None
+                    else task.levels[own.values[chosen].astype(np.intp)]
+                )
+                out[row, column] = self._value(
+                    task.y_values[rows],
+                    values,
+                    None if task.weights is None else task.weights[rows],
+                )
         return out
 
 
@@ -149,12 +210,16 @@ def _metric(source: Any, argument: str) -> Metric:
             raise ValueError(refusal(argument, f"a function or one of {listing(names)}", source))
         metric = Metric(source, KINDS[parsed[0]], parsed)
     elif callable(source):
-        metric = FunctionMetric(name_of(source, argument), Kind("anything", is_score, ANYWHERE), source)
+        metric = FunctionMetric(
+            name_of(source, argument), Kind("anything", is_score, ANYWHERE), source
+        )
     else:
         raise TypeError(refusal(argument, "a metric's name, a function or a list of them", source))
     if metric.kind.is_score != is_score:
         better, other = ("higher", "score") if metric.kind.is_score else ("lower", "loss")
-        raise ValueError(f"{metric.name} is better when {better}, so pass it as {other}=, not {argument}=")
+        raise ValueError(
+            f"{metric.name} is better when {better}, so pass it as {other}=, not {argument}="
+        )
     return metric
 
 
@@ -167,6 +232,8 @@ def metrics_from(loss: Any, score: Any) -> list[Metric]:
             raise ValueError(f"{argument} is an empty list")
         for source in sources:
             metrics.append(metric := _metric(source, argument))
-            if not isinstance(source, str) and any(other.name == metric.name for other in metrics[:-1]):
+            if not isinstance(source, str) and any(
+                other.name == metric.name for other in metrics[:-1]
+            ):
                 metric.name += f"_{len(metrics)}"
     return metrics

@@ -31,11 +31,17 @@ class Plan:
             cv = KFold(integer("cv", cv, 2), stratify=task.classes is not None, rng=self.seed)
         elif isinstance(cv, Splitter) and cv.seed is not None:
             if rng is not None and cv._is_seeded and cv.seed != self.seed:
-                raise ValueError(f"rng={rng!r} cannot be honoured, because {cv!r} has a seed of its own")
+                raise ValueError(
+                    f"rng={rng!r} cannot be honoured, because {cv!r} has a seed of its own"
+                )
             self.seed = cv.seed if rng is None else self.seed
         elif isinstance(cv, type) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
             raise TypeError(refusal("cv", _ALLOWED, cv))
-        elif rng is not None and getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
+        elif (
+            rng is not None
+            and getattr(cv, "random_state", 0) is None
+            and getattr(cv, "shuffle", True)
+        ):
             raise ValueError(f"rng={rng!r} cannot seed {cv!r}; give it a random_state")
         self.cv = cv
 
@@ -54,10 +60,18 @@ class Plan:
         task = self.task
         if hasattr(self.cv, "split"):
             groups = task.population.groups
-            pairs = self.cv.split(task.native_X(), task.y_values, *([] if groups is None else [groups.codes]))
+            pairs = self.cv.split(
+                task.native_X(), task.y_values, *([] if groups is None else [groups.codes])
+            )
             return ((_rows(train, task.n_rows), _rows(test, task.n_rows)) for train, test in pairs)
         # The user's own pairs count the rows as they were passed, omitted ones included.
-        return ((task.renumbered(_rows(train, task.n_passed)), task.renumbered(_rows(test, task.n_passed))) for train, test in self.cv)
+        return (
+            (
+                task.renumbered(_rows(train, task.n_passed)),
+                task.renumbered(_rows(test, task.n_passed)),
+            )
+            for train, test in self.cv
+        )
 
     def _foreign_splits(self) -> Iterator[Split]:
         """A new repeat starts whenever a row comes up for testing again."""
@@ -65,14 +79,25 @@ class Plan:
         repeat, was_tested, index = 0, np.zeros(n_rows, bool), -1
         for index, (train, test) in enumerate(self._pairs()):
             if not (len(train) and len(test)):
-                raise ValueError(f"split {index} has no {'test' if len(train) else 'training'} rows")
+                raise ValueError(
+                    f"split {index} has no {'test' if len(train) else 'training'} rows"
+                )
             in_training = np.zeros(n_rows, bool)
             in_training[train] = True
             if (shared := in_training[test]).any():
-                raise ValueError(f"split {index} both trains and tests on row {self.task.row_numbers[test[shared.argmax()]]}")
-            if groups is not None and (shared := np.isin(groups.codes[test], groups.codes[train])).any():
+                raise ValueError(
+                    f"split {index} both trains and tests on row "
+                    f"{self.task.row_numbers[test[shared.argmax()]]}"
+                )
+            if (
+                groups is not None
+                and (shared := np.isin(groups.codes[test], groups.codes[train])).any()
+            ):
                 group = groups.levels[groups.codes[test[shared.argmax()]]]
-                raise ValueError(f"split {index} has group {group} on both sides; use a splitter that keeps groups whole, such as bf.KFold")
+                raise ValueError(
+                    f"split {index} has group {group} on both sides; use a splitter that keeps "
+                    "groups whole, such as bf.KFold"
+                )
             if was_tested[test].any():
                 repeat, was_tested[:] = repeat + 1, False
             was_tested[test] = True
@@ -90,6 +115,12 @@ def _rows(side: Any, n_rows: int) -> Codes:
     rows = np.asarray(side)
     if rows.dtype == bool and rows.shape == (n_rows,):
         rows = np.flatnonzero(rows)
-    if rows.ndim != 1 or (rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows)):
-        raise ValueError(refusal("each side of a split", f"row numbers from 0 to {n_rows - 1:,}, or a mask", side))
+    if rows.ndim != 1 or (
+        rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows)
+    ):
+        raise ValueError(
+            refusal(
+                "each side of a split", f"row numbers from 0 to {n_rows - 1:,}, or a mask", side
+            )
+        )
     return rows.astype(np.uint32)

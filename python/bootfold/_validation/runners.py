@@ -30,9 +30,17 @@ class Needs(NamedTuple):
 
 def check_model(model: Any, name: str = "model") -> None:
     if isinstance(model, type):
-        raise TypeError(f"{name} is the class {model.__name__}; pass an instance, {model.__name__}()")
+        raise TypeError(
+            f"{name} is the class {model.__name__}; pass an instance, {model.__name__}()"
+        )
     if not (hasattr(model, "fit") and hasattr(model, "predict")) and not callable(model):
-        raise TypeError(refusal(name, "an object with fit and predict, or a function (X_train, y_train, X_test)", model))
+        raise TypeError(
+            refusal(
+                name,
+                "an object with fit and predict, or a function (X_train, y_train, X_test)",
+                model,
+            )
+        )
 
 
 def reads_matrix(model: Any) -> bool:
@@ -46,11 +54,20 @@ def _weight_arguments(model: Any, weights: Floats) -> dict[str, Floats]:
         *transformers, (last_name, last) = model.steps
         arguments = {f"{last_name}__{key}": weights for key in _weight_arguments(last, weights)}
         fitted = [(name, step) for name, step in transformers if hasattr(step, "fit")]
-        return arguments | {f"{name}__sample_weight": weights for name, step in fitted if "sample_weight" in parameters_of(step.fit)}
+        return arguments | {
+            f"{name}__sample_weight": weights
+            for name, step in fitted
+            if "sample_weight" in parameters_of(step.fit)
+        }
     parameters = parameters_of(getattr(model, "fit", model))
-    if "sample_weight" in parameters or (hasattr(model, "fit") and any(p.kind is p.VAR_KEYWORD for p in parameters.values())):
+    if "sample_weight" in parameters or (
+        hasattr(model, "fit") and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    ):
         return {"sample_weight": weights}
-    raise ValueError(f"{name_of(model, type(model).__name__)} takes no sample_weight, so the weights cannot reach the fit")
+    raise ValueError(
+        f"{name_of(model, type(model).__name__)} takes no sample_weight, so the weights cannot "
+        "reach the fit"
+    )
 
 
 def _routes_metadata() -> bool:
@@ -62,14 +79,18 @@ def _routes_metadata() -> bool:
 class FunctionModel:
     """A function with the training rows that it is to be called with."""
 
-    def __init__(self, function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]) -> None:
+    def __init__(
+        self, function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]
+    ) -> None:
         self.function, self.X, self.y, self.arguments = function, X, y, arguments
 
     def predict(self, X: Any) -> Any:
         return self.function(self.X, self.y, X, **self.arguments)
 
 
-def fit_model(model: Any, X: Any, y: Any, weights: Floats | None = None, groups: Array | None = None) -> Any:
+def fit_model(
+    model: Any, X: Any, y: Any, weights: Floats | None = None, groups: Array | None = None
+) -> Any:
     """Fits ``model`` itself, which must be the caller's own copy."""
     arguments: dict[str, Any] = {} if weights is None else _weight_arguments(model, weights)
     if not hasattr(model, "fit"):
@@ -81,14 +102,22 @@ def fit_model(model: Any, X: Any, y: Any, weights: Floats | None = None, groups:
 
 
 def X_for(model: Any, task: Task, rows: Array) -> Any:
-    return task.matrix[rows] if reads_matrix(model) and task.matrix is not None else task.X_rows(rows)
+    return (
+        task.matrix[rows] if reads_matrix(model) and task.matrix is not None else task.X_rows(rows)
+    )
 
 
 def fit_rows(model: Any, task: Task, rows: Array) -> Any:
     """Fits a copy of a model that `clone` has made."""
     weights, groups = task.weights, task.population.groups
     own = copy.deepcopy(model) if hasattr(model, "fit") else model
-    return fit_model(own, X_for(model, task, rows), task.y_rows(rows), None if weights is None else weights[rows], None if groups is None else groups.codes[rows])
+    return fit_model(
+        own,
+        X_for(model, task, rows),
+        task.y_rows(rows),
+        None if weights is None else weights[rows],
+        None if groups is None else groups.codes[rows],
+    )
 
 
 def _numbers(answer: Any, count: int, source: str) -> Floats:
@@ -106,12 +135,18 @@ def _class_scores(task: Task, scores: Floats, own_classes: Any, are_probabilitie
     """A row for each class of the task, although a training set may have lacked some."""
     assert task.classes is not None
     count = len(task.classes.levels)
-    positions = np.arange(count) if own_classes is None else task.class_numbers(np.asarray(own_classes), "classes_").astype(np.intp)
+    positions = (
+        np.arange(count)
+        if own_classes is None
+        else task.class_numbers(np.asarray(own_classes), "classes_").astype(np.intp)
+    )
     if len(scores) == 1 and len(positions) == 2:
         scores = np.concatenate([1 - scores if are_probabilities else -scores, scores])
         scores = scores[::-1] if own_classes is None and task.classes.positive == 0 else scores
     if len(scores) != len(positions):
-        raise ValueError(f"the model gave {len(scores)} scores per row for {len(positions)} classes")
+        raise ValueError(
+            f"the model gave {len(scores)} scores per row for {len(positions)} classes"
+        )
     every = np.full((count, scores.shape[1]), 0.0 if are_probabilities else -np.finfo(float).max)
     every[positions] = scores
     return every
@@ -124,7 +159,14 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
         if len(values := _numbers(answer, count, source)) != 1:
             raise ValueError(f"{source} must have one column, not {len(values)}")
         return Predictions(values[0])
-    if needs.scores and (isinstance(fitted, FunctionModel) or not (hasattr(fitted, "predict_proba") or hasattr(fitted, "decision_function") or kind_of(fitted))):
+    if needs.scores and (
+        isinstance(fitted, FunctionModel)
+        or not (
+            hasattr(fitted, "predict_proba")
+            or hasattr(fitted, "decision_function")
+            or kind_of(fitted)
+        )
+    ):
         values = _numbers(answer, count, source)
         are_probabilities = bool(values.min() >= 0 and values.max() <= 1)
         scores = _class_scores(task, values, None, are_probabilities)
@@ -133,27 +175,52 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
     if len(labels) != count:
         raise ValueError(f"{source} has {len(labels):,} rows for {count:,} test rows")
     predictions = Predictions(task.class_numbers(labels.values(), source))
-    for method, is_wanted in (("predict_proba", needs.scores or needs.keep_probabilities), ("decision_function", needs.scores)):
+    for method, is_wanted in (
+        ("predict_proba", needs.scores or needs.keep_probabilities),
+        ("decision_function", needs.scores),
+    ):
         if is_wanted and hasattr(fitted, method):
-            scores, are_probabilities = _numbers(getattr(fitted, method)(X), count, method), method == "predict_proba"
-            return Predictions(predictions.values, _class_scores(task, scores, getattr(fitted, "classes_", None), are_probabilities), are_probabilities)
+            scores, are_probabilities = (
+                _numbers(getattr(fitted, method)(X), count, method),
+                method == "predict_proba",
+            )
+            return Predictions(
+                predictions.values,
+                _class_scores(task, scores, getattr(fitted, "classes_", None), are_probabilities),
+                are_probabilities,
+            )
     return predictions
 
 
-def _fit_and_predict(model: Any, task: Task, needs: Needs, train: Array, test: Array) -> Predictions:
-    return predict_with(fit_rows(model, task, train), X_for(model, task, test), len(test), task, needs)
+def _fit_and_predict(
+    model: Any, task: Task, needs: Needs, train: Array, test: Array
+) -> Predictions:
+    return predict_with(
+        fit_rows(model, task, train), X_for(model, task, test), len(test), task, needs
+    )
 
 
 def _groups_of(models: Sequence[Any], most: int) -> list[list[int]]:
     """Built-ins of one kind share work. Other models come together only to share the workers."""
     kinds: dict[type | None, list[int]] = {}
     for index, model in enumerate(models):
-        kinds.setdefault(type(model) if isinstance(model, Compiled) and model._is_plain() else None, []).append(index)
-    return [indices[start : start + most] for indices in kinds.values() for start in range(0, len(indices), most)]
+        kinds.setdefault(
+            type(model) if isinstance(model, Compiled) and model._is_plain() else None, []
+        ).append(index)
+    return [
+        indices[start : start + most]
+        for indices in kinds.values()
+        for start in range(0, len(indices), most)
+    ]
 
 
 def held_out(
-    models: Sequence[Any], task: Task, batch: Batch, needs: Needs, is_approximate: bool, resources: Resources
+    models: Sequence[Any],
+    task: Task,
+    batch: Batch,
+    needs: Needs,
+    is_approximate: bool,
+    resources: Resources,
 ) -> Iterator[tuple[list[int], list[Predictions]]]:
     """Yields positions among the models, with those models' predictions for the test rows."""
     per_model = len(batch.test) * (1 if task.classes is None else 1 + len(task.classes.levels))
@@ -164,7 +231,20 @@ def held_out(
             yield indices, first._held_out(group, task, batch, is_approximate, resources.core)
             continue
         if is_approximate:
-            raise ValueError('cv="approximate-loo" is for models.Logistic and models.Linear; use cv="loo" or K-fold')
-        jobs = ((fresh, task, needs, train, test) for fresh in map(clone, group) for train, test in batch.pairs())
+            raise ValueError(
+                'cv="approximate-loo" is for models.Logistic and models.Linear; use cv="loo" or '
+                "K-fold"
+            )
+        jobs = (
+            (fresh, task, needs, train, test)
+            for fresh in map(clone, group)
+            for train, test in batch.pairs()
+        )
         parts = list(resources.map(_fit_and_predict, jobs, len(group) * batch.size))
-        yield indices, [Predictions.join(parts[start : start + batch.size]) for start in range(0, len(parts), batch.size)]
+        yield (
+            indices,
+            [
+                Predictions.join(parts[start : start + batch.size])
+                for start in range(0, len(parts), batch.size)
+            ],
+        )

@@ -29,7 +29,10 @@ class Scores(NamedTuple):
     def by_repeat(self) -> Floats:
         if len(self.starts) == 1:
             return self.estimates()[:, None]
-        return np.asarray(np.add.reduceat(self.folds, self.starts, axis=1) / np.diff([*self.starts, self.folds.shape[1]]))
+        return np.asarray(
+            np.add.reduceat(self.folds, self.starts, axis=1)
+            / np.diff([*self.starts, self.folds.shape[1]])
+        )
 
     def standard_errors(self) -> Floats:
         """Within a repeat, so that repeats do not shrink it."""
@@ -37,7 +40,11 @@ class Scores(NamedTuple):
         if not repeats:
             # Each repeat is one split, whose standard error is their spread.
             return spread(self.units)
-        return np.asarray(np.hypot.reduce([spread(own) / math.sqrt(own.shape[1] * len(repeats)) for own in repeats]))
+        return np.asarray(
+            np.hypot.reduce(
+                [spread(own) / math.sqrt(own.shape[1] * len(repeats)) for own in repeats]
+            )
+        )
 
     def corrected_errors(self, units: Floats) -> Floats:
         """Nadeau and Bengio's (2003) standard error, which allows for shared training rows."""
@@ -51,6 +58,9 @@ class Scores(NamedTuple):
 def spread(values: Floats) -> Floats:
     """Each row's standard deviation, at any scale."""
     count = values.shape[1]
-    return np.array([_core.summarize(row)[1] / math.sqrt(count - 1) if count > 1 else math.nan for row in np.ascontiguousarray(values)])
-
-
+    return np.array(
+        [
+            _core.summarize(row)[1] / math.sqrt(count - 1) if count > 1 else math.nan
+            for row in np.ascontiguousarray(values)
+        ]
+    )

@@ -15,16 +15,32 @@ from .._input.types import Array, Floats
 
 
 def _is_ready(array: Any, ndim: int) -> bool:
-    return type(array) is np.ndarray and array.ndim == ndim and array.dtype == np.float64 and array.flags.forc and array.flags.aligned
+    return (
+        type(array) is np.ndarray
+        and array.ndim == ndim
+        and array.dtype == np.float64
+        and array.flags.forc
+        and array.flags.aligned
+    )
 
 
 def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Data:
     # Clean arrays skip the tables, which would take longer than a small fit does.
-    if sample_weight is None and _is_ready(X, 2) and _is_ready(y, 1) and len(X) == len(y) and X.size:
+    if (
+        sample_weight is None
+        and _is_ready(X, 2)
+        and _is_ready(y, 1)
+        and len(X) == len(y)
+        and X.size
+    ):
         if _core.first_non_finite(X, core) is None and _core.first_non_finite(y, core) is None:
             return X, y, None
     tables = [table_of(X, "X")]
-    matrix, response, weights = features_of(tables[0], core=core).matrix, np.zeros(tables[0].n_rows), None
+    matrix, response, weights = (
+        features_of(tables[0], core=core).matrix,
+        np.zeros(tables[0].n_rows),
+        None,
+    )
     if y is not None:
         tables.append(vector_of(y, "y"))
         tables[-1].at(0).unusable_numbers(omit=False)
@@ -36,18 +52,30 @@ def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Da
     return matrix, response, weights
 
 
-def check_determined(residuals: Floats, core: _core.Resources, row_numbers: Array | None = None) -> None:
+def check_determined(
+    residuals: Floats, core: _core.Resources, row_numbers: Array | None = None
+) -> None:
     """The core marks a row of leverage 1 with NaN."""
     if (position := _core.first_non_finite(residuals, core)) is not None:
         row = position % residuals.shape[-1]
         raise ValueError(
-            f"row {row if row_numbers is None else row_numbers[row]} has leverage 1: the other rows say "
-            "nothing about it, so it has no leave-one-out prediction; set ridge above 0, or drop the "
+            f"row {row if row_numbers is None else row_numbers[row]} has leverage 1: the other "
+            "rows say "
+            "nothing about it, so it has no leave-one-out prediction; set ridge above 0, or drop "
+            "the "
             "column that singles it out"
         )
 
 
-def loo_residuals(X: Any, y: Any, *, ridge: float = 0.0, intercept: bool = True, sample_weight: Any = None, n_jobs: int | None = None) -> Floats:
+def loo_residuals(
+    X: Any,
+    y: Any,
+    *,
+    ridge: float = 0.0,
+    intercept: bool = True,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> Floats:
     """Each row's residual from the least-squares fit to all the other rows.
 
     One fit gives them all, as ``e / (1 - h)`` with ``e`` the residual and ``h`` the `leverage`.
@@ -77,12 +105,21 @@ def loo_residuals(X: Any, y: Any, *, ridge: float = 0.0, intercept: bool = True,
     if y is None:
         raise TypeError("y must be an array, not None")
     core, candidate = Resources(n_jobs).quiet, ("degree", 1, non_negative("ridge", ridge))
-    residuals = _core.loo_residuals(_data(X, y, sample_weight, core), flag("intercept", intercept), [candidate], core)
+    residuals = _core.loo_residuals(
+        _data(X, y, sample_weight, core), flag("intercept", intercept), [candidate], core
+    )
     check_determined(residuals, core)
     return residuals
 
 
-def leverage(X: Any, *, ridge: float = 0.0, intercept: bool = True, sample_weight: Any = None, n_jobs: int | None = None) -> Floats:
+def leverage(
+    X: Any,
+    *,
+    ridge: float = 0.0,
+    intercept: bool = True,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+) -> Floats:
     """The diagonal of the hat matrix: how much each row's own response decides its fitted value.
 
     Parameters
@@ -100,4 +137,6 @@ def leverage(X: Any, *, ridge: float = 0.0, intercept: bool = True, sample_weigh
     array([0.7, 0.3, 0.3, 0.7])
     """
     core, candidate = Resources(n_jobs).quiet, ("degree", 1, non_negative("ridge", ridge))
-    return _core.leverage(_data(X, None, sample_weight, core), flag("intercept", intercept), candidate, core)
+    return _core.leverage(
+        _data(X, None, sample_weight, core), flag("intercept", intercept), candidate, core
+    )

@@ -17,7 +17,7 @@ from .._input.table import vector_of
 from .._input.types import Array, Codes, Rng
 from .batches import Batch, Population, Split, batches_of
 
-#: Whole numbers with more distinct values than this are a continuous response.
+#: Numbers with more distinct values than this are taken for a continuous response.
 _MOST_CLASSES = 20
 
 
@@ -36,15 +36,34 @@ def _column(values: Any, owner: str, n_rows: int) -> Column:
     return column
 
 
-def _fold_labels(population: Population, count: int, strata: Codes | None, seed: int | None, core: _core.Resources) -> Array:
+def _fold_labels(
+    population: Population,
+    count: int,
+    strata: Codes | None,
+    seed: int | None,
+    core: _core.Resources,
+) -> Array:
     if count > population.unit_count():
-        raise ValueError(f"n_splits={count} is more than the {population.units()}; it must be from 2 to {population.unit_count():,}")
+        raise ValueError(
+            f"n_splits={count} is more than the {population.units()}; it must be from 2 to "
+            f"{population.unit_count():,}"
+        )
     labels = np.empty(population.n_rows, np.int64)
-    _core.fold_labels(labels, count, strata, population.groups and population.groups.codes, seed, core)
+    _core.fold_labels(
+        labels, count, strata, population.groups and population.groups.codes, seed, core
+    )
     return labels
 
 
-def kfold_labels(n: int, n_splits: int, *, strata: Any = None, groups: Any = None, rng: Rng = None, n_jobs: int | None = None) -> Array:
+def kfold_labels(
+    n: int,
+    n_splits: int,
+    *,
+    strata: Any = None,
+    groups: Any = None,
+    rng: Rng = None,
+    n_jobs: int | None = None,
+) -> Array:
     """Deal rows at random into folds of equal size.
 
     Parameters
@@ -70,8 +89,17 @@ def kfold_labels(n: int, n_splits: int, *, strata: Any = None, groups: Any = Non
     array([4, 3, 3])
     """
     n, n_splits = integer("n", n, 2), integer("n_splits", n_splits, 2)
-    population, classes = Population(n, groups=_labels(groups, "groups", n)), _labels(strata, "strata", n)
-    return _fold_labels(population, n_splits, classes and classes.codes, _core.child_seed(seed_from(rng), 0), Resources(n_jobs).quiet)
+    population, classes = (
+        Population(n, groups=_labels(groups, "groups", n)),
+        _labels(strata, "strata", n),
+    )
+    return _fold_labels(
+        population,
+        n_splits,
+        classes and classes.codes,
+        _core.child_seed(seed_from(rng), 0),
+        Resources(n_jobs).quiet,
+    )
 
 
 def _strata(population: Population, bin_size: int) -> Codes:
@@ -80,10 +108,8 @@ def _strata(population: Population, bin_size: int) -> Codes:
     if y is None:
         raise ValueError("stratify=True needs y")
     y.unusable_labels(omit=False)
-    labels, is_classification = y.labels(), population.is_classification
-    if is_classification is None:
-        is_classification = y.unlike_numbers() is not None or len(labels.levels) <= _MOST_CLASSES
-    if is_classification:
+    labels = y.labels()
+    if population.is_classification or y.unlike_numbers() or len(labels.levels) <= _MOST_CLASSES:
         return labels.codes
     if population.groups is not None:
         bin_size = max(bin_size, math.ceil(population.n_rows / 10))
@@ -110,9 +136,17 @@ class Splitter:
         raise NotImplementedError
 
     def _population(self, X: Any, y: Any, groups: Any) -> Population:
-        n_rows = X.shape[0] if hasattr(X, "shape") else len(next(iter(X.values())) if isinstance(X, dict) else X)
+        n_rows = (
+            X.shape[0]
+            if hasattr(X, "shape")
+            else len(next(iter(X.values())) if isinstance(X, dict) else X)
+        )
         looks_at_y = y is not None and getattr(self, "stratify", False)
-        return Population(n_rows, _column(y, "y", n_rows) if looks_at_y else None, _labels(groups, "groups", n_rows))
+        return Population(
+            n_rows,
+            _column(y, "y", n_rows) if looks_at_y else None,
+            _labels(groups, "groups", n_rows),
+        )
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """Yield the training rows and the test rows of each split. Groups stay on one side."""
@@ -134,7 +168,9 @@ class Splitter:
 
     def __repr__(self) -> str:
         settings = [f"{name}={getattr(self, name)!r}" for name in self._settings]
-        return f"{type(self).__name__}({', '.join(settings + [f'rng={self.seed}'] * self._is_seeded)})"
+        return (
+            f"{type(self).__name__}({', '.join(settings + [f'rng={self.seed}'] * self._is_seeded)})"
+        )
 
 
 class KFold(Splitter):
@@ -160,13 +196,25 @@ class KFold(Splitter):
 
     _settings = ("n_splits", "repeats", "shuffle", "stratify")
 
-    def __init__(self, n_splits: int = 10, repeats: int = 1, shuffle: bool = True, stratify: bool = False, rng: Rng = None) -> None:
-        self.n_splits, self.repeats = integer("n_splits", n_splits, 2), resample_count(repeats, name="repeats")
+    def __init__(
+        self,
+        n_splits: int = 10,
+        repeats: int = 1,
+        shuffle: bool = True,
+        stratify: bool = False,
+        rng: Rng = None,
+    ) -> None:
+        self.n_splits, self.repeats = (
+            integer("n_splits", n_splits, 2),
+            resample_count(repeats, name="repeats"),
+        )
         self.shuffle, self.stratify = flag("shuffle", shuffle), flag("stratify", stratify)
         if self.shuffle:
             self._set_seed(rng)
         elif rng is not None or repeats > 1:
-            raise ValueError("with shuffle=False nothing is drawn, so rng and repeats must be left unset")
+            raise ValueError(
+                "with shuffle=False nothing is drawn, so rng and repeats must be left unset"
+            )
 
     def _count(self, population: Population | None) -> int:
         return self.n_splits * self.repeats
@@ -174,7 +222,13 @@ class KFold(Splitter):
     def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
         strata = _strata(population, self.n_splits) if self.stratify else None
         for repeat in range(self.repeats):
-            labels = _fold_labels(population, self.n_splits, strata, _core.child_seed(seed, repeat) if self.shuffle else None, core)
+            labels = _fold_labels(
+                population,
+                self.n_splits,
+                strata,
+                _core.child_seed(seed, repeat) if self.shuffle else None,
+                core,
+            )
             yield Batch.of_labels(labels.astype(np.uint32), self.n_splits, repeat)
 
 
@@ -198,9 +252,18 @@ class HoldOut(Splitter):
 
     _settings = ("test_size", "repeats", "stratify")
 
-    def __init__(self, test_size: float = 0.5, repeats: int = 1, stratify: bool = False, rng: Rng = None) -> None:
-        self.test_size = integer("test_size", test_size, 1) if is_integer(test_size) else fraction("test_size", test_size)
-        self.repeats, self.stratify = resample_count(repeats, name="repeats"), flag("stratify", stratify)
+    def __init__(
+        self, test_size: float = 0.5, repeats: int = 1, stratify: bool = False, rng: Rng = None
+    ) -> None:
+        self.test_size = (
+            integer("test_size", test_size, 1)
+            if is_integer(test_size)
+            else fraction("test_size", test_size)
+        )
+        self.repeats, self.stratify = (
+            resample_count(repeats, name="repeats"),
+            flag("stratify", stratify),
+        )
         self._set_seed(rng)
 
     def _count(self, population: Population | None) -> int:
@@ -209,9 +272,15 @@ class HoldOut(Splitter):
     def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
         units = population.unit_count()
         # 0.07 × 100 is a hair over 7 in floating point.
-        size = self.test_size if isinstance(self.test_size, int) else math.ceil(self.test_size * units * (1 - 1e-12))
+        size = (
+            self.test_size
+            if isinstance(self.test_size, int)
+            else math.ceil(self.test_size * units * (1 - 1e-12))
+        )
         if size >= units:
-            raise ValueError(f"test_size={self.test_size} leaves none of the {population.units()} to train on")
+            raise ValueError(
+                f"test_size={self.test_size} leaves none of the {population.units()} to train on"
+            )
         strata = np.zeros(units, np.uint32)
         if self.stratify:
             strata = _strata(population, math.ceil(units / min(size, units - size)))
@@ -248,5 +317,10 @@ class LeaveOneOut(Splitter):
     def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
         n_rows, groups = population.n_rows, population.groups
         if population.unit_count() < 2:
-            raise ValueError(f"leave-one-out needs at least 2 to choose from, not {population.units()}")
-        yield Batch.of_labels(np.arange(n_rows, dtype=np.uint32) if groups is None else groups.codes, population.unit_count())
+            raise ValueError(
+                f"leave-one-out needs at least 2 to choose from, not {population.units()}"
+            )
+        yield Batch.of_labels(
+            np.arange(n_rows, dtype=np.uint32) if groups is None else groups.codes,
+            population.unit_count(),
+        )

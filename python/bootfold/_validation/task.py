@@ -39,7 +39,10 @@ def columns_of(X: Table) -> Table:
     if not isinstance(X, Unchecked):
         return X
     if X.is_sparse:
-        raise TypeError("the built-in models need dense X, not a sparse matrix; pass X.toarray(), or use another model")
+        raise TypeError(
+            "the built-in models need dense X, not a sparse matrix; pass X.toarray(), or use "
+            "another model"
+        )
     return table_of(X.source, "X")
 
 
@@ -70,11 +73,19 @@ class Task:
         core: _core.Resources,
     ) -> None:
         self._X, self._y, self.n_passed = rows_of(X), y, y.n_rows
-        extras = {name: vector_of(self._named(values, name), name) for name, values in (("groups", groups), ("sample_weight", sample_weight)) if values is not None}
+        extras = {
+            name: vector_of(self._named(values, name), name)
+            for name, values in (("groups", groups), ("sample_weight", sample_weight))
+            if values is not None
+        }
         check_aligned([self._X, y, *extras.values()])
 
         target = y.at(0)
-        incomplete = target.unusable_labels(omit) if is_classification else target.unusable_numbers(omit, core)
+        incomplete = (
+            target.unusable_labels(omit)
+            if is_classification
+            else target.unusable_numbers(omit, core)
+        )
         matrix = weights = None
         self.coding: Coding | None = None
         if reads_X:
@@ -106,18 +117,31 @@ class Task:
         grouping = extras["groups"].at(0).labels() if "groups" in extras else None
         if grouping is not None and incomplete is not None:
             grouping = grouping.take(self.row_numbers)
-        self.population = Population(self.n_rows, target if incomplete is None else Column("y", "y", self.y_values), grouping, is_classification)
+        self.population = Population(
+            self.n_rows,
+            target if incomplete is None else Column("y", "y", self.y_values),
+            grouping,
+            is_classification,
+        )
 
     def _named(self, values: Any, name: str) -> Any:
         if isinstance(values, str):
-            raise TypeError(f"{name} must be an array, not the name {values!r}; pass X[{values!r}], and drop that column from X")
+            raise TypeError(
+                f"{name} must be an array, not the name {values!r}; pass X[{values!r}], and drop "
+                "that column from X"
+            )
         return values
 
     def _read_classes(self, target: Column, positive: Any) -> None:
-        labels = target.labels() if self._incomplete is None else target.labels().take(self.row_numbers)
+        labels = (
+            target.labels() if self._incomplete is None else target.labels().take(self.row_numbers)
+        )
         self.levels = class_levels(target, labels.levels)
         if len(labels.levels) < 2:
-            raise ValueError(f"y has only the class {plain_values(labels.levels)[0]!r}; classification needs at least 2")
+            raise ValueError(
+                f"y has only the class {plain_values(labels.levels)[0]!r}; classification needs at "
+                "least 2"
+            )
         self.classes = Classes.of(plain_values(labels.levels), positive, "y")
         self.y_values, self.truth = self.levels[labels.codes], labels.codes.astype(np.float64)
 
@@ -127,7 +151,11 @@ class Task:
     @cached_property
     def row_numbers(self) -> Array:
         """Each kept row's number among the rows that were passed."""
-        return np.arange(self.n_passed) if self._incomplete is None else np.flatnonzero(~self._incomplete)
+        return (
+            np.arange(self.n_passed)
+            if self._incomplete is None
+            else np.flatnonzero(~self._incomplete)
+        )
 
     def renumbered(self, passed: Codes) -> Codes:
         """The reverse of `row_numbers`, without the omitted rows."""
@@ -152,7 +180,9 @@ class Task:
     def _series(self) -> Any:
         from .._input import frames
 
-        return frames.pandas_series(self.y_values, self._y.index[self.row_numbers], self._y.names[0])
+        return frames.pandas_series(
+            self.y_values, self._y.index[self.row_numbers], self._y.names[0]
+        )
 
     def native_X(self) -> Any:
         X = self.X_rows(np.arange(self.n_rows))
@@ -170,6 +200,10 @@ class Task:
         own = predicted.labels()
         positions = {level: code for code, level in enumerate(self.classes.levels)}
         try:
-            return np.array([positions[level] for level in plain_values(own.levels)], np.float64)[own.codes]
+            return np.array([positions[level] for level in plain_values(own.levels)], np.float64)[
+                own.codes
+            ]
         except KeyError as error:
-            raise ValueError(f"{source} has {error.args[0]!r}, which is not a class of y; this loss needs labels") from None
+            raise ValueError(
+                f"{source} has {error.args[0]!r}, which is not a class of y; this loss needs labels"
+            ) from None

@@ -23,7 +23,9 @@ class LeastSquares(Polynomial):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to these rows."""
         core, candidate = Resources().quiet, self._candidate()
-        polynomial, self._selected = _core.linear_fit(self._training_data(X, y, sample_weight, core), candidate, core)
+        polynomial, self._selected = _core.linear_fit(
+            self._training_data(X, y, sample_weight, core), candidate, core
+        )
         raw = self._keep(polynomial)[0]
         self.intercept_, self.coef_ = float(raw[0]), raw[1:]
         return self
@@ -32,14 +34,25 @@ class LeastSquares(Polynomial):
         """The predicted response of each row."""
         return self._linear_predictor(X).ravel()
 
-    def _held_out(self, models: Sequence[Self], task: Task, batch: Batch, is_approximate: bool, core: _core.Resources) -> list[Predictions]:
+    def _held_out(
+        self,
+        models: Sequence[Self],
+        task: Task,
+        batch: Batch,
+        is_approximate: bool,
+        core: _core.Resources,
+    ) -> list[Predictions]:
         candidates = [model._candidate() for model in models]
         if candidates[0][0] == "degree" and batch.is_leave_one_out():
-            values = _core.loo_residuals(task.core_data(), True, candidates, core).reshape(len(models), -1)
+            values = _core.loo_residuals(task.core_data(), True, candidates, core).reshape(
+                len(models), -1
+            )
             check_determined(values, core, task.row_numbers)
             np.subtract(task.truth, values, out=values)
         else:
-            values = _core.linear_held_out(task.core_data(), batch.for_core(), candidates, core).reshape(len(models), -1)
+            values = _core.linear_held_out(
+                task.core_data(), batch.for_core(), candidates, core
+            ).reshape(len(models), -1)
         return [Predictions(own) for own in values]
 
 

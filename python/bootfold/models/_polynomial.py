@@ -18,7 +18,11 @@ class Polynomial(Compiled):
     ridge: float
 
     def _candidate(self) -> _core.Candidate:
-        return "degree", integer("degree", self.degree, 0, MAX_DEGREE), non_negative("ridge", self.ridge)
+        return (
+            "degree",
+            integer("degree", self.degree, 0, MAX_DEGREE),
+            non_negative("ridge", self.ridge),
+        )
 
     def _complexity(self) -> tuple[float, ...]:
         _, size, ridge = self._candidate()
@@ -33,4 +37,6 @@ class Polynomial(Compiled):
 
     def _linear_predictor(self, X: Any) -> Floats:
         core = Resources().quiet
-        return _core.predict(self._matrix(X, core), self._degree, self._frames, self._coefficients, core)
+        return _core.predict(
+            self._matrix(X, core), self._degree, self._frames, self._coefficients, core
+        )

@@ -34,8 +34,13 @@ impl Spec<'_> {
     }
 
     pub fn check(&self, rows: usize) -> Result<()> {
-        let mut lengths = self.columns.iter().map(|column| column.len()).chain(self.mask.map(<[u8]>::len));
-        require!(!self.columns.is_empty() && lengths.all(|len| len == rows), "{} needs columns of {rows} rows", self.name);
+        let mut lengths =
+            self.columns.iter().map(|column| column.len()).chain(self.mask.map(<[u8]>::len));
+        require!(
+            !self.columns.is_empty() && lengths.all(|len| len == rows),
+            "{} needs columns of {rows} rows",
+            self.name
+        );
         Ok(())
     }
 
@@ -51,9 +56,9 @@ pub enum Statistic<'a> {
 impl<'a> Statistic<'a> {
     pub fn new(_job: &Job, spec: &Spec<'a>) -> Result<Self> {
         spec.check(spec.row_count())?;
-        moments::build(spec)
-            .or_else(|| predictions::build(spec))
-            .unwrap_or_else(|| Err(Error::Invalid(format!("there is no statistic named {:?}", spec.name))))
+        moments::build(spec).or_else(|| predictions::build(spec)).unwrap_or_else(|| {
+            Err(Error::Invalid(format!("there is no statistic named {:?}", spec.name)))
+        })
     }
 
     pub fn outputs(&self) -> usize {
@@ -65,7 +70,9 @@ impl<'a> Statistic<'a> {
     /// Whether `values` from sums are final, or the statistic must be evaluated row by row.
     pub fn is_settled(&self, values: &[f64]) -> bool {
         match self {
-            Self::Sums(summed) => !(values.iter().any(|value| value.is_nan()) && summed.formula.is_centred()),
+            Self::Sums(summed) => {
+                !(values.iter().any(|value| value.is_nan()) && summed.formula.is_centred())
+            }
         }
     }
 

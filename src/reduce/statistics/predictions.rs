@@ -11,7 +11,11 @@ pub fn build<'a>(spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     let rate = |numerator, denominator| Rate { positive, numerator, denominator }.bind(spec);
     Some(match spec.name {
         "mse" => mean_loss(|truth, prediction| (truth - prediction).powi(2)).bind(spec),
-        "rmse" => MeanLoss { loss: |truth: f64, prediction: f64| (truth - prediction).powi(2), root: true }.bind(spec),
+        "rmse" => MeanLoss {
+            loss: |truth: f64, prediction: f64| (truth - prediction).powi(2),
+            root: true,
+        }
+        .bind(spec),
         "mae" => mean_loss(|truth, prediction| (truth - prediction).abs()).bind(spec),
         "r2" => RSquared.bind(spec),
         "error_rate" => mean_loss(|truth, prediction| f64::from(truth != prediction)).bind(spec),
@@ -23,11 +27,15 @@ pub fn build<'a>(spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
         "false_positive_rate" => rate([0.0, 1.0, 0.0, 0.0], [0.0, 1.0, 0.0, 1.0]),
         "cost" => rate([0.0, spec.option(1), spec.option(2), 0.0], [1.0; 4]),
         // The share of the rows in which either column has the class.
-        "either_share" => mean_loss(move |a, b| f64::from(a == positive || b == positive)).bind(spec),
+        "either_share" => {
+            mean_loss(move |a, b| f64::from(a == positive || b == positive)).bind(spec)
+        }
         "brier" => mean_loss(move |truth, p| (f64::from(truth == positive) - p).powi(2)).bind(spec),
         "log_loss" => mean_loss(move |truth, p| {
             // Clipped as in scikit-learn, so that one sure mistake is not infinitely bad.
-            -(if truth == positive { p } else { 1.0 - p }).clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
+            -(if truth == positive { p } else { 1.0 - p })
+                .clamp(f64::EPSILON, 1.0 - f64::EPSILON)
+                .ln()
         })
         .bind(spec),
         _ => return None,
