@@ -27,6 +27,14 @@ CASES = [
     Case(validation.loo_residuals, 400, 3, library=15, numpy=2.5),
     Case(validation.loo_residuals, 100_000, 50, library=4, numpy=2.5),
     Case(validation.loo_residuals, 1_000_000, 10, library=6, numpy=2.5),
+    Case(validation.least_squares, 100_000, 50, library=50, cvmatrix=2.5),
+    Case(validation.ridge_path, 20_000, 100, library=15),
+    Case(validation.ten_degrees, 400, library=100),
+    Case(validation.logistic, 50_000, 20, library=10),
+    Case(validation.twenty_neighbourhoods, 5_000, 8, library=40),
+    Case(validation.neighbours, 200_000, 3, library=1),
+    Case(validation.stepwise_path, 2_000, 30, library=300),
+    Case(validation.small_tree, 400, 3, library=1.3),
 ]
 
 if __name__ == "__main__":

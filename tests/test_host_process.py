@@ -143,6 +143,7 @@ def test_importing_loads_no_heavy_library():
     code = """
     import sys
     bf.bootstrap([1, 2, 6], "mean"), bf.cross_validate(bf.models.Linear(), range(20), range(20))
-    print(sorted({"narwhals", "joblib", "tqdm", "pandas", "scipy", "sklearn", "matplotlib"} & set(sys.modules)))
+    heavy = {"narwhals", "joblib", "tqdm", "pandas", "scipy", "sklearn", "matplotlib"}
+    print(sorted(heavy & set(sys.modules)))
     """
     assert run_python(code) == "[]"

@@ -2,17 +2,35 @@ from . import models as models
 from . import stats as stats
 from ._inference.bootstrap import bootstrap as bootstrap
 from ._inference.bootstrap import bootstrap_replicates as bootstrap_replicates
+from ._inference.classical import classical_variance as classical_variance
+from ._inference.classical import logistic as logistic
+from ._inference.classical import ols as ols
 from ._inference.indices import bootstrap_indices as bootstrap_indices
 from ._results.base import Interval as Interval
 from ._results.bootstrap import BootstrapResult as BootstrapResult
+from ._results.choice import ComparisonResult as ComparisonResult
+from ._results.choice import TuningResult as TuningResult
+from ._results.classical import LogisticResult as LogisticResult
+from ._results.classical import OLSResult as OLSResult
+from ._results.classical import VarianceResult as VarianceResult
+from ._results.diagnosis import BootstrapErrorResult as BootstrapErrorResult
+from ._results.diagnosis import LeakCheckResult as LeakCheckResult
+from ._results.diagnosis import ThresholdResult as ThresholdResult
 from ._results.validation import CrossValidationResult as CrossValidationResult
+from ._validation.bootstrap_error import bootstrap_error as bootstrap_error
+from ._validation.compare import compare as compare
 from ._validation.cross_validate import cross_validate as cross_validate
+from ._validation.leak_check import leak_check as leak_check
 from ._validation.losses import Costs as Costs
 from ._validation.shortcuts import leverage as leverage
 from ._validation.shortcuts import loo_residuals as loo_residuals
 from ._validation.splitters import HoldOut as HoldOut
 from ._validation.splitters import KFold as KFold
 from ._validation.splitters import LeaveOneOut as LeaveOneOut
+from ._validation.splitters import OutOfBag as OutOfBag
+from ._validation.splitters import RollingOrigin as RollingOrigin
 from ._validation.splitters import kfold_labels as kfold_labels
+from ._validation.threshold import tune_threshold as tune_threshold
+from ._validation.tune import tune as tune
 
 __version__: str

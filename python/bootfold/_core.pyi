@@ -65,8 +65,24 @@ def loo_residuals(
     data: Data, intercept: bool, candidates: Sequence[Candidate], resources: Resources
 ) -> Floats: ...
 def linear_fit(
-    data: Data, candidate: Candidate, resources: Resources
-) -> tuple[Polynomial, list[int]]: ...
+    data: Data, intercept: bool, candidate: Candidate, resources: Resources
+) -> tuple[Polynomial, list[int], int, list[float]]: ...
+def logistic_fit(
+    data: Data, classes: int, candidate: Candidate, with_errors: bool, resources: Resources
+) -> tuple[Polynomial, bool, int, list[float]]: ...
+def logistic_held_out(
+    data: Data,
+    classes: int,
+    batch: Batch | None,
+    candidates: Sequence[Candidate],
+    resources: Resources,
+) -> tuple[Floats, bool]: ...
+def neighbours_predict(
+    data: Data, classes: int, x: Floats | None, ks: Sequence[int], resources: Resources
+) -> Floats: ...
+def neighbours_held_out(
+    data: Data, classes: int, batch: Batch, ks: Sequence[int], resources: Resources
+) -> Floats: ...
 def linear_held_out(
     data: Data, batch: Batch, candidates: Sequence[Candidate], resources: Resources
 ) -> Floats: ...

@@ -3,6 +3,8 @@
 use super::arrays::{Grid, NewGrid, NewVector, Vector, grid, matrix, offsets, optional};
 use super::call::Resources;
 use crate::fit::linear::{self, Candidate, Fit, Subset};
+use crate::fit::logistic::{self, Logistic};
+use crate::fit::neighbours::Neighbours;
 use crate::fit::{Basis, Sample, Splits, Terms, loo};
 use crate::matrix::{Frame, Rows};
 use crate::runtime::{memory, require};
@@ -43,6 +45,8 @@ impl<'py> FromPyObject<'_, 'py> for Candidate {
         let (kind, size, ridge): (String, usize, f64) = object.extract()?;
         let subset = match kind.as_str() {
             "degree" => Subset::Degree(size),
+            "forward" => Subset::Forward(size),
+            "backward" => Subset::Backward(size),
             _ => return Err(PyValueError::new_err(format!("there is no subset named {kind:?}"))),
         };
         Ok(Self { subset, ridge })
@@ -108,18 +112,104 @@ fn polynomial<'py>(
     ))
 }
 
+/// The roots of the diagonal of `root · rootᵀ`, for the raw coefficients.
+fn raw_deviations(basis: &Basis, root: MatRef<f64>) -> crate::runtime::Result<Vec<f64>> {
+    let raw = basis.raw_coefficients(root)?;
+    let raw = MatRef::from_column_major_slice(&raw, root.nrows(), root.ncols());
+    Ok(raw.row_iter().map(|row| row.norm_l2()).collect())
+}
+
+/// The fit, the terms that it selected, its rank, and its standard errors for a noise of 1.
 #[pyfunction]
 pub fn linear_fit<'py>(
     py: Python<'py>,
     data: Data,
+    intercept: bool,
     candidate: Candidate,
     resources: Resources,
-) -> PyResult<(Polynomial<'py>, Vec<usize>)> {
+) -> PyResult<(Polynomial<'py>, Vec<usize>, usize, Vec<f64>)> {
     let sample = data.sample()?;
     let terms = linear::terms_for(&sample, &[candidate])?;
-    let fit = resources
-        .run(py, |job| Fit::new(job, &terms, true, (&sample, sample.all_rows()), &[candidate]))?;
-    Ok((polynomial(py, &fit.basis, fit.coefficients.as_ref())?, fit.selected))
+    let (errors, fit) = resources.run(py, |job| {
+        let fit = Fit::new(job, &terms, intercept, (&sample, sample.all_rows()), &[candidate])?;
+        Ok((raw_deviations(&fit.basis, fit.whitening.as_ref())?, fit))
+    })?;
+    Ok((polynomial(py, &fit.basis, fit.coefficients.as_ref())?, fit.selected, fit.ranks[0], errors))
+}
+
+/// The fit, whether it is separated, its rank, and if asked its standard errors.
+#[pyfunction]
+pub fn logistic_fit<'py>(
+    py: Python<'py>,
+    data: Data,
+    classes: usize,
+    candidate: Candidate,
+    with_errors: bool,
+    resources: Resources,
+) -> PyResult<(Polynomial<'py>, bool, usize, Vec<f64>)> {
+    let sample = data.sample()?;
+    let terms = linear::terms_for(&sample, &[candidate])?;
+    let (errors, solution, model) = resources.run(py, |job| {
+        let model = Logistic::new(job, &terms, (&sample, sample.all_rows()), classes, candidate)?;
+        let solution = model.fit(job)?;
+        let errors = match with_errors {
+            true => raw_deviations(&model.basis, model.covariance_root(job, &solution)?.as_ref())?,
+            false => Vec::new(),
+        };
+        Ok((errors, solution, model))
+    })?;
+    Ok((
+        polynomial(py, &model.basis, model.coefficients(&solution).as_ref())?,
+        solution.is_separated,
+        model.rank,
+        errors,
+    ))
+}
+
+#[pyfunction]
+pub fn logistic_held_out<'py>(
+    py: Python<'py>,
+    data: Data,
+    classes: usize,
+    batch: Option<Batch>,
+    candidates: Vec<Candidate>,
+    resources: Resources,
+) -> PyResult<(NewVector<'py>, bool)> {
+    let sample = data.sample()?;
+    let splits = batch.as_ref().map(|batch| batch.splits(&sample)).transpose()?;
+    let (odds, is_separated) = resources
+        .run(py, |job| logistic::held_out(job, &sample, classes, splits.as_ref(), &candidates))?;
+    Ok((odds.into_pyarray(py), is_separated))
+}
+
+#[pyfunction]
+pub fn neighbours_predict<'py>(
+    py: Python<'py>,
+    data: Data,
+    classes: usize,
+    x: Option<Grid>,
+    ks: Vec<usize>,
+    resources: Resources,
+) -> PyResult<NewVector<'py>> {
+    let (model, x) = (
+        Neighbours { sample: data.sample()?, classes, ks: &ks },
+        x.as_ref().map(matrix).transpose()?,
+    );
+    Ok(resources.run(py, |job| model.predict(job, x.as_ref()))?.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn neighbours_held_out<'py>(
+    py: Python<'py>,
+    data: Data,
+    classes: usize,
+    batch: Batch,
+    ks: Vec<usize>,
+    resources: Resources,
+) -> PyResult<NewVector<'py>> {
+    let model = Neighbours { sample: data.sample()?, classes, ks: &ks };
+    let splits = batch.splits(&model.sample)?;
+    Ok(resources.run(py, |job| model.held_out(job, &splits))?.into_pyarray(py))
 }
 
 /// One row of values for each row of `coefficients`.

@@ -23,7 +23,10 @@ mod _core {
         hold_out,
     };
     #[pymodule_export]
-    use fit::{leverage, linear_fit, linear_held_out, loo_residuals, predict};
+    use fit::{
+        leverage, linear_fit, linear_held_out, logistic_fit, logistic_held_out, loo_residuals,
+        neighbours_held_out, neighbours_predict, predict,
+    };
     #[pymodule_export]
     use laws::{beta_cdf, chi_squared_quantile, normal_quantile, t_quantile};
     #[pymodule_export]

@@ -5,6 +5,7 @@
 //! nothing; everything else goes through Householder QR.
 
 use super::basis::{Basis, Sample};
+use super::splits::Splits;
 use super::terms::Terms;
 use crate::matrix::{Panel, Rows, add_gram, dot, pieces};
 use crate::runtime::{Job, Result, memory};
@@ -31,14 +32,14 @@ pub(super) fn shares(
 }
 
 /// The weighted cross products of a basis's panel columns.
-pub struct Gram<'a> {
+struct Gram<'a> {
     basis: Basis<'a>,
     lower: Vec<f64>,
 }
 
 impl<'a> Gram<'a> {
     /// `None` where there are too few rows for the quick way to work.
-    pub fn of(
+    fn of(
         job: &Job,
         terms: &'a Terms,
         intercept: bool,
@@ -62,33 +63,26 @@ impl<'a> Gram<'a> {
                         job.check()?;
                     }
                     basis.load_weighted(sample, rows.slice(piece), &mut panel);
-                    add_gram(&panel, &mut lower);
+                    add_gram(&panel, &panel, &mut lower);
                 }
                 Ok(lower)
             })?;
-        let lower = parts.into_iter().reduce(|mut total, part| {
-            total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
-            total
-        });
-        Ok(Self { lower: lower.map_or_else(|| memory::zero_grid(width, width), Ok)?, basis })
+        Self::total(basis, &parts)
+    }
+
+    fn total(basis: Basis<'a>, parts: &[Vec<f64>]) -> Result<Self> {
+        let mut lower: Vec<f64> = memory::zero_grid(basis.width(), basis.width())?;
+        for part in parts {
+            lower.iter_mut().zip(part).for_each(|(total, part)| *total += part);
+        }
+        Ok(Self { basis, lower })
     }
 
     fn get(&self, i: usize, j: usize) -> f64 {
         self.lower[i.max(j) * self.basis.width() + i.min(j)]
     }
 
-    /// The factor of these rows without `left_out`, if the quick way is accurate.
-    pub fn factor_without(
-        &self,
-        job: &Job,
-        sample: &Sample,
-        left_out: Rows,
-    ) -> Result<Option<Factor<'a>>> {
-        let part = Self::in_basis(job, self.basis.clone(), sample, left_out)?;
-        self.cholesky(|i, j| self.get(i, j) - part.get(i, j))
-    }
-
-    pub fn factor(&self) -> Result<Option<Factor<'a>>> {
+    fn factor(&self) -> Result<Option<Factor<'a>>> {
         self.cholesky(|i, j| self.get(i, j))
     }
 
@@ -122,6 +116,56 @@ impl<'a> Gram<'a> {
             .collect();
         let (basis, root) = (self.basis.clone(), upper.to_owned());
         Ok(Some(Factor { basis, root, target, means, weight, kind: Kind::Triangular { inverse } }))
+    }
+}
+
+/// Training sets as all the rows less a test set.
+pub struct Downdates<'a> {
+    whole: Gram<'a>,
+    /// Where the test sets make up the whole and take little room, each is read only once.
+    of_tests: Vec<Vec<f64>>,
+}
+
+impl<'a> Downdates<'a> {
+    pub fn of(
+        job: &Job,
+        terms: &'a Terms,
+        sample: &Sample,
+        splits: &Splits,
+    ) -> Result<Option<Self>> {
+        let rows = sample.all_rows();
+        if !splits.trains_on_the_rest() || splits.count() < 2 || rows.len() <= terms.len() {
+            return Ok(None);
+        }
+        let basis = Basis::sampled(terms, true, sample, rows)?;
+        if splits.count().saturating_mul(basis.width().pow(2)) > 1 << 20
+            || !splits.is_partition()?
+        {
+            return Ok(Some(Self {
+                whole: Gram::in_basis(job, basis, sample, rows)?,
+                of_tests: Vec::new(),
+            }));
+        }
+        let of_tests = job.map(rows.len() * basis.width(), 0..splits.count(), |split| {
+            Ok(Gram::in_basis(job, basis.clone(), sample, splits.test(split))?.lower)
+        })?;
+        Ok(Some(Self { whole: Gram::total(basis, &of_tests)?, of_tests }))
+    }
+
+    /// The factor of a split's training set, if the quick way is accurate.
+    pub fn factor(
+        &self,
+        job: &Job,
+        sample: &Sample,
+        splits: &Splits,
+        split: usize,
+    ) -> Result<Option<Factor<'a>>> {
+        let basis = self.whole.basis.clone();
+        let test = match self.of_tests.get(split) {
+            Some(lower) => Gram { basis, lower: lower.clone() },
+            None => Gram::in_basis(job, basis, sample, splits.test(split))?,
+        };
+        self.whole.cholesky(|i, j| self.whole.get(i, j) - test.get(i, j))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Linear models on a training set and across splits. One factorisation of a training set serves
-//! every degree and ridge value.
+//! every degree, ridge value and stepwise size.
 
 use super::basis::{Basis, Sample};
-use super::factor::{Factor, Gram};
+use super::factor::{Downdates, Factor};
 use super::solve::Family;
 use super::splits::Splits;
 use super::terms::Terms;
@@ -14,6 +14,9 @@ use faer::Mat;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subset {
     Degree(usize),
+    /// This many columns, by forward or backward stepwise selection.
+    Forward(usize),
+    Backward(usize),
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -28,6 +31,7 @@ pub fn terms_for(sample: &Sample, candidates: &[Candidate]) -> Result<Terms> {
     require!(candidates.iter().all(|candidate| candidate.ridge >= 0.0), "a ridge is negative");
     let degree = |candidate: &Candidate| match candidate.subset {
         Subset::Degree(degree) => degree,
+        Subset::Forward(_) | Subset::Backward(_) => 1,
     };
     Terms::new(sample.x.columns(), candidates.iter().map(degree).fold(1, usize::max))
 }
@@ -39,6 +43,18 @@ pub(super) fn for_each_family(
     candidates: &[Candidate],
     mut visit: impl FnMut(&[usize], Family) -> Result<()>,
 ) -> Result<()> {
+    let (mut longest_forward, mut has_backward) = (0, false);
+    for candidate in candidates {
+        match candidate.subset {
+            Subset::Degree(_) => {}
+            Subset::Forward(size) => longest_forward = longest_forward.max(size),
+            Subset::Backward(_) => has_backward = true,
+        }
+    }
+    let forward =
+        if longest_forward > 0 { factor.forward_order(job, longest_forward)? } else { Vec::new() };
+    let backward = if has_backward { factor.backward_order(job)? } else { Vec::new() };
+
     for (first, candidate) in candidates.iter().enumerate() {
         let is_alike = |&index: &usize| candidates[index].subset == candidate.subset;
         if (0..first).any(|index| is_alike(&index)) {
@@ -50,6 +66,8 @@ pub(super) fn for_each_family(
             Subset::Degree(degree) => {
                 (0..Terms::count(factor.basis.frames.len() - 1, degree)).collect()
             }
+            Subset::Forward(size) => forward.iter().copied().take(size).collect(),
+            Subset::Backward(size) => backward.iter().copied().take(size).collect(),
         };
         let ridges: Vec<f64> = alike.iter().map(|&index| candidates[index].ridge).collect();
         for mut family in factor.solve(&columns, &ridges)? {
@@ -67,6 +85,8 @@ pub struct Fit<'a> {
     /// The terms that the last candidate uses.
     pub selected: Vec<usize>,
     pub ranks: Vec<usize>,
+    /// The last candidate's. Without a ridge, its product with its transpose is `(XᵀWX)⁻¹`.
+    pub whitening: Mat<f64>,
 }
 
 impl<'a> Fit<'a> {
@@ -75,16 +95,17 @@ impl<'a> Fit<'a> {
         let mut coefficients = Mat::zeros(factor.basis.width() - 1, candidates.len());
         let (response, mut selected, mut ranks) =
             (factor.basis.response(), Vec::new(), vec![0; candidates.len()]);
+        let mut whitening = Mat::new();
         for_each_family(job, &factor, candidates, |columns, family| {
             for (&member, own) in family.members.iter().zip(family.coefficients().col_iter()) {
                 coefficients.col_mut(member).copy_from(own * response.scale);
                 coefficients[(0, member)] += response.centre;
                 ranks[member] = family.rank();
             }
-            selected = columns.to_vec();
+            (selected, whitening) = (columns.to_vec(), family.whitening);
             Ok(())
         })?;
-        Ok(Self { basis: factor.basis, coefficients, selected, ranks })
+        Ok(Self { basis: factor.basis, coefficients, selected, ranks, whitening })
     }
 
     pub fn new(
@@ -106,10 +127,7 @@ pub fn held_out(
     candidates: &[Candidate],
 ) -> Result<Vec<f64>> {
     let terms = terms_for(sample, candidates)?;
-    let whole = match splits.trains_on_the_rest() && splits.count() > 2 {
-        true => Gram::of(job, &terms, true, sample, sample.all_rows())?,
-        false => None,
-    };
+    let downdates = Downdates::of(job, &terms, sample, splits)?;
     let per_split =
         sample.y.len() * terms.len() / 4 + (3000 + terms.len().pow(2)) * candidates.len();
     splits.predictions(
@@ -117,9 +135,9 @@ pub fn held_out(
         (candidates.len(), per_split.saturating_mul(splits.count())),
         |split, out| {
             let test = splits.test(split);
-            let factor = match whole
+            let factor = match downdates
                 .as_ref()
-                .map(|whole| whole.factor_without(job, sample, test))
+                .map(|downdates| downdates.factor(job, sample, splits, split))
                 .transpose()?
                 .flatten()
             {

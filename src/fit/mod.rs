@@ -2,11 +2,16 @@
 
 mod basis;
 mod factor;
+mod likelihood;
 pub mod linear;
+pub mod logistic;
 pub mod loo;
+pub mod neighbours;
 mod solve;
 mod splits;
+mod stepwise;
 mod terms;
+mod tree;
 
 pub use basis::{Basis, Sample};
 pub use splits::Splits;

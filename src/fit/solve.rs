@@ -20,6 +20,8 @@ pub struct Family {
     pub response: Col<f64>,
     /// One column for each member.
     pub shrinkage: Mat<f64>,
+    /// The first member's penalty is the squared length of this times the whitened slopes.
+    pub penalty: Mat<f64>,
     /// Each member's position among the ridge values.
     pub members: Vec<usize>,
 }
@@ -97,11 +99,8 @@ enum Slopes {
 
 impl Factor<'_> {
     /// Splits `columns` into a largest independent set, in pivot order, and its `Q` and `R`.
-    fn independent(
-        &self,
-        columns: &[usize],
-        noise: impl Fn(usize) -> f64,
-    ) -> (Vec<usize>, Mat<f64>, Mat<f64>) {
+    pub(super) fn independent(&self, columns: &[usize]) -> (Vec<usize>, Mat<f64>, Mat<f64>) {
+        let noise = |term| self.noise(term);
         let mut kept: Vec<usize> =
             columns.iter().copied().filter(|&j| self.root.col(j).norm_l2() > noise(j)).collect();
         while !kept.is_empty() {
@@ -143,7 +142,7 @@ impl Factor<'_> {
                 slopes: Slopes::Of(columns.to_vec()),
             });
         }
-        let (kept, q, upper) = self.independent(columns, |term| self.noise(term));
+        let (kept, q, upper) = self.independent(columns);
         let (inverse, response) =
             (invert_upper(upper.as_ref()), q.transpose() * ColRef::from_slice(&self.target));
         if kept.len() == count || kept.is_empty() {
@@ -170,8 +169,11 @@ impl Factor<'_> {
         let seen = &own + scatter_rows(mix.transpose(), &dependent, terms);
         // The data see `c = seenᵀ·slopes`; the pseudo-inverse finds the least raw slopes that give it.
         let of_raw = self.basis.of_raw()?;
-        let (q, inverse_r) = graded_qr(expand(&of_raw, true, seen.as_ref()).as_ref());
-        let raw = q * inverse_r.transpose();
+        let of_every_term = expand(&of_raw, true, seen.as_ref());
+        let (q, inverse_r) = graded_qr(
+            Mat::from_fn(count, kept.len(), |i, j| of_every_term[(columns[i], j)]).as_ref(),
+        );
+        let raw = scatter_rows((q * inverse_r.transpose()).as_ref(), columns, terms);
         let shortest = expand(&of_raw, false, raw.as_ref());
         let borrowed =
             Mat::from_fn(dependent.len(), kept.len(), |i, j| shortest[(dependent[i], j)]);
@@ -202,13 +204,15 @@ impl Factor<'_> {
             (reduced.response.nrows(), self.root.ncols(), ridges[members[0]]);
         let mut shrinkage = Mat::ones(rank + 1, members.len());
         if least == 0.0 || rank == 0 {
-            return self.with_intercept(
-                reduced,
-                reduced.inverse.as_ref(),
-                reduced.response.as_ref(),
+            let (whitening, response) =
+                self.with_intercept(reduced, reduced.inverse.as_ref(), reduced.response.as_ref())?;
+            return Ok(Family {
+                whitening,
+                response,
                 shrinkage,
-                members,
-            );
+                penalty: Mat::zeros(0, rank),
+                members: members.to_vec(),
+            });
         }
         // Ridge regression is least squares with the penalty as further rows.
         let penalty = match &reduced.slopes {
@@ -223,11 +227,12 @@ impl Factor<'_> {
         };
         let (q, mut whitening) = graded_qr(Mat::from_fn(rank + terms, rank, stacked).as_ref());
         let mut response = q.get(..rank, ..).transpose() * &reduced.response;
+        let mut penalty = q.get(rank.., ..).to_owned();
         if members.len() > 1 {
             // Turned so that the penalty is diagonal too, a larger ridge only rescales directions.
-            let svd =
-                q.get(rank.., ..).thin_svd().map_err(|_| Error::Invalid(OUT_OF_RANGE.into()))?;
+            let svd = penalty.thin_svd().map_err(|_| Error::Invalid(OUT_OF_RANGE.into()))?;
             (whitening, response) = (whitening * svd.V(), svd.V().transpose() * response);
+            penalty = svd.S() * Mat::<f64>::identity(rank, rank);
             for (j, &member) in members.iter().enumerate() {
                 for i in 0..rank {
                     shrinkage[(i + 1, j)] =
@@ -235,7 +240,9 @@ impl Factor<'_> {
                 }
             }
         }
-        self.with_intercept(reduced, whitening.as_ref(), response.as_ref(), shrinkage, members)
+        let (whitening, response) =
+            self.with_intercept(reduced, whitening.as_ref(), response.as_ref())?;
+        Ok(Family { whitening, response, shrinkage, penalty, members: members.to_vec() })
     }
 
     fn with_intercept(
@@ -243,9 +250,7 @@ impl Factor<'_> {
         reduced: &Reduced,
         whitening: MatRef<f64>,
         response: ColRef<f64>,
-        shrinkage: Mat<f64>,
-        members: &[usize],
-    ) -> Result<Family> {
+    ) -> Result<(Mat<f64>, Col<f64>)> {
         let (terms, rank) = (self.root.ncols(), response.nrows());
         let slopes = match &reduced.slopes {
             Slopes::Of(kept) => scatter_rows(whitening, kept, terms),
@@ -261,7 +266,7 @@ impl Factor<'_> {
         let response = Col::from_fn(rank + 1, |i| {
             if i == 0 { self.means[terms] * self.weight.sqrt() } else { response[i - 1] }
         });
-        Ok(Family { whitening, response, shrinkage, members: members.to_vec() })
+        Ok((whitening, response))
     }
 }
 

@@ -46,6 +46,13 @@ impl<'a> Splits<'a> {
         self.trains.is_none()
     }
 
+    /// Whether every row is tested exactly once.
+    pub fn is_partition(&self) -> Result<bool> {
+        let mut is_tested: Vec<bool> = memory::zeros(self.rows)?;
+        self.tests.0.iter().for_each(|&row| is_tested[row as usize] = true);
+        Ok(self.tests.0.len() == self.rows && !is_tested.contains(&false))
+    }
+
     pub fn test(&self, split: usize) -> Rows<'a> {
         Rows::Listed(list(&self.tests, split))
     }

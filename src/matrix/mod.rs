@@ -12,7 +12,7 @@ mod view;
 
 pub use frame::{Frame, power_of_two_above};
 pub use panel::Panel;
-pub use products::{Factors, Weight, add_cross_products, add_gram, multiply};
+pub use products::{Factors, Weight, Weights, add_cross_products, add_gram, multiply};
 pub use scan::{dot, first_non_finite, largest, sum};
 pub use view::{Matrix, Rows};
 

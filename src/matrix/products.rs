@@ -14,9 +14,19 @@ use std::ops::Range;
 /// How often a row is in a resample: a count, or any real number.
 pub trait Weight: Copy + Into<f64> + Zeroable + Send + Sync {
     fn load<S: Simd>(simd: S, values: &[Self]) -> S::f64s;
+    fn wrap(weights: &[Self]) -> Weights<'_>;
+}
+
+pub enum Weights<'a> {
+    Counts(&'a [u8]),
+    Real(&'a [f64]),
 }
 
 impl Weight for f64 {
+    fn wrap(weights: &[f64]) -> Weights<'_> {
+        Weights::Real(weights)
+    }
+
     #[inline(always)]
     fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
         S::f64s::from_slice(simd, values)
@@ -24,6 +34,10 @@ impl Weight for f64 {
 }
 
 impl Weight for u8 {
+    fn wrap(weights: &[u8]) -> Weights<'_> {
+        Weights::Counts(weights)
+    }
+
     #[inline(always)]
     fn load<S: Simd>(simd: S, values: &[u8]) -> S::f64s {
         S::f64s::from_fn(
@@ -135,10 +149,11 @@ pub fn add_cross_products<W: Weight>(
     vectorized!(simd => add_products(simd, (left, first_row), |_| 0..count, right, (out, width)));
 }
 
-/// Adds `AᵀA` to a square matrix. Only the entries `[i·width + j]` with `i ≥ j` are meaningful.
-pub fn add_gram(panel: &Panel, out: &mut [f64]) {
-    let width = panel.columns();
-    vectorized!(simd => add_products(simd, (panel, 0), |first| first..width, panel, (out, width)));
+/// Adds a symmetric product `AᵀB` to a square matrix. Only its entries `[i·width + j]` with `i ≥ j`
+/// are meaningful.
+pub fn add_gram(left: &Panel, right: &Panel, out: &mut [f64]) {
+    let width = right.columns();
+    vectorized!(simd => add_products(simd, (left, 0), |first| first..width, right, (out, width)));
 }
 
 #[inline(always)]
@@ -238,7 +253,7 @@ mod tests {
             let (mut cross, mut gram) =
                 (vec![0.0; columns * columns], vec![0.0; columns * columns]);
             add_cross_products(&a, 0, &a, &mut cross);
-            add_gram(&a, &mut gram);
+            add_gram(&a, &a, &mut gram);
             for (i, j) in (0..columns).flat_map(|i| (0..columns).map(move |j| (i, j))) {
                 assert_eq!(cross[i * columns + j], expected[(i, j)]);
                 assert_eq!(gram[i.max(j) * columns + i.min(j)], expected[(i, j)]);

@@ -113,14 +113,27 @@ impl<'a> Matrix<'a> {
     #[inline(always)]
     fn transpose(&self, rows: Rows, frames: &[Frame], panel: &mut Panel, first: usize) {
         let width = frames.len();
-        // Reading down the columns defeats the prefetcher, so first touch the rows in order.
-        let touch = |row: usize| {
-            self.values[row * width..][..width]
-                .iter()
-                .step_by(8)
-                .fold(0, |bits, value| bits ^ value.to_bits())
-        };
-        std::hint::black_box(rows.iter().fold(0, |bits, row| bits ^ touch(row)));
+        // Reading down the columns defeats the prefetcher. Touching each cache line first, in a
+        // loop with nothing else to do, has many of them on their way at once.
+        let mut touched = 0;
+        match rows {
+            Rows::Span { start, len } => {
+                self.values[start * width..][..len * width]
+                    .iter()
+                    .step_by(8)
+                    .for_each(|value| touched ^= value.to_bits());
+            }
+            Rows::Listed(rows) => {
+                for (rows, column) in rows.chunks(16).flat_map(|rows| {
+                    (0..width + 7).step_by(8).map(move |column| (rows, column.min(width - 1)))
+                }) {
+                    rows.iter().for_each(|&row| {
+                        touched ^= self.values[row as usize * width + column].to_bits()
+                    });
+                }
+            }
+        }
+        std::hint::black_box(touched);
         let whole = rows.len() / 8 * 8;
         for top in (0..whole).step_by(8) {
             let lines: [&[f64]; 8] = std::array::from_fn(

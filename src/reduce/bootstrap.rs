@@ -27,9 +27,9 @@ impl Problem<'_> {
         let features = Features::new(job, &statistics, &self.units, false)?;
         let reducer = Reducer { statistics: &statistics, features: &features, units: &self.units };
         let mut estimate = memory::zeros(reducer.outputs())?;
+        let ones = memory::collect((0..self.units.rows()).map(|_| 1u8))?;
         for (statistic, outputs) in &statistics.all {
-            let super::Statistic::Sums(summed) = statistic;
-            summed.evaluate::<f64>(0..self.units.rows(), None, &mut estimate[outputs.clone()])?;
+            statistic.evaluate(job, &ones, &mut estimate[outputs.clone()])?;
         }
         if estimate.iter().any(|value| value.is_nan()) {
             return Ok(Outcome { estimate, replicates: Vec::new(), jackknife: Vec::new() });

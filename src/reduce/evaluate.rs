@@ -43,8 +43,9 @@ impl Segments<'_> {
             spec.check(self.rows())?;
             let statistic = Statistic::new(job, spec)?;
             let mut out = memory::zero_grid(self.count(), statistic.outputs())?;
-            let Statistic::Sums(summed) = &statistic;
-            self.by_sums(summed, &mut out)?;
+            if let Statistic::Sums(summed) = &statistic {
+                self.by_sums(summed, &mut out)?;
+            }
             for (segment, values) in out.chunks_mut(statistic.outputs()).enumerate() {
                 if !statistic.is_settled(values) {
                     self.by_rows(job, (spec, &statistic), segment, values)?;

@@ -44,7 +44,7 @@ impl<'a> Features<'a> {
     ) -> Result<Self> {
         let mut features = Self { parts: Vec::new(), of_clusters: None, units: units.count() };
         for (statistic, outputs) in &statistics.all {
-            let Statistic::Sums(summed) = statistic;
+            let Statistic::Sums(summed) = statistic else { continue };
             let counted = total_varies || summed.is_masked() || units.clusters().is_some();
             let columns = features.width()
                 ..features.width() + summed.formula.features() + usize::from(counted);

@@ -4,6 +4,7 @@ pub mod bootstrap;
 mod evaluate;
 mod features;
 mod jackknife;
+mod order;
 mod replicate;
 mod statistics;
 mod summary;

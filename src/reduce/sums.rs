@@ -4,7 +4,7 @@
 //! a matrix product, the jackknife in O(n), clusters, weights and masks.
 
 use super::statistics::{Spec, Statistic};
-use crate::matrix::{Frame, Panel, Weight, dot, pieces, sum};
+use crate::matrix::{Frame, Panel, Weight, dot, pieces};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Result, memory, require};
 use std::array::from_fn;
@@ -181,16 +181,10 @@ impl<'a> Summed<'a> {
         self.columns.iter().map(frame).collect()
     }
 
-    /// The statistic of `rows`, with a weight for each row of the data. It takes a second pass, in
-    /// better frames, where the first lost its digits.
-    pub fn evaluate<W: Weight>(
-        &self,
-        rows: Range<usize>,
-        weights: Option<&[W]>,
-        out: &mut [f64],
-    ) -> Result<()> {
+    /// It takes a second pass, in better frames, where the first lost its digits.
+    pub fn evaluate<W: Weight>(&self, weights: &[W], out: &mut [f64]) -> Result<()> {
         const STEP: usize = 1024;
-        let features = self.formula.features();
+        let (features, rows) = (self.formula.features(), 0..weights.len());
         let (mut panel, mut sums) =
             (Panel::new(rows.len().min(STEP), features + 1)?, memory::zeros(features + 1)?);
         let mut attempt = |frames: &[Frame], out: &mut [f64]| {
@@ -199,22 +193,14 @@ impl<'a> Summed<'a> {
                 panel.set_rows(piece.len());
                 self.fill(piece.clone(), frames, true, (&mut panel, 0));
                 for (total, feature) in sums.iter_mut().zip(panel.columns_mut(0)) {
-                    *total += match weights {
-                        Some(weights) => weighted_sum(&weights[piece.clone()], feature),
-                        None => sum(feature, |value| value),
-                    };
+                    *total += weighted_sum(&weights[piece.clone()], feature);
                 }
             }
             self.formula.finish(sums[features], &sums[..features], frames, out);
         };
         attempt(&self.frames, out);
         if self.formula.is_centred() && out.iter().any(|value| value.is_nan()) {
-            attempt(
-                &self.recentred(rows.clone(), |row| {
-                    weights.map_or(1.0, |weights| weights[row].into())
-                }),
-                out,
-            );
+            attempt(&self.recentred(rows.clone(), |row| weights[row].into()), out);
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ import bootfold as bf
 import numpy as np
 import pytest
 import scipy.stats
+import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import linear_model, model_selection
@@ -16,6 +17,8 @@ SPLITTERS = [
     bf.HoldOut(0.3, repeats=3),
     bf.HoldOut(stratify=True),
     bf.LeaveOneOut(),
+    bf.OutOfBag(5),
+    bf.RollingOrigin(3, gap=1),
 ]
 ROWS = np.arange(60)
 
@@ -128,6 +131,37 @@ def test_a_stratified_hold_out_keeps_the_shares_and_favours_no_row():
     assert np.abs(tested.mean(axis=0) - 0.3).max() < SIGMAS * np.sqrt(0.21 / runs)
 
 
+@pytest.mark.parametrize(("test_size", "gap", "window"), [(None, 0, None), (5, 3, 20)])
+def test_rolling_origins_are_scikit_learns(test_size, gap, window):
+    theirs = model_selection.TimeSeriesSplit(4, test_size=test_size, gap=gap, max_train_size=window)
+    assert listed(bf.RollingOrigin(4, test_size, gap, window), ROWS) == listed(theirs, ROWS)
+
+
+def test_rolling_origins_count_in_sorted_dates():
+    dates = np.array(
+        ["2020-03-01", "2020-01-01", "2020-02-01", "2020-03-01", "2020-01-01"], "M8[ns]"
+    )
+    assert listed(bf.RollingOrigin(2), dates, None, dates) == [([1, 4], [2]), ([1, 2, 4], [0, 3])]
+
+
+def test_an_empty_out_of_bag_set_is_skipped():
+    splits = listed(bf.OutOfBag(50, rng=1), [0, 1])
+    assert len(splits) == 50
+    assert all(split in [([0, 0], [1]), ([1, 1], [0])] for split in splits)
+
+
+def test_splitters_get_groups_through_scikit_learns_routing():
+    data, groups, splitter = (normal(60, 2), normal(60)), ROWS % 7, bf.KFold(3)
+    expected = model_selection.cross_val_score(
+        linear_model.Ridge(), *data, groups=groups, cv=splitter
+    )
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = model_selection.cross_val_score(
+            linear_model.Ridge(), *data, params={"groups": groups}, cv=splitter
+        )
+    np.testing.assert_array_equal(routed, expected)
+
+
 def test_impossible_splits_are_refused():
     with refused("n_splits=4 is more than the 3 groups; it must be from 2 to 3"):
         bf.kfold_labels(60, 4, groups=ROWS % 3)
@@ -135,5 +169,7 @@ def test_impossible_splits_are_refused():
         listed(bf.HoldOut(60), ROWS)
     with refused("with shuffle=False nothing is drawn, so rng and repeats must be left unset"):
         bf.KFold(shuffle=False, rng=1)
+    with refused("gap must be a whole number from 0 to 4,294,967,295, not -1"):
+        bf.RollingOrigin(gap=-1)
     with refused("stratify=True needs y"):
         listed(bf.KFold(stratify=True), ROWS)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from numbers import Complex, Number, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,10 @@ _KINDS = {
     "m": "durations",
 }
 SERIAL: _core.Resources = (1, None)
+
+
+#: Whether to omit incomplete rows; ``None`` where the caller has no ``nan_policy``.
+Omit: TypeAlias = bool | None
 
 
 class Labels(NamedTuple):
@@ -180,7 +184,7 @@ class Column:
                 self._labels = Labels(codes, self._labels.levels, missing)
         return self._labels
 
-    def unusable_numbers(self, omit: bool, core: _core.Resources = SERIAL) -> Flags | None:
+    def unusable_numbers(self, omit: Omit, core: _core.Resources = SERIAL) -> Flags | None:
         """The rows to omit; an error if there are some and ``omit`` is false, or for infinities."""
         numbers = self.numbers()
         self._is_finite = self._is_finite or _core.first_non_finite(numbers, core) is None
@@ -191,17 +195,18 @@ class Column:
             raise ValueError(f"{self._count(infinite, 'infinite value')}; drop or replace them")
         return missing
 
-    def unusable_labels(self, omit: bool) -> Flags | None:
+    def unusable_labels(self, omit: Omit) -> Flags | None:
         return self.check(self.labels().missing, omit)
 
-    def check(self, missing: Flags | None, omit: bool) -> Flags | None:
+    def check(self, missing: Flags | None, omit: Omit) -> Flags | None:
         if missing is None or not missing.any():
             return None
         if omit:
             return missing
-        raise ValueError(
-            f'{self._count(missing, "missing value")}; drop them or pass nan_policy="omit"'
+        remedy = (
+            "drop or fill NaN and nulls" if omit is None else 'drop them or pass nan_policy="omit"'
         )
+        raise ValueError(f"{self._count(missing, 'missing value')}; {remedy}")
 
     def _count(self, flags: Flags, noun: str) -> str:
         count, first = int(flags.sum()), int(flags.argmax())

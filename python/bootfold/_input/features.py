@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .arguments import listing
-from .columns import SERIAL, Column, as_floats, either, plain_values
+from .columns import SERIAL, Column, Omit, as_floats, either, plain_values
 from .table import Table
 from .types import Flags, Floats
 
@@ -30,6 +30,13 @@ class Coding(NamedTuple):
             levels = self.levels.get(position)
             names += [name] if levels is None else [f"{name}[{level}]" for level in levels[1:]]
         return names
+
+    def identify(self, positions: Sequence[int]) -> list[Any]:
+        """These columns of the matrix by name, unless they have nothing but their positions."""
+        if self.levels or any(isinstance(column, str) for column in self.columns):
+            names = self.names()
+            return [names[position] for position in positions]
+        return list(positions)
 
 
 class Features(NamedTuple):
@@ -52,7 +59,7 @@ def coding_of(columns: Sequence[Column]) -> Coding:
 
 
 def coded_columns(
-    columns: Sequence[Column], coding: Coding, omit: bool
+    columns: Sequence[Column], coding: Coding, omit: Omit
 ) -> tuple[list[Any], Flags | None]:
     """The matrix's columns, and the rows that are incomplete."""
     coded: list[Any] = []
@@ -74,14 +81,19 @@ def coded_columns(
 
 
 def features_of(
-    table: Table, omit: bool = False, core: _core.Resources = SERIAL, fitted: Coding | None = None
+    table: Table,
+    omit: Omit = None,
+    core: _core.Resources = SERIAL,
+    fitted: Coding | None = None,
+    model: str = "the model",
 ) -> Features:
     """With ``fitted``, the table must have the columns that a model was fitted to."""
     if table.n_rows == 0 or len(table.names) == 0:
         raise ValueError(
-            f"{table.owner} is empty: it has {table.n_rows} rows and {len(table.names)} columns"
+            f"{table.owner} is empty: it has {len(table.names)} feature(s) (shape=({table.n_rows}, "
+            f"{len(table.names)})) while a minimum of 1 is required, of rows too"
         )
-    positions = range(len(table.names)) if fitted is None else _matching(table, fitted)
+    positions = range(len(table.names)) if fitted is None else _matching(table, fitted, model)
     array = table.array
     if (
         array is not None
@@ -100,19 +112,19 @@ def features_of(
     return Features(np.array(coded, dtype=np.float64).T, coding, incomplete)
 
 
-def _matching(table: Table, fitted: Coding) -> Sequence[int]:
+def _matching(table: Table, fitted: Coding, model: str) -> Sequence[int]:
     """By name where both sides have names, and otherwise by position."""
     if all(isinstance(name, str) for name in (*fitted.columns, *table.names)):
         return [table.position(name) for name in fitted.columns]
     if len(table.names) != len(fitted.columns):
         raise ValueError(
-            f"X has {len(table.names)} features, but the model is expecting {len(fitted.columns)} "
+            f"X has {len(table.names)} features, but {model} is expecting {len(fitted.columns)} "
             "features as input"
         )
     return range(len(table.names))
 
 
-def weights_of(table: Table, omit: bool = False) -> tuple[Floats, Flags | None]:
+def weights_of(table: Table, omit: Omit = None) -> tuple[Floats, Flags | None]:
     column = table.at(0)
     incomplete = column.unusable_numbers(omit)
     weights = column.numbers()

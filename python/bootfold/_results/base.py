@@ -7,12 +7,14 @@ import math
 import sys
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .. import _core
-from .._input.arguments import choice
+from .._input.arguments import choice, listing
+
+T = TypeVar("T")
 
 #: The version of the layout of ``to_dict()``.
 FORMAT = 1
@@ -64,13 +66,30 @@ def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
 
 
-def frozen(value: Any) -> Any:
-    """Makes an array read-only, or those in a tuple or a dict."""
+def show_pvalue(pvalue: float) -> str:
+    return "< 2e-16" if pvalue < 2e-16 else f"{pvalue:.2g}"
+
+
+def omission_note(count: int) -> list[str]:
+    return (
+        [f"{count:,} incomplete row{'s were' if count > 1 else ' was'} omitted."] if count else []
+    )
+
+
+def position_of(name: str, names: tuple[str, ...], noun: str) -> int:
+    if name not in names:
+        raise KeyError(f"there is no {noun} {name!r}; there are {listing(names)}")
+    return names.index(name)
+
+
+def frozen(value: T) -> T:
+    """Makes an array read-only, or those in tuples and dicts."""
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
-    elif isinstance(value, Interval | dict):
+    elif isinstance(value, tuple | dict):
         for part in value.values() if isinstance(value, dict) else value:
-            frozen(part)
+            if isinstance(part, np.ndarray | tuple):
+                frozen(part)
     return value
 
 
@@ -80,7 +99,7 @@ def strict_json(value: Any) -> Any:
         if value.dtype.kind in "biu" or (value.dtype.kind == "f" and np.isfinite(value).all()):
             return value.tolist()
         value = (value.astype(str) if value.dtype.kind in "Mm" else value).tolist()
-    if isinstance(value, Interval):
+    if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
@@ -94,7 +113,7 @@ def strict_json(value: Any) -> Any:
 class Result:
     """Subclasses are frozen dataclasses."""
 
-    #: The attributes that ``to_dict`` stores.
+    #: The attributes that ``to_dict`` stores; by default every field but the model.
     _stored: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -110,9 +129,6 @@ class Result:
 
     def _columns(self) -> dict[str, Any]:
         raise NotImplementedError
-
-    def _value_of(self, name: str) -> Any:
-        return getattr(self, name)
 
     def __repr__(self) -> str:
         layout = self._layout()
@@ -148,7 +164,8 @@ class Result:
 
         NaN becomes ``None``, and infinities ``"inf"`` and ``"-inf"``.
         """
-        stored = {name: strict_json(self._value_of(name)) for name in self._stored}
+        names = self._stored or [name for name in vars(self) if name != "model"]
+        stored = {name.lstrip("_"): strict_json(getattr(self, name)) for name in names}
         return {
             "kind": type(self).__name__,
             "format": FORMAT,

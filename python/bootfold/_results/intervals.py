@@ -12,12 +12,9 @@ import numpy as np
 
 from .. import _core
 from .._input.types import Floats
+from .laws import normal_cdf
 
 ALTERNATIVES = ("two-sided", "less", "greater")
-
-
-def normal_cdf(z: float) -> float:
-    return 0.5 * math.erfc(-z / math.sqrt(2))
 
 
 def quantile(ordered: Floats, probability: float) -> float:

@@ -5,13 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._input.arguments import listing
 from .._input.types import Array, Floats
-from .base import Interval, Layout, Result, frozen, percent, show, show_interval
+from .base import (
+    Interval,
+    Layout,
+    Result,
+    frozen,
+    omission_note,
+    percent,
+    position_of,
+    show,
+    show_interval,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Measure(NamedTuple):
@@ -25,12 +37,6 @@ class Measure(NamedTuple):
     repeats: Floats
     pooled: float
     training: float | None
-
-
-def position_of(name: str, names: tuple[str, ...], noun: str) -> int:
-    if name not in names:
-        raise KeyError(f"there is no {noun} {name!r}; there are {listing(names)}")
-    return names.index(name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,8 +53,6 @@ class CrossValidationResult(Result):
     n_omitted: int
     confidence_level: float
     seed: int
-
-    _stored = ("names", "measures", "held_out", "n_rows", "n_omitted", "confidence_level", "seed")
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -73,14 +77,12 @@ class CrossValidationResult(Result):
     @property
     def folds(self) -> Floats:
         """The value of each fold, repeat after repeat."""
-        folds: Floats = frozen(self._measures[0].folds)
-        return folds
+        return self._measures[0].folds
 
     @property
     def repeats(self) -> Floats:
         """The mean of the folds of each repeat."""
-        repeats: Floats = frozen(self._measures[0].repeats)
-        return repeats
+        return self._measures[0].repeats
 
     @property
     def pooled(self) -> float:
@@ -113,20 +115,18 @@ class CrossValidationResult(Result):
         order = np.lexsort((rows, repeats)).reshape(count, self.n_rows)
         if (np.diff(rows[order]) <= 0).any():
             return None
-        predictions: Array = frozen(self._held_out["prediction"][order[0] if count == 1 else order])
-        return predictions
+        return frozen(self._held_out["prediction"].take(order[0] if count == 1 else order))
 
     def __getitem__(self, name: str) -> CrossValidationResult:
         return replace(
             self, _measures=(self._measures[position_of(name, self.names, "loss or score")],)
         )
 
-    def _value_of(self, name: str) -> Any:
-        return (
-            [measure._asdict() for measure in self._measures]
-            if name == "measures"
-            else super()._value_of(name)
-        )
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw each fold's value, with the estimate and its interval."""
+        from . import plots
+
+        return plots.folds(ax, self)
 
     def _layout(self) -> Layout:
         repeats = len(self.repeats)
@@ -159,9 +159,3 @@ class CrossValidationResult(Result):
             "statistic": list(self.names),
             **dict(zip(names, np.array(rows, np.float64).T, strict=True)),
         }
-
-
-def omission_note(count: int) -> list[str]:
-    return (
-        [f"{count:,} incomplete row{'s were' if count > 1 else ' was'} omitted."] if count else []
-    )

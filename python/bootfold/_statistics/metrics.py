@@ -143,5 +143,9 @@ def class_term(
     weights: Sequence[Term] = (
         shares if average == "weighted" else [Applied(np.sign, (share,)) for share in shares]
     )
-    pairs = zip(map(of_class, every), weights, strict=True)
+    values: list[Term] = [of_class(code) for code in every]
+    if kind.needs == "labels":
+        # And a class that is never predicted has a precision of 0.
+        values = [Applied(np.nan_to_num, (value,)) for value in values]
+    pairs = zip(values, weights, strict=True)
     return Applied(_weighted_mean, tuple(term for pair in pairs for term in pair), kind.range)

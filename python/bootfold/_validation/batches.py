@@ -79,6 +79,12 @@ class Batch(NamedTuple):
             np.array([split.repeat for split in splits]),
         )
 
+    @classmethod
+    def of_all_rows(cls, n_rows: int) -> Batch:
+        """Trains and tests on the same rows."""
+        rows = np.arange(n_rows, dtype=np.uint32)
+        return cls.of_splits([Split(rows, rows, 0)], n_rows)
+
     @property
     def size(self) -> int:
         return len(self.repeats)
@@ -122,3 +128,10 @@ def batches_of(splits: Iterable[Split], n_rows: int) -> Iterator[Batch]:
         listed += len(split.test) + (0 if split.train is None else len(split.train))
     if pending:
         yield Batch.of_splits(pending, n_rows)
+
+
+def tested_rows(batches: list[Batch]) -> tuple[Codes, Array]:
+    """The test rows of all the splits, and how many each split has."""
+    return np.concatenate([batch.test for batch in batches]), np.concatenate(
+        [np.diff(batch.bounds) for batch in batches]
+    )

@@ -12,7 +12,7 @@ from .._input.resources import Resources
 from .._input.types import Array, NanPolicy, Rng
 from .._results.base import Interval
 from .._results.validation import CrossValidationResult, Measure
-from .batches import Batch
+from .batches import Batch, tested_rows
 from .experiment import Experiment
 from .losses import Predictions, Segments
 from .task import Task
@@ -21,8 +21,7 @@ from .task import Task
 def _held_out_columns(
     task: Task, batches: list[Batch], predictions: Predictions
 ) -> dict[str, Array]:
-    rows = np.concatenate([batch.test for batch in batches])
-    sizes = np.concatenate([np.diff(batch.bounds) for batch in batches])
+    rows, sizes = tested_rows(batches)
     repeats = np.concatenate([batch.repeats for batch in batches])
     probability = np.broadcast_to(np.nan, len(rows))
     if (
@@ -117,10 +116,7 @@ def cross_validate(
         )
         plan, task = experiment.plan(cv, rng), experiment.task
         outcome = experiment.run(plan, keep=True)
-        [model] = experiment.models
-        on_training_rows = (
-            experiment.on_training_rows(model, experiment.refit(model)) if training else None
-        )
+        on_training_rows = experiment.on_training_rows() if training else None
 
     batches, predictions = (
         [batch for batch, _ in outcome.kept],
@@ -143,7 +139,7 @@ def cross_validate(
                 folds=scores.folds[0],
                 repeats=scores.by_repeat()[0],
                 pooled=experiment.judge(metric, everything, [predictions]).item(),
-                training=None if on_training_rows is None else on_training_rows[index],
+                training=None if on_training_rows is None else on_training_rows[index].item(),
             )
         )
     held_out = _held_out_columns(task, batches, predictions)

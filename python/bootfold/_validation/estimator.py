@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import listing, parameters_of
-from .._input.columns import encode
+from .._input.columns import SERIAL, encode
 from .._input.features import Coding, features_of, weights_of
 from .._input.table import check_aligned, vector_of
 from .._input.types import Array, Floats
@@ -21,6 +22,11 @@ from .task import Task, class_levels, columns_of, rows_of
 
 if TYPE_CHECKING:
     from inspect import Parameter
+
+
+NO_APPROXIMATION = (
+    'cv="approximate-loo" is for Logistic and Linear without groups; use cv="loo" or K-fold'
+)
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -106,9 +112,16 @@ class Estimator:
         """Sorts models of one type from simple to flexible."""
         return None
 
+    def _seeded(self, seed: int) -> Self:
+        """The same model, with whatever it draws fixed by the seed of the call."""
+        return self
+
     def _check_fitted(self) -> None:
         if not any(name.endswith("_") for name in vars(self)):
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+            # scikit-learn's users catch its own error, which is also both of these.
+            theirs = sys.modules.get("sklearn.exceptions")
+            error = NotFittedError if theirs is None else theirs.NotFittedError
+            raise error(f"this {type(self).__name__} is not fitted yet; call fit first")
 
     def _remember(self, coding: Coding) -> None:
         self._coding, self.n_features_in_ = coding, len(coding.columns)
@@ -116,35 +129,40 @@ class Estimator:
         if all(isinstance(name, str) for name in coding.columns):
             self.feature_names_in_ = np.array(coding.columns, object)
 
-    def _training_data(
-        self, X: Any, y: Any, sample_weight: Any, core: _core.Resources
-    ) -> _core.Data:
-        """Sets ``classes_`` for a classifier, whose ``y`` becomes positions among them."""
+    def _required(self, y: Any) -> Any:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        tables = [columns_of(rows_of(X)), vector_of(y, "y")]
+        return y
+
+    def _training_data(
+        self, X: Any, y: Any, sample_weight: Any, core: _core.Resources
+    ) -> _core.Data:
+        """Sets ``classes_`` for a classifier, whose ``y`` becomes positions among them."""
+        tables = [columns_of(rows_of(X)), vector_of(self._required(y), "y")]
         tables += [] if sample_weight is None else [vector_of(sample_weight, "sample_weight")]
         check_aligned(tables)
         (matrix, coding, _), target = features_of(tables[0], core=core), tables[1].at(0)
         weights = None if sample_weight is None else weights_of(tables[2])[0]
         if self._estimator_type == "classifier":
-            target.unusable_labels(omit=False)
+            target.unusable_labels(omit=None)
             labels = target.labels()
             self.classes_, response = (
                 class_levels(target, labels.levels),
                 labels.codes.astype(np.float64),
             )
         else:
-            target.unusable_numbers(omit=False)
+            target.unusable_numbers(omit=None)
             response = target.numbers()
         self._remember(coding)
         return matrix, response, weights
 
-    def _matrix(self, X: Any, core: _core.Resources) -> Floats:
+    def _matrix(self, X: Any, core: _core.Resources = SERIAL) -> Floats:
         self._check_fitted()
-        return features_of(columns_of(rows_of(X)), core=core, fitted=self._coding).matrix
+        return features_of(
+            columns_of(rows_of(X)), core=core, fitted=self._coding, model=type(self).__name__
+        ).matrix
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to these rows."""
@@ -170,9 +188,9 @@ class Estimator:
             else weights_of(vector_of(sample_weight, "sample_weight"))[0]
         )
         return float(
-            _core.evaluate([leaf], np.array([0, len(truth)], np.int64), weights, False, (1, None))[
+            _core.evaluate([leaf], np.array([0, len(truth)], np.int64), weights, False, SERIAL)[0][
                 0
-            ][0]
+            ]
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from .._input.resources import Resources
 from .._input.table import Table, vector_of
 from .._input.types import Array, Floats, Rng
 from .batches import Batch
-from .estimator import clone, kind_of
+from .estimator import Estimator, clone, kind_of
 from .losses import FunctionMetric, Metric, Predictions, Segments, metrics_from
 from .plan import Plan
 from .runners import Needs, X_for, check_model, fit_rows, held_out, predict_with, reads_matrix
@@ -27,7 +27,7 @@ _MOST_DELETIONS = 200
 
 
 def _is_classification(
-    models: Sequence[Any], y: Table, metrics: Sequence[Metric], positive: Any
+    models: Sequence[Any], y: Table, metrics: Sequence[Metric], has_classes: bool
 ) -> bool:
     kinds, target = {kind_of(model) for model in models}, y.at(0)
     if {"classifier", "regressor"} <= kinds:
@@ -42,7 +42,7 @@ def _is_classification(
         if of_classes:
             raise ValueError(f"{of_classes[0]} is for classifiers, but the model is a regressor")
         return False
-    if "classifier" in kinds or of_classes or positive is not None or target.unlike_numbers():
+    if "classifier" in kinds or of_classes or has_classes or target.unlike_numbers():
         return True
     if not metrics and (target.is_categorical() or target.values().dtype == bool):
         return True
@@ -74,12 +74,15 @@ class Experiment:
         sample_weight: Any = None,
         positive: Any = None,
         nan_policy: Any = "raise",
+        has_classes: bool = False,
     ) -> None:
         for model in models:
             check_model(model)
         self.models, self.resources = list(models), resources
         target, metrics = vector_of(y, "y"), metrics_from(loss, score)
-        is_classification = _is_classification(models, target, metrics, positive)
+        is_classification = _is_classification(
+            models, target, metrics, has_classes or positive is not None
+        )
         self.metrics = metrics or metrics_from("error_rate" if is_classification else "mse", None)
         self.needs = Needs(
             any(metric.kind.needs in ("probabilities", "ranking") for metric in self.metrics)
@@ -97,7 +100,23 @@ class Experiment:
         )
 
     def plan(self, cv: Any, rng: Rng) -> Plan:
-        return Plan(cv, self.task, rng)
+        plan = Plan(cv, self.task, rng)
+        self.seed_models(plan.seed)
+        return plan
+
+    def seed_models(self, seed: int) -> None:
+        self.models = [
+            model._seeded(seed) if isinstance(model, Estimator) else model for model in self.models
+        ]
+
+    def only_metric(self) -> Metric:
+        if len(self.metrics) > 1:
+            raise ValueError(f"pass one loss or score, not {len(self.metrics)}")
+        return self.metrics[0]
+
+    def as_losses(self, values: Floats) -> Floats:
+        """Values of the deciding metric, turned so that lower is better."""
+        return -values if self.metrics[0].kind.is_score else values
 
     def judge(
         self, metric: Metric, segments: Segments, predictions: Sequence[Predictions]
@@ -116,9 +135,7 @@ class Experiment:
         folds, kept, tested, trained = [], [], 0, 0
         repeats: list[Array] = []
         units: dict[tuple[int, int], Floats] = {}
-        for batch in self.resources.steps(
-            chain(first, batches), math.ceil(plan.expected_count() / first[0].size) or 1
-        ):
+        for batch in self._with_progress(chain(first, batches), plan.expected_count()):
             values = np.empty((*shape, batch.size))
             for indices, predictions in held_out(
                 self.models, self.task, batch, needs, plan.is_approximate, self.resources
@@ -156,6 +173,21 @@ class Experiment:
             ],
             kept,
         )
+
+    def predictions(
+        self, batches: Iterable[Batch], needs: Needs, count: int, is_approximate: bool = False
+    ) -> Iterator[tuple[Batch, Predictions]]:
+        """Each batch with the only model's predictions; there are about ``count`` splits."""
+        for batch in self._with_progress(batches, count):
+            [(_, [own])] = held_out(
+                self.models, self.task, batch, needs, is_approximate, self.resources
+            )
+            yield batch, own
+
+    def _with_progress(self, batches: Iterable[Batch], splits: int) -> Iterator[Batch]:
+        batches = iter(batches)
+        first = next(batches)
+        return self.resources.steps(chain([first], batches), math.ceil(splits / first.size) or 1)
 
     def _fold_values(
         self, metric: Metric, batch: Batch, predictions: Sequence[Predictions]
@@ -224,17 +256,41 @@ class Experiment:
                 f"{remedy}"
             )
 
-    def refit(self, model: Any) -> Any:
-        """A copy fitted to all the rows."""
-        return fit_rows(clone(model), self.task, np.arange(self.task.n_rows))
+    def fitted(self, model: Any) -> Any:
+        """A copy fitted to all the rows, for the user: it takes ``X`` as the user gave it."""
+        fitted = fit_rows(clone(model), self.task, np.arange(self.task.n_rows))
+        if reads_matrix(model) and self.task.coding is not None:
+            fitted._remember(self.task.coding)
+        return fitted
 
-    def on_training_rows(self, model: Any, fitted: Any) -> list[float]:
-        """Each metric of a model on the rows that it was fitted to."""
-        rows = np.arange(self.task.n_rows)
-        predictions = predict_with(
-            fitted, X_for(model, self.task, rows), len(rows), self.task, self.needs
+    def on_split(self, batch: Batch) -> Floats:
+        """A row for each metric and a column for each model, for a batch of one split."""
+        values = np.empty((len(self.metrics), len(self.models)))
+        for indices, predictions in held_out(
+            self.models, self.task, batch, self.needs, False, self.resources
+        ):
+            for row, metric in zip(values, self.metrics, strict=True):
+                row[indices] = self.judge(metric, Segments.whole(batch.test), predictions)[:, 0]
+        return values
+
+    def on_training_rows(self) -> Floats:
+        """Each metric of each model on the rows that it was fitted to."""
+        return self.on_split(Batch.of_all_rows(self.task.n_rows))
+
+    def on_test_set(self, X: Any, y: Any) -> Floats:
+        """Each metric of each model, fitted to all the rows, on other rows."""
+        test = self.task.for_other_rows(X, vector_of(y, "the test set's y"), self.resources.quiet)
+        everything, rows = np.arange(self.task.n_rows), np.arange(test.n_rows)
+        fits = ((model, fit_rows(clone(model), self.task, everything)) for model in self.models)
+        predictions = (
+            predict_with(fitted, X_for(model, test, rows), len(rows), test, self.needs)
+            for model, fitted in fits
         )
-        return [
-            self.judge(metric, Segments.whole(rows), [predictions]).item()
-            for metric in self.metrics
+        values = [
+            [
+                metric.evaluate(test, Segments.whole(rows), [own], self.resources.quiet).item()
+                for metric in self.metrics
+            ]
+            for own in predictions
         ]
+        return np.array(values).T

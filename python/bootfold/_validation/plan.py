@@ -12,10 +12,18 @@ from .._input.arguments import choice, integer, is_integer, refusal
 from .._input.seeds import seed_from
 from .._input.types import Array, Codes, Rng
 from .batches import Batch, Split, batches_of
-from .splitters import KFold, LeaveOneOut, Splitter
+from .splitter import Splitter
+from .splitters import KFold, LeaveOneOut
 from .task import Task
 
 _ALLOWED = 'a number of folds, "loo", "approximate-loo", a splitter, or (train, test) pairs'
+
+
+def can_be_seeded(cv: Any) -> bool:
+    """Whether ``cv`` draws, and leaves the seed to the call."""
+    return is_integer(cv) or (
+        isinstance(cv, Splitter) and cv.seed is not None and not cv._is_seeded
+    )
 
 
 class Plan:

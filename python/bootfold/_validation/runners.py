@@ -13,8 +13,9 @@ from .._input.resources import Resources
 from .._input.table import table_of, vector_of
 from .._input.types import Array, Floats
 from .batches import Batch
-from .estimator import Compiled, Estimator, clone, kind_of
+from .estimator import NO_APPROXIMATION, Compiled, Estimator, clone, kind_of
 from .losses import Predictions
+from .splitter import Splitter
 from .task import Task
 
 #: Candidates are run in groups whose predictions have at most this many values.
@@ -64,7 +65,11 @@ def _weight_arguments(model: Any, weights: Floats) -> dict[str, Floats]:
         hasattr(model, "fit") and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     ):
         return {"sample_weight": weights}
-    raise ValueError(
+    raise no_weights(model)
+
+
+def no_weights(model: Any) -> ValueError:
+    return ValueError(
         f"{name_of(model, type(model).__name__)} takes no sample_weight, so the weights cannot "
         "reach the fit"
     )
@@ -74,6 +79,22 @@ def _routes_metadata() -> bool:
     from sklearn import get_config
 
     return bool(get_config()["enable_metadata_routing"])
+
+
+def _takes_groups(model: Any) -> bool:
+    """A model with folds of its own must keep groups whole there too."""
+    if isinstance(model, Estimator):
+        return "groups" in parameters_of(model.fit)
+    settings = model.get_params() if hasattr(model, "get_params") else {}
+    for name, cv in settings.items():
+        if name.rpartition("__")[2] == "cv":
+            honours_groups = isinstance(cv, Splitter) or "Group" in type(cv).__name__
+            if not (name == "cv" and honours_groups and hasattr(model, "refit")):
+                raise ValueError(
+                    f"the folds inside {type(model).__name__} ({name}={cv!r}) would split groups; "
+                    "use bf.models.Tuned, or a search with cv=bf.KFold()"
+                )
+    return "cv" in settings
 
 
 class FunctionModel:
@@ -95,7 +116,7 @@ def fit_model(
     arguments: dict[str, Any] = {} if weights is None else _weight_arguments(model, weights)
     if not hasattr(model, "fit"):
         return FunctionModel(model, X, y, arguments)
-    if groups is not None and isinstance(model, Estimator) and "groups" in parameters_of(model.fit):
+    if groups is not None and _takes_groups(model):
         arguments["groups"] = groups
     model.fit(X, y, **arguments)
     return model
@@ -231,10 +252,7 @@ def held_out(
             yield indices, first._held_out(group, task, batch, is_approximate, resources.core)
             continue
         if is_approximate:
-            raise ValueError(
-                'cv="approximate-loo" is for models.Logistic and models.Linear; use cv="loo" or '
-                "K-fold"
-            )
+            raise ValueError(NO_APPROXIMATION)
         jobs = (
             (fresh, task, needs, train, test)
             for fresh in map(clone, group)

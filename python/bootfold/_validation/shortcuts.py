@@ -19,22 +19,21 @@ def _is_ready(array: Any, ndim: int) -> bool:
         type(array) is np.ndarray
         and array.ndim == ndim
         and array.dtype == np.float64
-        and array.flags.forc
-        and array.flags.aligned
+        and array.size > 0
+        and (flags := array.flags).forc
+        and flags.aligned
     )
 
 
 def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Data:
     # Clean arrays skip the tables, which would take longer than a small fit does.
+    is_ready = sample_weight is None and _is_ready(X, 2) and _is_ready(y, 1) and len(X) == len(y)
     if (
-        sample_weight is None
-        and _is_ready(X, 2)
-        and _is_ready(y, 1)
-        and len(X) == len(y)
-        and X.size
+        is_ready
+        and _core.first_non_finite(X, core) is None
+        and _core.first_non_finite(y, core) is None
     ):
-        if _core.first_non_finite(X, core) is None and _core.first_non_finite(y, core) is None:
-            return X, y, None
+        return X, y, None
     tables = [table_of(X, "X")]
     matrix, response, weights = (
         features_of(tables[0], core=core).matrix,
@@ -43,7 +42,7 @@ def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Da
     )
     if y is not None:
         tables.append(vector_of(y, "y"))
-        tables[-1].at(0).unusable_numbers(omit=False)
+        tables[-1].at(0).unusable_numbers(omit=None)
         response = tables[-1].at(0).numbers()
     if sample_weight is not None:
         tables.append(vector_of(sample_weight, "sample_weight"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -10,30 +11,15 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import flag, fraction, integer, is_integer, resample_count
-from .._input.columns import Column, Labels
+from .._input.columns import Labels
 from .._input.resources import Resources
 from .._input.seeds import seed_from
-from .._input.table import vector_of
 from .._input.types import Array, Codes, Rng
 from .batches import Batch, Population, Split, batches_of
+from .splitter import Splitter, labels_of
 
 #: Numbers with more distinct values than this are taken for a continuous response.
 _MOST_CLASSES = 20
-
-
-def _labels(values: Any, owner: str, n_rows: int) -> Labels | None:
-    if values is None:
-        return None
-    column = _column(values, owner, n_rows)
-    column.unusable_labels(omit=False)
-    return column.labels()
-
-
-def _column(values: Any, owner: str, n_rows: int) -> Column:
-    column = vector_of(values, owner).at(0)
-    if len(column) != n_rows:
-        raise ValueError(f"{owner} has {len(column):,} rows, but there are {n_rows:,} to split")
-    return column
 
 
 def _fold_labels(
@@ -90,8 +76,8 @@ def kfold_labels(
     """
     n, n_splits = integer("n", n, 2), integer("n_splits", n_splits, 2)
     population, classes = (
-        Population(n, groups=_labels(groups, "groups", n)),
-        _labels(strata, "strata", n),
+        Population(n, groups=labels_of(groups, "groups", n)),
+        labels_of(strata, "strata", n),
     )
     return _fold_labels(
         population,
@@ -107,7 +93,7 @@ def _strata(population: Population, bin_size: int) -> Codes:
     y = population.y
     if y is None:
         raise ValueError("stratify=True needs y")
-    y.unusable_labels(omit=False)
+    y.unusable_labels(omit=None)
     labels = y.labels()
     if population.is_classification or y.unlike_numbers() or len(labels.levels) <= _MOST_CLASSES:
         return labels.codes
@@ -116,61 +102,6 @@ def _strata(population: Population, bin_size: int) -> Codes:
     # Equal values share a bin, or the order of the rows would decide between them.
     below = np.concatenate([[0], np.cumsum(np.bincount(labels.codes))[:-1]])
     return np.asarray(below // bin_size, np.uint32)[labels.codes]
-
-
-class Splitter:
-    """A splitter is its batches and their number; the rest is scikit-learn's protocol."""
-
-    #: What the splits are drawn with, fixed at construction; ``None`` if nothing is drawn.
-    seed: int | None = None
-    _is_seeded = False
-    _settings: tuple[str, ...] = ()
-
-    def _set_seed(self, rng: Rng) -> None:
-        self.seed, self._is_seeded = seed_from(rng), rng is not None
-
-    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
-        raise NotImplementedError
-
-    def _count(self, population: Population | None) -> int:
-        raise NotImplementedError
-
-    def _population(self, X: Any, y: Any, groups: Any) -> Population:
-        n_rows = (
-            X.shape[0]
-            if hasattr(X, "shape")
-            else len(next(iter(X.values())) if isinstance(X, dict) else X)
-        )
-        looks_at_y = y is not None and getattr(self, "stratify", False)
-        return Population(
-            n_rows,
-            _column(y, "y", n_rows) if looks_at_y else None,
-            _labels(groups, "groups", n_rows),
-        )
-
-    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
-        """Yield the training rows and the test rows of each split. Groups stay on one side."""
-        core = Resources().quiet
-        for batch in self._batches(self._population(X, y, groups), self.seed or 0, core):
-            yield from batch.pairs(core)
-
-    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of splits that `split` yields."""
-        return self._count(None if X is None else self._population(X, None, groups))
-
-    def get_metadata_routing(self) -> Any:
-        """Asks scikit-learn's metadata routing for ``groups``."""
-        from sklearn.utils.metadata_routing import MetadataRequest
-
-        request = MetadataRequest(owner=type(self).__name__)
-        request.split.add_request(param="groups", alias=True)
-        return request
-
-    def __repr__(self) -> str:
-        settings = [f"{name}={getattr(self, name)!r}" for name in self._settings]
-        return (
-            f"{type(self).__name__}({', '.join(settings + [f'rng={self.seed}'] * self._is_seeded)})"
-        )
 
 
 class KFold(Splitter):
@@ -323,4 +254,117 @@ class LeaveOneOut(Splitter):
         yield Batch.of_labels(
             np.arange(n_rows, dtype=np.uint32) if groups is None else groups.codes,
             population.unit_count(),
+        )
+
+
+class OutOfBag(Splitter):
+    """Each split trains on a bootstrap resample and tests the rows that it missed.
+
+    A resample that misses no row is drawn again. With groups, whole groups are drawn.
+
+    Parameters
+    ----------
+    n_resamples : int
+    rng
+        As in `KFold`.
+
+    Examples
+    --------
+    >>> train, test = next(bf.OutOfBag(rng=1).split(range(10)))
+    >>> len(train), set(train) & set(test)
+    (10, set())
+    """
+
+    _settings = ("n_resamples",)
+
+    def __init__(self, n_resamples: int = 200, rng: Rng = None) -> None:
+        self.n_resamples = resample_count(n_resamples)
+        self._set_seed(rng)
+
+    def _count(self, population: Population | None) -> int:
+        return self.n_resamples
+
+    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+        resamples = (
+            (train, missed)
+            for train, missed in bootstrap_resamples(population, seed, core)
+            if len(missed)
+        )
+        splits = (Split(missed, train, repeat) for repeat, (train, missed) in enumerate(resamples))
+        return batches_of(itertools.islice(splits, self.n_resamples), population.n_rows)
+
+
+def bootstrap_resamples(
+    population: Population, seed: int, core: _core.Resources
+) -> Iterator[tuple[Codes, Codes]]:
+    """Endlessly, the rows of a resample and the rows that it missed."""
+    units, groups = population.unit_count(), population.groups
+    if units < 2:
+        raise ValueError(f"a bootstrap needs at least 2 to choose from, not {population.units()}")
+    rows, drawn = np.arange(population.n_rows, dtype=np.uint32), np.empty(units, np.uint32)
+    for first in itertools.count(0, units):
+        _core.fill_indices(drawn, units, first, seed, core)
+        counts = np.bincount(drawn, minlength=units)
+        yield (
+            np.repeat(rows, counts if groups is None else counts[groups.codes]),
+            population.rows_where(counts == 0),
+        )
+
+
+class RollingOrigin(Splitter):
+    """For data in time order: each split trains on the past and tests on what comes next.
+
+    With groups, such as dates, everything counts in sorted groups, and rows may be in any order.
+
+    Parameters
+    ----------
+    n_splits : int
+    test_size : int, optional
+        By default ``n // (n_splits + 1)``. The last test set ends with the data.
+    gap : int
+        How many rows to skip between training and testing.
+    window : int, optional
+        The most rows to train on; by default all the past.
+
+    Examples
+    --------
+    >>> [(train.tolist(), test.tolist()) for train, test in bf.RollingOrigin(2, gap=1).split(range(6))]
+    [([0], [2, 3]), ([0, 1, 2], [4, 5])]
+    """
+
+    _settings = ("n_splits", "test_size", "gap", "window")
+
+    def __init__(
+        self,
+        n_splits: int = 5,
+        test_size: int | None = None,
+        gap: int = 0,
+        window: int | None = None,
+    ) -> None:
+        self.n_splits, self.gap = integer("n_splits", n_splits, 1), integer("gap", gap, 0)
+        self.test_size = None if test_size is None else integer("test_size", test_size, 1)
+        self.window = None if window is None else integer("window", window, 1)
+
+    def _count(self, population: Population | None) -> int:
+        return self.n_splits
+
+    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+        units = population.unit_count()
+        size, times = self.test_size or max(units // (self.n_splits + 1), 1), np.arange(units)
+        if (needed := self.n_splits * size + self.gap + 1) > units:
+            raise ValueError(
+                f"{self!r} needs at least {needed:,}, but there are {population.units()}"
+            )
+
+        def between(start: int, stop: int) -> Codes:
+            return population.rows_where((start <= times) & (times < stop))
+
+        def split(origin: int) -> Split:
+            end = origin - self.gap
+            return Split(
+                between(origin, origin + size), between(end - (self.window or end), end), 0
+            )
+
+        return batches_of(
+            map(split, range(units - self.n_splits * size, units, size)), population.n_rows
         )

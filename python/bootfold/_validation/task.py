@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -59,6 +60,12 @@ def class_levels(y: Column, levels: Array) -> Array:
 class Task:
     """Rows are numbered among those that ``nan_policy`` keeps."""
 
+    #: The classes, if there are any.
+    levels: Array
+    y_values: Array
+    #: The response, or the position of each row's class.
+    truth: Floats
+
     def __init__(
         self,
         X: Any,
@@ -71,7 +78,9 @@ class Task:
         positive: Any = None,
         omit: bool = False,
         core: _core.Resources,
+        like: Task | None = None,
     ) -> None:
+        self._omit = omit
         self._X, self._y, self.n_passed = rows_of(X), y, y.n_rows
         extras = {
             name: vector_of(self._named(values, name), name)
@@ -89,7 +98,9 @@ class Task:
         matrix = weights = None
         self.coding: Coding | None = None
         if reads_X:
-            matrix, self.coding, of_X = features_of(columns_of(self._X), omit, core)
+            matrix, self.coding, of_X = features_of(
+                columns_of(self._X), omit, core, like.coding if like else None
+            )
             incomplete = either(incomplete, of_X)
         elif omit:
             incomplete = either(incomplete, columns_of(self._X).incomplete_rows())
@@ -106,14 +117,20 @@ class Task:
         self.matrix: Floats | None = self._kept(matrix)
         self.weights: Floats | None = self._kept(weights)
         self.classes: Classes | None = None
-        if is_classification:
+        if is_classification and like is not None:
+            self.classes, self.levels, self.y_values = (
+                like.classes,
+                like.levels,
+                self._kept(target.values()),
+            )
+            self.truth = self.class_numbers(self.y_values, y.owner)
+        elif is_classification:
             self._read_classes(target, positive)
         elif positive is not None:
             raise ValueError(f"positive={positive!r} names a class, but this is a regression")
         else:
-            self.y_values: Array = self._kept(target.numbers())
-            #: The response, or the position of each row's class.
-            self.truth: Floats = self.y_values
+            self.y_values = self._kept(target.numbers())
+            self.truth = self.y_values
         grouping = extras["groups"].at(0).labels() if "groups" in extras else None
         if grouping is not None and incomplete is not None:
             grouping = grouping.take(self.row_numbers)
@@ -123,6 +140,24 @@ class Task:
             grouping,
             is_classification,
         )
+
+    def for_other_rows(self, X: Any, y: Table, core: _core.Resources) -> Task:
+        """With the same dummies and classes."""
+        return Task(
+            X,
+            y,
+            is_classification=self.classes is not None,
+            reads_X=self.matrix is not None,
+            omit=self._omit,
+            core=core,
+            like=self,
+        )
+
+    def reweighted(self, weights: Floats, truth: Floats | None = None) -> Task:
+        """For a metric alone: other weights, and perhaps other rows."""
+        task = copy.copy(self)
+        task.weights, task.truth = weights, self.truth if truth is None else truth
+        return task
 
     def _named(self, values: Any, name: str) -> Any:
         if isinstance(values, str):
@@ -196,7 +231,7 @@ class Task:
         """Predicted labels as positions among the classes."""
         assert self.classes is not None
         predicted = Column(source, source, labels)
-        predicted.unusable_labels(omit=False)
+        predicted.unusable_labels(omit=None)
         own = predicted.labels()
         positions = {level: code for code, level in enumerate(self.classes.levels)}
         try:
@@ -204,6 +239,4 @@ class Task:
                 own.codes
             ]
         except KeyError as error:
-            raise ValueError(
-                f"{source} has {error.args[0]!r}, which is not a class of y; this loss needs labels"
-            ) from None
+            raise ValueError(f"{source} has {error.args[0]!r}, which is not a class of y") from None

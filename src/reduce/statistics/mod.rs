@@ -2,9 +2,10 @@
 
 mod moments;
 mod predictions;
+mod ranking;
 
 use super::sums::Summed;
-use crate::matrix::Weight;
+use crate::matrix::{Weight, Weights};
 use crate::runtime::{Error, Job, Result, require};
 use std::ops::Range;
 
@@ -49,21 +50,60 @@ impl Spec<'_> {
     }
 }
 
+/// A statistic that is not a function of sums, and looks at all the rows' weights.
+pub trait FromWeights: Send + Sync {
+    fn outputs(&self) -> usize {
+        1
+    }
+
+    fn evaluate<W: Weight>(&self, job: &Job, weights: &[W], out: &mut [f64]) -> Result<()>;
+}
+
+/// [`FromWeights`] as a trait object.
+pub trait Weighted: Send + Sync {
+    fn outputs(&self) -> usize;
+    fn evaluate(&self, job: &Job, weights: Weights, out: &mut [f64]) -> Result<()>;
+}
+
+impl<T: FromWeights> Weighted for T {
+    fn outputs(&self) -> usize {
+        FromWeights::outputs(self)
+    }
+
+    fn evaluate(&self, job: &Job, weights: Weights, out: &mut [f64]) -> Result<()> {
+        match weights {
+            Weights::Counts(counts) => FromWeights::evaluate(self, job, counts, out),
+            Weights::Real(weights) => FromWeights::evaluate(self, job, weights, out),
+        }
+    }
+}
+
 pub enum Statistic<'a> {
     Sums(Summed<'a>),
+    Weights(Box<dyn Weighted + 'a>),
+}
+
+impl<'a, T: FromWeights + 'a> From<T> for Statistic<'a> {
+    fn from(statistic: T) -> Self {
+        Self::Weights(Box::new(statistic))
+    }
 }
 
 impl<'a> Statistic<'a> {
-    pub fn new(_job: &Job, spec: &Spec<'a>) -> Result<Self> {
+    pub fn new(job: &Job, spec: &Spec<'a>) -> Result<Self> {
         spec.check(spec.row_count())?;
-        moments::build(spec).or_else(|| predictions::build(spec)).unwrap_or_else(|| {
-            Err(Error::Invalid(format!("there is no statistic named {:?}", spec.name)))
-        })
+        moments::build(spec)
+            .or_else(|| predictions::build(spec))
+            .or_else(|| ranking::build(job, spec))
+            .unwrap_or_else(|| {
+                Err(Error::Invalid(format!("there is no statistic named {:?}", spec.name)))
+            })
     }
 
     pub fn outputs(&self) -> usize {
         match self {
             Self::Sums(summed) => summed.formula.outputs(),
+            Self::Weights(weighted) => weighted.outputs(),
         }
     }
 
@@ -73,13 +113,15 @@ impl<'a> Statistic<'a> {
             Self::Sums(summed) => {
                 !(values.iter().any(|value| value.is_nan()) && summed.formula.is_centred())
             }
+            Self::Weights(_) => false,
         }
     }
 
     /// The statistic with a weight for each row.
-    pub fn evaluate<W: Weight>(&self, _job: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
+    pub fn evaluate<W: Weight>(&self, job: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
         match self {
-            Self::Sums(summed) => summed.evaluate(0..weights.len(), Some(weights), out),
+            Self::Sums(summed) => summed.evaluate(weights, out),
+            Self::Weights(weighted) => weighted.evaluate(job, W::wrap(weights), out),
         }
     }
 }

@@ -1,0 +1,310 @@
+"""The results of choosing among settings or models."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from .._input.types import Floats
+from .base import (
+    Interval,
+    Layout,
+    Result,
+    omission_note,
+    percent,
+    position_of,
+    show,
+    show_interval,
+    show_pvalue,
+)
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def describe(settings: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value!r}"
+        for name, value in settings.items()
+    )
+
+
+class Curve(NamedTuple):
+    """One loss or score, for each candidate."""
+
+    name: str
+    estimates: Floats
+    standard_errors: Floats
+    repeats: Floats
+    training: Floats | None
+    test: Floats | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TuningResult(Result):
+    """Candidates with their cross-validated values, in the order of `candidates`.
+
+    With several losses or scores, the attributes are those of the first, which decides, and
+    ``result["name"]`` shows any other.
+
+    Attributes
+    ----------
+    model
+        Refitted on all the rows with the settings that ``rule`` chose.
+    """
+
+    _curves: tuple[Curve, ...]
+    _candidates: tuple[dict[str, Any], ...]
+    best_index: int
+    one_se_index: int | None
+    rule: str
+    model: Any
+    n_rows: int
+    n_omitted: int
+    n_splits: int
+    seed: int
+
+    _stored = (
+        "candidates",
+        "_curves",
+        "best",
+        "one_se",
+        "rule",
+        "n_rows",
+        "n_omitted",
+        "n_splits",
+        "seed",
+    )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The losses and scores."""
+        return tuple(curve.name for curve in self._curves)
+
+    @property
+    def candidates(self) -> list[dict[str, Any]]:
+        """The settings of each candidate."""
+        return [dict(settings) for settings in self._candidates]
+
+    @property
+    def estimates(self) -> Floats:
+        """The mean of each candidate's folds."""
+        return self._curves[0].estimates
+
+    @property
+    def standard_errors(self) -> Floats:
+        """The folds' standard deviation over √K, within a repeat."""
+        return self._curves[0].standard_errors
+
+    @property
+    def repeats(self) -> Floats:
+        """A row for each candidate, with the estimate of each repeat."""
+        return self._curves[0].repeats
+
+    @property
+    def training(self) -> Floats | None:
+        """Each candidate's value on the rows that it was fitted to."""
+        return self._curves[0].training
+
+    @property
+    def test(self) -> Floats | None:
+        """Each candidate's value on the rows passed as ``test``."""
+        return self._curves[0].test
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The settings with the best estimate."""
+        return self.candidates[self.best_index]
+
+    @property
+    def one_se(self) -> dict[str, Any] | None:
+        """The simplest settings within the best one's standard error of the best.
+
+        ``None`` if it is not known which are simpler.
+        """
+        return None if self.one_se_index is None else self.candidates[self.one_se_index]
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The settings of `model`."""
+        return self.best if self.rule == "best" or self.one_se is None else self.one_se
+
+    def __getitem__(self, name: str) -> TuningResult:
+        return replace(
+            self, _curves=(self._curves[position_of(name, self.names, "loss or score")],)
+        )
+
+    def plot(self, ax: Axes | None = None, *, repeats: bool = False) -> Axes:
+        """Draw the estimates with their standard errors, both choices, and the other curves.
+
+        With ``repeats=True``, draw one curve for each repeat, to show how much the split matters.
+        """
+        from . import plots
+
+        return (plots.repeat_curves if repeats else plots.tuning_curve)(ax, self)
+
+    def _layout(self) -> Layout:
+        extras = {
+            name: values
+            for name in ("training", "test")
+            if (values := getattr(self, name)) is not None
+        }
+        rows, typical = [], self.standard_errors[self.best_index]
+        for index, (settings, error) in enumerate(
+            zip(self._candidates, self.standard_errors, strict=True)
+        ):
+            marks = [
+                name
+                for name, own in (("best", self.best_index), ("one SE", self.one_se_index))
+                if own == index
+            ]
+            values = [self.estimates[index], error, *(own[index] for own in extras.values())]
+            rows.append(
+                [describe(settings), ", ".join(marks), *(show(value, typical) for value in values)]
+            )
+        title = f"Tuning on {self.n_rows:,} rows, {self.n_splits:,} splits, seed {self.seed}"
+        notes = [
+            f"The model is refitted with {describe(self.chosen)}.",
+            *omission_note(self.n_omitted),
+        ]
+        return Layout(title, ["", "", self.names[0], "std. error", *extras], rows, notes, labels=2)
+
+    def _columns(self) -> dict[str, Any]:
+        count, curves = len(self._candidates), self._curves
+        indices, missing = np.tile(np.arange(count), len(curves)), np.full(count, np.nan)
+        return {
+            "candidate": [describe(settings) for settings in self._candidates] * len(curves),
+            "statistic": [curve.name for curve in curves for _ in range(count)],
+            "estimate": np.concatenate([curve.estimates for curve in curves]),
+            "standard_error": np.concatenate([curve.standard_errors for curve in curves]),
+            "training": np.concatenate(
+                [missing if curve.training is None else curve.training for curve in curves]
+            ),
+            "test": np.concatenate(
+                [missing if curve.test is None else curve.test for curve in curves]
+            ),
+            "is_best": indices == self.best_index,
+            "is_one_se": indices == self.one_se_index,
+        }
+
+
+class Standing(NamedTuple):
+    """One loss or score, for each model."""
+
+    name: str
+    estimates: Floats
+    standard_errors: Floats
+    differences: Floats
+    interval: Interval
+    pvalues: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ComparisonResult(Result):
+    """Models side by side. Arrays are in the order of ``names``, and ``best`` is a name.
+
+    With several losses or scores, the attributes are those of the first, which decides, and
+    ``result["name"]`` shows any other.
+    """
+
+    _standings: tuple[Standing, ...]
+    names: tuple[Hashable, ...]
+    best: Hashable
+    confidence_level: float
+    n_rows: int
+    n_omitted: int
+    n_splits: int
+    seed: int
+
+    @property
+    def metric(self) -> str:
+        """The name of the loss or score."""
+        return self._standings[0].name
+
+    @property
+    def estimates(self) -> Floats:
+        """The mean of each model's folds."""
+        return self._standings[0].estimates
+
+    @property
+    def standard_errors(self) -> Floats:
+        """The folds' standard deviation over √K, within a repeat."""
+        return self._standings[0].standard_errors
+
+    @property
+    def differences(self) -> Floats:
+        """Each model's estimate less the best one's."""
+        return self._standings[0].differences
+
+    @property
+    def confidence_interval(self) -> Interval:
+        """For the differences, allowing for the overlap of the training sets."""
+        return self._standings[0].interval
+
+    @property
+    def pvalues(self) -> Floats:
+        """Two-sided, for no difference from the best."""
+        return self._standings[0].pvalues
+
+    def __getitem__(self, name: str) -> ComparisonResult:
+        names = tuple(standing.name for standing in self._standings)
+        return replace(
+            self, _standings=(self._standings[position_of(name, names, "loss or score")],)
+        )
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw each model's estimate, with the interval of its difference from the best."""
+        from . import plots
+
+        return plots.comparison(ax, self)
+
+    def _layout(self) -> Layout:
+        rows = []
+        for index, (name, error) in enumerate(zip(self.names, self.standard_errors, strict=True)):
+            low, high = (end[index] for end in self.confidence_interval)
+            against = [
+                show(self.differences[index], error),
+                show_interval(low, high, (high - low) / 4),
+                show_pvalue(self.pvalues[index]),
+            ]
+            rows.append(
+                [
+                    str(name),
+                    show(self.estimates[index], error),
+                    show(error, error),
+                    *(["best", "", ""] if name == self.best else against),
+                ]
+            )
+        header = [
+            "",
+            self.metric,
+            "std. error",
+            "difference",
+            f"{percent(self.confidence_level)} interval",
+            "p-value",
+        ]
+        return Layout(
+            f"Comparison on {self.n_rows:,} rows, {self.n_splits:,} splits, seed {self.seed}",
+            header,
+            rows,
+            omission_note(self.n_omitted),
+        )
+
+    def _columns(self) -> dict[str, Any]:
+        parts = [
+            (own.estimates, own.standard_errors, own.differences, *own.interval, own.pvalues)
+            for own in self._standings
+        ]
+        numbers = zip(
+            ("estimate", "standard_error", "difference", "low", "high", "pvalue"),
+            np.concatenate(parts, axis=1),
+            strict=True,
+        )
+        return {
+            "model": list(map(str, self.names)) * len(parts),
+            "statistic": [own.name for own in self._standings for _ in self.names],
+            **dict(numbers),
+        }

@@ -1,0 +1,191 @@
+"""Prediction error by the bootstrap (Efron, 1983; Efron and Tibshirani, 1997)."""
+
+from __future__ import annotations
+
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from .._input.arguments import choice, resample_count
+from .._input.resources import Resources
+from .._input.seeds import seed_from
+from .._input.types import NanPolicy, Rng
+from .._results.diagnosis import BootstrapErrorResult
+from .batches import Batch, Split, batches_of
+from .experiment import Experiment
+from .losses import Predictions, Segments
+from .splitters import OutOfBag, bootstrap_resamples
+
+#: The no-information error pairs every response with every prediction, up to this many pairs.
+_MOST_PAIRS = 2**22
+
+
+def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:
+    """For a mean over rows, the leave-one-out bootstrap: every row counts the same, however often
+    it was out of the bag. For any other metric, its mean over the resamples.
+    """
+    task, [metric], core = experiment.task, experiment.metrics, experiment.resources.quiet
+    totals, times, values = np.zeros(task.n_rows), np.zeros(task.n_rows), []
+    for batch, predictions in experiment.predictions(
+        OutOfBag(count)._batches(task.population, seed, core), experiment.needs, count
+    ):
+        if not metric.kind.is_mean:
+            values.append(
+                experiment.judge(metric, Segments(batch.test, batch.bounds), [predictions])[0]
+            )
+            continue
+        one_by_one = Segments(batch.test, np.arange(len(batch.test) + 1, dtype=np.int64))
+        losses = metric.evaluate(
+            task.reweighted(np.ones(task.n_rows)), one_by_one, [predictions], core
+        )[0]
+        totals += np.bincount(batch.test, losses, task.n_rows)
+        times += np.bincount(batch.test, minlength=task.n_rows)
+    if values:
+        return float(np.concatenate(values).mean())
+    seen = times > 0
+    return float(
+        np.average(
+            totals[seen] / times[seen], weights=None if task.weights is None else task.weights[seen]
+        )
+    )
+
+
+def _optimism(experiment: Experiment, count: int, seed: int) -> float:
+    """How much worse a fit to a resample does on all the rows than on that resample."""
+    task, [metric] = experiment.task, experiment.metrics
+    everything = np.arange(task.n_rows, dtype=np.uint32)
+    resamples = islice(
+        bootstrap_resamples(task.population, seed, experiment.resources.quiet), count
+    )
+    batches, gaps = (
+        batches_of((Split(everything, train, 0) for train, _ in resamples), task.n_rows),
+        [],
+    )
+    for batch, predictions in experiment.predictions(batches, experiment.needs, count):
+        assert batch.train is not None
+        rows, bounds = batch.train
+        own = predictions.take(rows + np.repeat(batch.bounds[:-1], np.diff(bounds)))
+        gaps.append(
+            experiment.judge(metric, Segments(batch.test, batch.bounds), [predictions])
+            - experiment.judge(metric, Segments(rows, bounds), [own])
+        )
+    return float(np.concatenate(gaps, axis=1).mean())
+
+
+def _no_information(experiment: Experiment, fitted: Predictions, seed: int) -> float:
+    """The error if responses and predictions were unrelated."""
+    n = experiment.task.n_rows
+    order = np.random.default_rng(seed).permutation(n)
+    shifts = np.arange(n) if n * n <= _MOST_PAIRS else np.arange(1, _MOST_PAIRS // n + 2)
+    partners = order[(np.arange(n) + shifts[:, None]) % n].ravel()
+    return experiment.judge(
+        experiment.metrics[0], Segments.whole(np.tile(order, len(shifts))), [fitted.take(partners)]
+    ).item()
+
+
+def _plus(training: float, out_of_bag: float, no_information: float) -> float:
+    """What .632+ adds to .632 for overfitting: Efron and Tibshirani's equations 31 and 32."""
+    excess = min(out_of_bag, no_information) - training
+    overfit = excess / (no_information - training) if excess > 0 else 0.0
+    return excess * 0.368 * 0.632 * overfit / (1 - 0.368 * overfit)
+
+
+def bootstrap_error(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    method: str = ".632+",
+    n_resamples: int = 200,
+    loss: Any = None,
+    score: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> BootstrapErrorResult:
+    """Estimate a model's error on new rows by fitting it to bootstrap resamples.
+
+    Parameters
+    ----------
+    model, X, y
+        As in `cross_validate`.
+    method : {".632+", ".632", "oob", "optimism"}
+        ``"oob"`` judges each row by the resamples that missed it, and is pessimistic. ``".632"``
+        mixes that with the training error, and ``".632+"`` trusts the training error less the
+        more the model overfits. ``"optimism"`` adds the resamples' mean optimism to it.
+    n_resamples : int
+    loss, score, groups, sample_weight, positive, nan_policy, rng, n_jobs, progress
+        As in `cross_validate`, with one loss or score.
+
+    Returns
+    -------
+    BootstrapErrorResult
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+    >>> result = bf.bootstrap_error(bf.models.Linear(), x, x + noise, rng=1)
+    >>> result.training < result.estimate < result.out_of_bag
+    True
+    """
+    method, count, seed = (
+        choice("method", method, (".632+", ".632", "oob", "optimism")),
+        resample_count(n_resamples),
+        seed_from(rng),
+    )
+    out_of_bag = no_information = None
+    with Resources(n_jobs, progress) as resources:
+        experiment = Experiment(
+            [model],
+            X,
+            y,
+            resources,
+            loss=loss,
+            score=score,
+            groups=groups,
+            sample_weight=sample_weight,
+            positive=positive,
+            nan_policy=nan_policy,
+        )
+        task, metric = experiment.task, experiment.only_metric()
+        experiment.seed_models(seed)
+        if method == "optimism":
+            estimate = _optimism(experiment, count, seed)
+        else:
+            estimate = out_of_bag = _out_of_bag(experiment, count, seed)
+        [(batch, fitted)] = experiment.predictions(
+            [Batch.of_all_rows(task.n_rows)], experiment.needs, 1
+        )
+        training = experiment.judge(metric, Segments.whole(batch.test), [fitted]).item()
+
+    if method == "optimism":
+        estimate += training
+    elif method != "oob":
+        estimate = 0.368 * training + 0.632 * estimate
+    if method == ".632+" and out_of_bag is not None:
+        no_information, sign = (
+            _no_information(experiment, fitted, seed),
+            -1 if metric.kind.is_score else 1,
+        )
+        estimate += sign * _plus(sign * training, sign * out_of_bag, sign * no_information)
+    if not np.isfinite(estimate):
+        raise ValueError(
+            f"{metric.name} is undefined for some resamples; use a loss that is a mean over rows"
+        )
+    return BootstrapErrorResult(
+        metric.name,
+        method,
+        estimate,
+        training,
+        out_of_bag,
+        no_information,
+        task.n_rows,
+        task.n_passed - task.n_rows,
+        count,
+        seed,
+    )

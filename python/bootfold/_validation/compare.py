@@ -1,0 +1,116 @@
+"""Several models on the same splits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import fraction, refusal
+from .._input.resources import Resources
+from .._input.types import NanPolicy, Rng
+from .._results.base import Interval
+from .._results.choice import ComparisonResult, Standing
+from .._results.laws import two_sided_t
+from .experiment import Experiment
+from .runners import check_model
+
+
+def compare(
+    models: Mapping[Any, Any],
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 10,
+    loss: Any = None,
+    score: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    positive: Any = None,
+    confidence_level: float = 0.95,
+    nan_policy: NanPolicy = "raise",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> ComparisonResult:
+    """Cross-validate models on the same splits, and test each against the best.
+
+    Differences are taken fold by fold, with Nadeau and Bengio's correction for the overlap of the
+    training sets. The p-values are two-sided, and not adjusted for the number of models.
+
+    Parameters
+    ----------
+    models : dict
+        At least two models, by name.
+    X, y, cv, loss, score, groups, sample_weight, positive, confidence_level
+        As in `cross_validate`.
+    nan_policy, rng, n_jobs, progress
+        As in `bootstrap`.
+
+    Returns
+    -------
+    ComparisonResult
+
+    Examples
+    --------
+    >>> x = np.linspace(-2, 2, 100)
+    >>> models = {"line": bf.models.Linear(), "neighbours": bf.models.KNNRegressor()}
+    >>> bf.compare(models, x, np.sin(3 * x), rng=1).best
+    'neighbours'
+    """
+    if not isinstance(models, Mapping) or len(models) < 2:
+        error = ValueError if isinstance(models, Mapping) else TypeError
+        raise error(refusal("models", "a dict of at least two models by name", models))
+    for name, model in models.items():
+        check_model(model, f"models[{name!r}]")
+    level = fraction("confidence_level", confidence_level)
+    with Resources(n_jobs, progress) as resources:
+        experiment = Experiment(
+            list(models.values()),
+            X,
+            y,
+            resources,
+            loss=loss,
+            score=score,
+            groups=groups,
+            sample_weight=sample_weight,
+            positive=positive,
+            nan_policy=nan_policy,
+        )
+        plan, task = experiment.plan(cv, rng), experiment.task
+        outcome = experiment.run(plan)
+
+    best = int(experiment.as_losses(outcome.scores[0].estimates()).argmin())
+    standings = []
+    for metric, scores in zip(experiment.metrics, outcome.scores, strict=True):
+        estimates, degrees = scores.estimates(), scores.degrees_of_freedom
+        differences, errors = (
+            estimates - estimates[best],
+            scores.corrected_errors(scores.units - scores.units[best]),
+        )
+        margins = _core.t_quantile((1 + level) / 2, degrees) * errors
+        pvalues = np.array(
+            [two_sided_t(*pair, degrees) for pair in zip(differences, errors, strict=True)]
+        )
+        standings.append(
+            Standing(
+                metric.name,
+                estimates,
+                scores.standard_errors(),
+                differences,
+                Interval(differences - margins, differences + margins),
+                pvalues,
+            )
+        )
+    return ComparisonResult(
+        tuple(standings),
+        tuple(models),
+        list(models)[best],
+        level,
+        task.n_rows,
+        task.n_passed - task.n_rows,
+        outcome.scores[0].folds.shape[1],
+        plan.seed,
+    )

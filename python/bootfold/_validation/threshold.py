@@ -1,0 +1,243 @@
+"""Choosing the probability at which a classifier says yes."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._input.arguments import fraction, omits
+from .._input.resources import Resources
+from .._input.table import vector_of
+from .._input.types import Array, NanPolicy, Rng
+from .._results.diagnosis import RATES, ThresholdResult
+from .batches import tested_rows
+from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, error_rates
+from .experiment import Experiment
+from .losses import Predictions
+from .plan import Plan
+from .runners import Needs
+from .splitters import kfold_labels
+
+_DEFAULT_CONFIDENCE = 0.95
+
+
+class Thresholded:
+    """A fitted classifier that predicts the positive class from `threshold` on."""
+
+    def __init__(self, model: Any, threshold: float, classes: Array, positive: int) -> None:
+        self.model, self.threshold, self.classes_, self._positive = (
+            model,
+            threshold,
+            classes,
+            positive,
+        )
+
+    def predict_proba(self, X: Any) -> Any:
+        """The inner model's probabilities."""
+        return self.model.predict_proba(X)
+
+    def predict(self, X: Any) -> Array:
+        """The positive class where its probability is at least the threshold."""
+        method = next(
+            name
+            for name in ("predict_proba", "decision_function", "predict")
+            if hasattr(self.model, name)
+        )
+        scores = np.asarray(getattr(self.model, method)(X), np.float64)
+        if scores.ndim == 2 and scores.shape[1] == 2:
+            scores = scores[:, self._positive]
+        elif method == "decision_function" and self._positive == 0:
+            scores = -scores
+        return self.classes_[
+            np.where(scores.ravel() >= self.threshold, self._positive, 1 - self._positive)
+        ]
+
+    def __repr__(self) -> str:
+        return f"Thresholded({self.model!r}, threshold={self.threshold!r})"
+
+
+def _score_rows(
+    experiment: Experiment, plan: Plan, saved: Any, positive: int
+) -> tuple[Scored, Array]:
+    """The scored rows, and the fold of each."""
+    task = experiment.task
+    if saved is None:
+        kept = list(
+            experiment.predictions(
+                plan.batches(experiment.resources.quiet),
+                Needs(scores=True),
+                plan.expected_count(),
+                plan.is_approximate,
+            )
+        )
+        batches, by_class = (
+            [batch for batch, _ in kept],
+            Predictions.join([own for _, own in kept]).scores,
+        )
+        if by_class is None:
+            raise ValueError("tune_threshold needs a model with predict_proba or decision_function")
+        rows, sizes = tested_rows(batches)
+        scores = by_class[positive]
+    else:
+        rows, sizes = tested_rows(list(plan.batches(experiment.resources.quiet)))
+        scores = saved[task.row_numbers[rows]]
+    if np.bincount(rows).max() > 1:
+        raise ValueError(
+            "cv must test each row once at most, since a second score of a row is no new evidence"
+        )
+    folds = np.repeat(np.arange(len(sizes)), sizes)
+    if not 2 <= len(sizes) <= 20:
+        groups = task.population.groups
+        folds = kfold_labels(
+            len(rows),
+            min(10, len(set(rows if groups is None else groups.codes[rows]))),
+            strata=task.truth[rows],
+            groups=groups and groups.codes[rows],
+            rng=plan.seed,
+        )
+    order = np.argsort(scores, kind="stable")
+    return Scored(rows, scores, task.truth[rows] == positive).take(order), folds[order]
+
+
+def tune_threshold(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    max_false_negative_rate: float | None = None,
+    max_false_positive_rate: float | None = None,
+    loss: Any = None,
+    score: Any = None,
+    confidence_level: float | None = _DEFAULT_CONFIDENCE,
+    cv: Any = 10,
+    groups: Any = None,
+    positive: Any = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> ThresholdResult:
+    """Choose the probability from which a row counts as positive, for exactly one objective.
+
+    The threshold is chosen on held-out probabilities. The reported rates come from rows that had
+    no part in choosing the threshold that they were judged by.
+
+    Parameters
+    ----------
+    model
+        A classifier, a function that returns probabilities, or ``None`` if ``X`` holds saved
+        held-out scores.
+    X, y
+        ``y`` has two classes.
+    max_false_negative_rate, max_false_positive_rate : float, optional
+        A cap on one kind of error; the other kind is then as rare as it can be.
+    loss, score : str, Costs or callable, optional
+        A metric of labels to make as good as it can be.
+    confidence_level : float or None
+        The probability that a cap holds on new data: exactly for saved scores of independent
+        rows, and approximately for a refitted model. ``None`` gives the plain empirical
+        threshold, which breaks the cap about half the time.
+    cv, groups, positive, nan_policy, rng, n_jobs, progress
+        As in `cross_validate`.
+
+    Returns
+    -------
+    ThresholdResult
+
+    Examples
+    --------
+    >>> y = np.arange(1000) % 2
+    >>> scores = np.random.default_rng(0).normal(2 * y)
+    >>> bf.tune_threshold(None, scores, y, max_false_negative_rate=0.1, rng=1).false_negative_rate < 0.1
+    True
+    """
+    objectives = {
+        "max_false_negative_rate": max_false_negative_rate,
+        "max_false_positive_rate": max_false_positive_rate,
+        "loss": loss,
+        "score": score,
+    }
+    if len(given := [name for name, value in objectives.items() if value is not None]) != 1:
+        raise ValueError(f"pass exactly one of {', '.join(objectives)}; got {len(given)}")
+    is_cap = given[0].startswith("max")
+    level = None if confidence_level is None else fraction("confidence_level", confidence_level)
+    if not is_cap and level not in (None, _DEFAULT_CONFIDENCE):
+        raise ValueError(
+            f"confidence_level={level} is for a cap on a rate, and means nothing for a {given[0]}"
+        )
+    rate = fraction(given[0], objectives[given[0]]) if is_cap else math.nan
+
+    with Resources(n_jobs, progress) as resources:
+        saved = None
+        if model is None:
+            column = vector_of(X, "X").at(0)
+            column.unusable_numbers(omits(nan_policy))
+            saved = column.numbers()
+        experiment = Experiment(
+            [] if model is None else [model],
+            X,
+            y,
+            resources,
+            loss="error_rate" if is_cap else loss,
+            score=score,
+            groups=groups,
+            positive=positive,
+            nan_policy=nan_policy,
+            has_classes=True,
+        )
+        task, metrics = experiment.task, experiment.metrics
+        if task.classes is None or task.classes.positive is None or len(task.levels) != 2:
+            raise ValueError(f"tune_threshold needs 2 classes, but y has {len(task.levels)}")
+        if len(metrics) > 1 or metrics[0].kind.needs not in ("labels", "anything"):
+            raise ValueError(
+                f"{given[0]} must be one metric of labels, which a threshold can change"
+            )
+        yes, plan = task.classes.positive, experiment.plan(cv, rng)
+        scored, folds = _score_rows(experiment, plan, saved, yes)
+
+    grouping = task.population.groups
+    objective = (
+        Cap(rate, max_false_negative_rate is not None, level, grouping and grouping.codes)
+        if is_cap
+        else LeastLoss(experiment, yes)
+    )
+    threshold, confusion = (
+        objective.threshold(_with_both_classes(scored), is_final=True),
+        np.zeros((1, 4)),
+    )
+    for fold in np.unique(folds):
+        own = objective.threshold(_with_both_classes(scored.take(folds != fold)), is_final=False)
+        confusion += scored.take(folds == fold).confusion(np.array([own]))
+    cuts = scored.cuts(MOST_THRESHOLDS)
+    return ThresholdResult(
+        threshold,
+        None
+        if model is None
+        else Thresholded(experiment.fitted(experiment.models[0]), threshold, task.levels, yes),
+        **dict(zip(RATES, error_rates(confusion).ravel().tolist(), strict=True)),
+        objective=f"{given[0].removeprefix('max_').replace('_', ' ')} at most {rate:g}"
+        if is_cap
+        else f"best {metrics[0].name}",
+        confidence_level=level if is_cap else None,
+        curve=dict(
+            zip(
+                ("threshold", *RATES),
+                (cuts, *error_rates(scored.confusion(cuts))),
+                strict=True,
+            )
+        ),
+        n_rows=len(scored.rows),
+        n_omitted=task.n_passed - task.n_rows,
+        seed=plan.seed,
+    )
+
+
+def _with_both_classes(scored: Scored) -> Scored:
+    if scored.is_positive.all() or not scored.is_positive.any():
+        raise ValueError(
+            "one class is too rare, or all in one fold, to choose a threshold on some rows and "
+            "judge it on others"
+        )
+    return scored

@@ -1,0 +1,237 @@
+"""Models that make a choice from their training rows, and so make it inside each fold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from .._input.arguments import integer
+from .._input.features import Coding, features_of, weights_of
+from .._input.table import check_aligned, vector_of
+from .._input.types import Array, Floats, Rng
+from .._validation.estimator import Estimator, clone, kind_of
+from .._validation.plan import can_be_seeded
+from .._validation.runners import check_model, fit_model, reads_matrix
+from .._validation.task import columns_of, rows_of
+from .._validation.tune import tune
+
+
+class Wrapper(Estimator):
+    """Predicts by an inner model, and has whichever methods that one has."""
+
+    model: Any
+    model_: Any
+
+    @property
+    def _estimator_type(self) -> str | None:  # type: ignore[override]
+        return kind_of(self.model)
+
+    @property
+    def classes_(self) -> Array:  # type: ignore[override]
+        return np.asarray(self.model_.classes_)
+
+    def _inner_X(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def _seeded(self, seed: int) -> Self:
+        own: Self = clone(self)
+        own.model = own.model._seeded(seed) if isinstance(own.model, Estimator) else own.model
+        return own
+
+    def predict(self, X: Any) -> Any:
+        """The inner model's predictions."""
+        X = self._inner_X(X)
+        return self.model_.predict(X)
+
+    def _forwarded(self, method: str) -> Callable[[Any], Any]:
+        getattr(vars(self).get("model_", self.model), method)
+
+        def call(X: Any) -> Any:
+            X = self._inner_X(X)
+            return getattr(self.model_, method)(X)
+
+        call.__name__ = method
+        return call
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Any]:
+        """The inner model's, if it has one."""
+        return self._forwarded("predict_proba")
+
+    @property
+    def decision_function(self) -> Callable[[Any], Any]:
+        """The inner model's, if it has one."""
+        return self._forwarded("decision_function")
+
+
+def _explained_shares(X: Floats, targets: Floats, weights: Floats) -> Floats:
+    """Each column's R² on the targets, which are orthogonal. It rises with its |z|, t and F."""
+    centred = X - X[weights.argmax()]
+    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
+    centred -= weights @ centred / weights.sum()
+    norms = np.maximum(targets**2 @ weights, np.finfo(float).tiny)
+    explained = (1 / norms) @ ((targets * weights) @ centred) ** 2
+    return np.asarray(explained / np.maximum(weights @ centred**2, np.finfo(float).tiny))
+
+
+class Screened(Wrapper):
+    """A model on the ``keep`` columns that are most associated with ``y``, one at a time.
+
+    Screening before cross-validating leaks the test rows' labels. This screens inside each fold.
+
+    Parameters
+    ----------
+    model
+        Any model. It gets the kept columns as an array.
+    keep : int
+        The most columns to keep.
+        They are ranked by the |z| of a univariate test with pooled variance, or by F for more
+        than two classes.
+
+    Attributes
+    ----------
+    model_
+        The fitted inner model.
+
+    Examples
+    --------
+    >>> X = {"noise": [3, 1, 4, 1, 5], "signal": [1, 2, 3, 4, 5]}
+    >>> bf.models.Screened(bf.models.Linear(), keep=1).fit(X, [2, 4, 6, 8, 11]).selected_
+    ['signal']
+    """
+
+    def __init__(self, model: Any, keep: int = 20) -> None:
+        self.model, self.keep = model, keep
+
+    def _complexity(self) -> tuple[float, ...] | None:
+        inner = self.model._complexity() if isinstance(self.model, Estimator) else None
+        return None if inner is None else (integer("keep", self.keep, 1), *inner)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Screen the columns, and fit the inner model to those that are kept."""
+        check_model(self.model)
+        table, target = columns_of(rows_of(X)), vector_of(self._required(y), "y")
+        given = [] if sample_weight is None else [vector_of(sample_weight, "sample_weight")]
+        check_aligned([table, target, *given])
+        (matrix, coding, _), column = features_of(table), target.at(0)
+        keep = integer("keep", self.keep, 1)
+        weights = weights_of(given[0])[0] if given else np.ones(len(matrix))
+        if self._estimator_type == "classifier" or column.unlike_numbers():
+            column.unusable_labels(omit=None)
+            targets = np.equal.outer(
+                np.arange(len(column.labels().levels)), column.labels().codes
+            ).astype(np.float64)
+        else:
+            column.unusable_numbers(omit=None)
+            targets = (column.numbers() - np.average(column.numbers(), weights=weights))[None]
+            targets /= np.abs(targets).max() or 1.0
+        # Rounded, so that a tie goes to the earlier column on any machine.
+        self._selected = np.argsort(
+            -_explained_shares(matrix, targets, weights).round(13), kind="stable"
+        )[:keep]
+        self.model_ = fit_model(
+            clone(self.model),
+            matrix[:, self._selected],
+            column.values(),
+            weights if given else None,
+            groups,
+        )
+        self._remember(coding)
+        return self
+
+    @property
+    def selected_(self) -> list[Any]:
+        """The kept columns, by name if they have names; the most associated first."""
+        self._check_fitted()
+        return self._coding.identify(self._selected.tolist())
+
+    def _inner_X(self, X: Any) -> Floats:
+        return self._matrix(X)[:, self._selected]
+
+
+class Tuned(Wrapper):
+    """A model that tunes itself whenever it is fitted. Cross-validating it is nested
+    cross-validation, which estimates the error of the whole procedure.
+
+    Parameters
+    ----------
+    model, grid, cv, rule, loss, score, complexity, positive
+        As in `tune`. ``score`` is called ``scoring`` here, since it is also a method.
+    rng : int, optional
+        Seeds the inner folds. Inside a cross-validation, the default is that call's seed.
+
+    Attributes
+    ----------
+    model_
+        The inner model, refitted with the chosen settings.
+    params_ : dict
+    result_ : TuningResult
+
+    Examples
+    --------
+    >>> x = np.linspace(-1, 1, 30)
+    >>> bf.models.Tuned(bf.models.Linear(), {"degree": [1, 2]}).fit(x, x**2).params_
+    {'degree': 2}
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        grid: Any,
+        cv: Any = 10,
+        rule: str = "best",
+        loss: Any = None,
+        scoring: Any = None,
+        complexity: Callable[[dict[str, Any]], Any] | None = None,
+        positive: Any = None,
+        rng: Rng = None,
+    ) -> None:
+        self.model, self.grid, self.cv, self.rule = model, grid, cv, rule
+        self.loss, self.scoring, self.complexity = loss, scoring, complexity
+        self.positive, self.rng = positive, rng
+
+    def _reads_matrix(self) -> bool:
+        return reads_matrix(self.model)
+
+    def _seeded(self, seed: int) -> Self:
+        own = super()._seeded(seed)
+        if own.rng is None and can_be_seeded(own.cv):
+            own.rng = seed
+        return own
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the settings by cross-validation on these rows, and refit with them."""
+        if self._reads_matrix():
+            # For its error: that of `tune` would suggest a nan_policy, which `fit` does not have.
+            features_of(columns_of(rows_of(X)))
+        self.result_ = tune(
+            self.model,
+            self.grid,
+            X,
+            self._required(y),
+            rule=self.rule,
+            complexity=self.complexity,
+            cv=self.cv,
+            loss=self.loss,
+            score=self.scoring,
+            groups=groups,
+            sample_weight=sample_weight,
+            training=False,
+            positive=self.positive,
+            rng=self.rng,
+            progress=False,
+        )
+        self.model_, self.params_ = self.result_.model, self.result_.chosen
+        if self._reads_matrix():
+            super()._remember(self.model_._coding)
+        return self
+
+    def _remember(self, coding: Coding) -> None:
+        super()._remember(coding)
+        self.model_._remember(coding)
+
+    def _inner_X(self, X: Any) -> Any:
+        self._check_fitted()
+        return X

@@ -1,0 +1,309 @@
+//! Logistic regression by Newton's method.
+//!
+//! The terms are whitened once, by the least-squares solver, which settles collinearity, scale and
+//! the penalty on raw slopes. Folds and resamples then only change the rows' weights, and start from
+//! the fit to all the rows.
+
+use super::basis::{Basis, Sample};
+use super::factor::{Factor, invert_upper};
+use super::likelihood::Likelihood;
+use super::linear::{Candidate, for_each_family, terms_for};
+use super::splits::Splits;
+use super::terms::Terms;
+use crate::matrix::{Factors, Panel, Rows, multiply, pieces, sum};
+use crate::runtime::{Job, Result, memory, require};
+use faer::linalg::solvers::{Llt, Solve};
+use faer::{Col, ColRef, Mat, MatRef, Side};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+const MAX_STEPS: usize = 200;
+const MAX_UNKNOWNS: usize = 10_000;
+/// The root mean square error of the log-odds at which a fit stops.
+const TOLERANCE: f64 = 1e-10;
+
+pub struct Solution {
+    /// Of the whitened directions, with a column for each contrast.
+    point: Mat<f64>,
+    /// Whether some log-odds grow without bound, because a plane separates classes.
+    pub is_separated: bool,
+}
+
+pub struct Logistic<'a> {
+    pub basis: Basis<'a>,
+    /// From the ones and the terms to the whitened directions.
+    whitening: Mat<f64>,
+    likelihood: Likelihood,
+    /// Half the Hessian of the penalty.
+    penalty: Mat<f64>,
+    pub weights: Vec<f64>,
+    pub rank: usize,
+}
+
+impl<'a> Logistic<'a> {
+    /// `sample.y` holds class numbers below `classes`.
+    pub fn new(
+        job: &Job,
+        terms: &'a Terms,
+        (sample, rows): (&Sample, Rows),
+        classes: usize,
+        candidate: Candidate,
+    ) -> Result<Self> {
+        require!(classes >= 2, "logistic regression needs at least 2 classes, but y has 1 class");
+        let factor = Factor::of(job, terms, true, sample, rows)?;
+        // A row's curvature is at most a quarter, so against the plain Gram matrix the ridge is 4×.
+        let mut found = None;
+        let quadrupled = Candidate { ridge: 4.0 * candidate.ridge, ..candidate };
+        for_each_family(job, &factor, &[quadrupled], |_, family| {
+            found = Some(family);
+            Ok(())
+        })?;
+        let (family, basis) = (found.expect("one candidate, one family"), factor.basis);
+        let (size, contrasts) = (family.rank() + 1, classes - 1);
+        require!(
+            size * contrasts <= MAX_UNKNOWNS,
+            "a logistic fit has at most {MAX_UNKNOWNS} coefficients, not {}",
+            size * contrasts
+        );
+        memory::ensure_room(4 * size * contrasts, size * contrasts)?;
+
+        let whitening = family.whitening * factor.weight.sqrt();
+        let (factors, step) = (Factors::new(whitening.as_ref()), basis.panel_rows());
+        let mut panels = memory::with_capacity(rows.len().div_ceil(step))?;
+        for piece in pieces(0..rows.len(), step) {
+            panels.push(Panel::new(piece.len(), size)?);
+        }
+        let tasks = pieces(0..rows.len(), step).zip(&mut panels);
+        job.for_each_with(
+            rows.len() * size,
+            tasks,
+            || basis.panel(rows.len()),
+            |terms, (piece, panel)| {
+                basis.load_terms(&sample.x, rows.slice(piece), terms);
+                multiply(terms, &factors, panel);
+                Ok(())
+            },
+        )?;
+
+        // With several classes, the penalty is that of slopes that sum to zero over the classes.
+        let shared = if classes > 2 { 1.0 / classes as f64 } else { 0.0 };
+        let of_slopes = family.penalty.transpose() * &family.penalty * (factor.weight / 4.0);
+        let penalty =
+            Mat::from_fn(size * contrasts, size * contrasts, |i, j| match (i % size, j % size) {
+                (0, _) | (_, 0) => 0.0,
+                (a, b) => (f64::from(i / size == j / size) - shared) * of_slopes[(a - 1, b - 1)],
+            });
+        let likelihood = Likelihood {
+            panels,
+            classes: memory::collect(rows.iter().map(|row| sample.y[row]))?,
+            contrasts,
+        };
+        let weights = memory::collect(rows.iter().map(|row| sample.weight(row)))?;
+        Ok(Self { basis, whitening, likelihood, penalty, weights, rank: size - 1 })
+    }
+
+    fn shaped(&self, flat: ColRef<f64>) -> Mat<f64> {
+        Mat::from_fn(self.rank + 1, self.likelihood.contrasts, |i, j| flat[j * (self.rank + 1) + i])
+    }
+
+    /// The Cholesky factor, and whether the matrix is singular in all but rounding.
+    fn factorize(mut hessian: Mat<f64>) -> Option<(Llt<f64>, bool)> {
+        let size = hessian.norm_max();
+        hessian
+            .diagonal_mut()
+            .column_vector_mut()
+            .iter_mut()
+            .for_each(|entry| *entry += 1e-14 * size);
+        let cholesky = hessian.llt(Side::Lower).ok()?;
+        let is_singular =
+            cholesky.L().diagonal().column_vector().iter().any(|pivot| pivot * pivot < 1e-9 * size);
+        Some((cholesky, is_singular))
+    }
+
+    /// `None` if, from a `start`, these weights leave a direction open: it would keep what the
+    /// start knew of other rows.
+    pub fn solve(
+        &self,
+        job: &Job,
+        weights: &[f64],
+        start: Option<&Solution>,
+    ) -> Result<Option<Solution>> {
+        let (size, contrasts) = (self.rank + 1, self.likelihood.contrasts);
+        let typical_weight = sum(weights, |weight| weight) / weights.len() as f64;
+        let mut point = Col::from_fn(size * contrasts, |i| {
+            start.map_or(0.0, |start| start.point[(i % size, i / size)])
+        });
+        let mut step: Col<f64> = Col::zeros(point.nrows());
+        let (mut curvature, mut is_fresh, mut last_length) = (None, true, f64::INFINITY);
+        for _ in 0..MAX_STEPS {
+            job.check()?;
+            let both = Mat::from_fn(size, 2 * contrasts, |i, j| {
+                [&point, &step][j / contrasts][j % contrasts * size + i]
+            });
+            let derivatives = self.likelihood.derivatives(job, weights, both.as_ref(), is_fresh)?;
+            let gradient = ColRef::from_slice(&derivatives.gradient) - &self.penalty * &point;
+            // A step is sure to have gained if it is still uphill, or moved no log-odds far.
+            if gradient.transpose() * &step < 0.0 && derivatives.largest_change > 1.0 {
+                step *= 0.5;
+                point -= &step;
+                is_fresh = true;
+                continue;
+            }
+            if is_fresh {
+                match Self::factorize(self.likelihood.hessian(&derivatives) + &self.penalty) {
+                    Some((_, true)) | None if start.is_some() => return Ok(None),
+                    Some((cholesky, _)) => curvature = Some(cholesky),
+                    None => break,
+                }
+            }
+            let Some(curvature) = &curvature else { break };
+            step = curvature.solve(&gradient);
+            point += &step;
+            let length = step.norm_l2();
+            let rate = if is_fresh { (30.0 * length).min(1.0) } else { length / last_length };
+            let gain = gradient.transpose() * &step / typical_weight;
+            if length * rate < TOLERANCE || is_fresh && gain < TOLERANCE * TOLERANCE {
+                return Ok(Some(Solution {
+                    point: self.shaped(point.as_ref()),
+                    is_separated: false,
+                }));
+            }
+            // Steps that stay long and gain nothing are running off to infinity.
+            if is_fresh && gain < 1e-9 && derivatives.largest_change > 0.5 {
+                break;
+            }
+            // An old Hessian serves for as long as the steps shrink fast.
+            is_fresh = if is_fresh { length > 0.1 } else { rate > 0.1 };
+            last_length = length;
+        }
+        Ok(Some(Solution { point: self.shaped(point.as_ref()), is_separated: true }))
+    }
+
+    pub fn fit(&self, job: &Job) -> Result<Solution> {
+        Ok(self.solve(job, &self.weights, None)?.expect("a fit without a start always ends"))
+    }
+
+    /// In the basis, the constant first, with a column for each contrast.
+    pub fn coefficients(&self, solution: &Solution) -> Mat<f64> {
+        &self.whitening * &solution.point
+    }
+
+    /// For two classes, a matrix whose product with its transpose is the inverse Hessian.
+    fn inverse_root(&self, job: &Job, solution: &Solution) -> Result<Mat<f64>> {
+        require!(
+            self.likelihood.contrasts == 1,
+            "this needs two classes, not {}",
+            self.likelihood.contrasts + 1
+        );
+        let at_rest =
+            Mat::from_fn(
+                self.rank + 1,
+                2,
+                |i, j| if j == 0 { solution.point[(i, 0)] } else { 0.0 },
+            );
+        let derivatives =
+            self.likelihood.derivatives(job, &self.weights, at_rest.as_ref(), true)?;
+        Ok(match Self::factorize(self.likelihood.hessian(&derivatives) + &self.penalty) {
+            Some((cholesky, _)) => invert_upper(cholesky.L().transpose()),
+            None => Mat::full(self.rank + 1, self.rank + 1, f64::NAN),
+        })
+    }
+
+    /// A matrix whose product with its transpose is the covariance of the coefficients.
+    pub fn covariance_root(&self, job: &Job, solution: &Solution) -> Result<Mat<f64>> {
+        Ok(&self.whitening * self.inverse_root(job, solution)?)
+    }
+
+    /// Each row's log-odds after one Newton step away from it (Rad and Maleki, 2020).
+    fn approximate_loo(&self, job: &Job, solution: &Solution, out: &mut [f64]) -> Result<()> {
+        let root = self.inverse_root(job, solution)?;
+        let factors = |matrix: MatRef<f64>| Factors::new(matrix);
+        let (of_root, of_point, step) = (
+            factors(root.as_ref()),
+            factors(solution.point.as_ref()),
+            self.likelihood.panels[0].rows(),
+        );
+        let scratch = || Ok((Panel::new(step, self.rank + 1)?, Panel::new(step, 1)?));
+        let tasks = self
+            .likelihood
+            .panels
+            .iter()
+            .zip(self.likelihood.classes.chunks(step).zip(self.weights.chunks(step)));
+        job.for_each_with(
+            out.len() * (20 + self.rank),
+            tasks.zip(out.chunks_mut(step)),
+            scratch,
+            |(white, odds), ((panel, (classes, weights)), out)| {
+                multiply(panel, &of_root, white);
+                multiply(panel, &of_point, odds);
+                for (row, (slot, &odds)) in out.iter_mut().zip(odds.column(0)).enumerate() {
+                    let pull = weights[row]
+                        * (0..=self.rank).map(|j| white.column(j)[row].powi(2)).sum::<f64>();
+                    let chance = 1.0 / (1.0 + (-odds).exp());
+                    *slot = odds
+                        - pull * (classes[row] - chance)
+                            / (1.0 - pull * chance * (1.0 - chance)).max(f64::EPSILON);
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// For each candidate and contrast, the log-odds of the test rows, and whether any fit was
+/// separated. Without splits, it is approximate leave-one-out.
+pub fn held_out(
+    job: &Job,
+    sample: &Sample,
+    classes: usize,
+    splits: Option<&Splits>,
+    candidates: &[Candidate],
+) -> Result<(Vec<f64>, bool)> {
+    let (terms, is_separated) = (terms_for(sample, candidates)?, AtomicBool::new(false));
+    let mut all = Vec::new();
+    for &candidate in candidates {
+        let whole = Logistic::new(job, &terms, (sample, sample.all_rows()), classes, candidate)?;
+        let start = whole.fit(job)?;
+        let note = |solution: &Solution| {
+            is_separated.fetch_or(solution.is_separated && candidate.ridge == 0.0, Relaxed)
+        };
+        let Some(splits) = splits else {
+            require!(
+                !(start.is_separated && candidate.ridge == 0.0),
+                "a plane separates the classes, so approximate leave-one-out would be far too hopeful; set ridge above 0, or use K-fold"
+            );
+            let mut out = memory::zeros(sample.y.len())?;
+            whole.approximate_loo(job, &start, &mut out)?;
+            all.push(out);
+            continue;
+        };
+        let nanoseconds = splits.count().saturating_mul(5000 + sample.y.len() * (10 + terms.len()));
+        all.push(splits.predictions(job, (classes - 1, nanoseconds), |split, out| {
+            let (train, test) = (splits.train(split)?, splits.test(split));
+            if !start.is_separated {
+                let mut weights: Vec<f64> = memory::zeros(sample.y.len())?;
+                train.iter().for_each(|&row| weights[row as usize] += whole.weights[row as usize]);
+                if let Some(solution) = whole
+                    .solve(job, &weights, Some(&start))?
+                    .filter(|solution| !solution.is_separated)
+                {
+                    return whole.basis.predict(
+                        job,
+                        &sample.x,
+                        test,
+                        whole.coefficients(&solution).as_ref(),
+                        out,
+                    );
+                }
+            }
+            // Where the answer depends on the path, the path must know nothing of the test rows.
+            let alone =
+                Logistic::new(job, &terms, (sample, Rows::Listed(&train)), classes, candidate)?;
+            let solution = alone.fit(job)?;
+            note(&solution);
+            alone.basis.predict(job, &sample.x, test, alone.coefficients(&solution).as_ref(), out)
+        })?);
+    }
+    let mut out = memory::with_capacity(all.iter().map(Vec::len).sum())?;
+    all.into_iter().for_each(|part| out.extend(part));
+    Ok((out, is_separated.into_inner()))
+}

@@ -1,0 +1,37 @@
+"""Every example runs. Each asserts nothing itself, so what it teaches is checked here."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+LESSONS = {
+    "01_auto_degree": lambda own: own["loo"].one_se == {"degree": 2},
+    "02_flexibility": lambda own: (
+        (np.diff(own["ten_fold"].training) <= 0).all() and own["ten_fold"].test.min() > 1
+    ),
+    "03_decision_boundaries": lambda own: all(
+        result.test.min() > own["bayes_error"] - 0.005 for result in own["results"]
+    ),
+    "04_bias_and_variance": lambda own: (
+        own["errors"]["hold-out"].mean()
+        > own["errors"]["5-fold"].mean()
+        > own["errors"]["leave-one-out"].mean()
+    ),
+    "05_stepwise": lambda own: own["result"].model.selected_[:2] == ["weight", "year"],
+    "06_threshold": lambda own: own["result"].false_negative_rate < 0.1,
+    "07_wrong_and_right": lambda own: all(
+        wrong < 0.35 < 0.42 < right < 0.58 for wrong, right in own["rates"]
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.py")), ids=lambda path: path.stem)
+def test_the_example_shows_its_lesson(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert LESSONS[path.stem](runpy.run_path(path, run_name="__main__"))
+    pyplot.close("all")

@@ -1,0 +1,47 @@
+import bootfold as bf
+import numpy as np
+import pytest
+from bootfold.models import KNNClassifier, Linear
+from support import SIGMAS, least_squares, normal
+
+X = normal(40, 3)
+Y = X[:, 0] + normal(40, seed=1)
+
+
+def test_each_method_equals_its_definition():
+    resamples, fitted = bf.bootstrap_indices(40, 50, rng=1), least_squares(X, Y, X)
+    losses = np.array([(least_squares(X[rows], Y[rows], X) - Y) ** 2 for rows in resamples])
+    is_out = np.array([~np.isin(range(40), rows) for rows in resamples])
+    training, gamma = np.mean((fitted - Y) ** 2), np.mean((fitted[:, None] - Y) ** 2)
+    out_of_bag = np.mean((losses * is_out).sum(axis=0) / is_out.sum(axis=0))
+    weight = 0.632 / (1 - 0.368 * (out_of_bag - training) / (gamma - training))
+    expected = {
+        "oob": out_of_bag,
+        ".632": 0.368 * training + 0.632 * out_of_bag,
+        ".632+": (1 - weight) * training + weight * out_of_bag,
+        "optimism": training + losses.mean() - np.take_along_axis(losses, resamples, axis=1).mean(),
+    }
+    for method, value in expected.items():
+        assert bf.bootstrap_error(
+            Linear(), X, Y, method=method, n_resamples=50, rng=1
+        ).estimate == pytest.approx(value)
+
+
+def test_the_plus_is_clipped_at_the_no_information_rate():
+    # Each row's nearest other row has the other class.
+    x, y = np.arange(60), np.arange(60) % 2
+    result = bf.bootstrap_error(KNNClassifier(1), x, y, rng=1)
+    assert (result.training, result.no_information) == (0, 0.5)
+    assert result.out_of_bag > 0.5
+    assert result.estimate == pytest.approx(0.632 * result.out_of_bag + 0.368 * 0.5)
+    assert bf.bootstrap_error(
+        KNNClassifier(1), x, y, score="accuracy", rng=1
+    ).estimate == pytest.approx(1 - result.estimate)
+
+
+def test_groups_are_drawn_whole():
+    groups = np.arange(200) // 4
+    x, y = normal(50)[groups], normal(50, seed=1)[groups] > 0
+    assert bf.bootstrap_error(
+        KNNClassifier(1), x, y, groups=groups, method="oob", rng=1
+    ).estimate == pytest.approx(0.5, abs=SIGMAS * np.sqrt(0.25 / 50))
