@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test lint bench coverage
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -32,3 +32,6 @@ lint: $(VENV)/test.installed
 
 bench: $(VENV)/bench.installed build
 	$(BIN)/python benches/run.py $(CASES)
+
+coverage: $(VENV)/test.installed build
+	$(BIN)/python benches/run_coverage.py $(TABLES)

@@ -27,6 +27,8 @@ class Race:
     by_hand: dict[str, Call] = field(default_factory=dict)
     #: Turns a call's output into those numbers, outside the timing.
     digest: Callable[[Any], Any] = lambda answer: answer
+    #: Whether the peers do the same job, so that the ratio counts in the mean.
+    is_like_for_like: bool = True
 
 
 class Case:
@@ -86,7 +88,7 @@ def _duration(seconds: float) -> str:
 
 
 def _ratio(ratio: float, target: float | None) -> str:
-    shown = f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
+    shown = f"{ratio:.2f}×" if ratio < 2 else f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
     return (
         shown
         if target is None
@@ -111,7 +113,8 @@ def run(cases: Sequence[Case], verbose: bool) -> None:
                     f"{case.name}: bootfold gives {ours.answer}, but {name} {peer.answer}"
                 )
         fastest = min(race.libraries, key=lambda name: peers[name].seconds)
-        ratios.append(peers[fastest].seconds / ours.seconds)
+        ratio = peers[fastest].seconds / ours.seconds
+        ratios += [ratio] * race.is_like_for_like
         others = [
             f"{name} "
             f"{_ratio(peer.seconds / ours.seconds, case.targets.get(name.replace(' ', '_')))}"
@@ -120,9 +123,10 @@ def run(cases: Sequence[Case], verbose: bool) -> None:
         ]
         cells = [case.name, _duration(ours.seconds), f"{ours.megabytes:.0f}", fastest]
         cells += [_duration(peers[fastest].seconds), f"{peers[fastest].megabytes:.0f}"]
-        cells += [_ratio(ratios[-1], case.targets.get("library")), "; ".join(others)]
+        cells += [_ratio(ratio, case.targets.get("library")), "; ".join(others)]
         print("| " + " | ".join(cells) + " |", flush=True)
     print(
-        f"\nGeometric mean over {len(ratios)} jobs: {statistics.geometric_mean(ratios):.1f}× the "
+        f"\nGeometric mean over {len(ratios)} jobs: "
+        f"{statistics.geometric_mean(ratios or [1]):.1f}× the "
         "fastest library."
     )

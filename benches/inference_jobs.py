@@ -7,12 +7,13 @@ from typing import Any
 
 import bootfold as bf
 import numpy as np
+import pandas as pd
 import plain_python
 import rapidstats
 import scipy.stats
 import tsbootstrap
 import tuned_numba
-from arch.bootstrap import IIDBootstrap
+from arch.bootstrap import IIDBootstrap, StationaryBootstrap
 from foostrap import foostrap
 from harness import Call, Race
 
@@ -165,3 +166,119 @@ def bootstrap_indices(n: int, count: int) -> Race:
     libraries = {"numpy": lambda: np.random.default_rng(1).integers(n, size=(count, n))}
     tolerance = 5 * n * np.sqrt(2 / 12 / (n * count))
     return Race(lambda: bf.bootstrap_indices(n, count, rng=1), libraries, tolerance, digest=np.mean)
+
+
+def default_mean(n: int) -> Race:
+    """Our default interval against the peers' BCa."""
+    x, count = normal(n), 9999
+    libraries = {
+        "foostrap": with_foostrap(x, "mean", count, "BCa"),
+        "rapidstats": with_rapidstats("mean", (x,), count, "BCa"),
+    }
+    return race(
+        ours(x, "mean", count, "auto"), count, libraries | with_scipy((x,), np.mean, count, "BCa")
+    )
+
+
+def median(n: int) -> Race:
+    x, count = normal(n), resamples_for(n)
+    libraries = with_scipy((x,), np.median, count) | {
+        "foostrap": with_foostrap(x, "quantile", count),
+        "tsbootstrap": with_tsbootstrap(x, ("quantile", 0.5), count),
+    }
+    return race(ours(x, "median", count), count, libraries)
+
+
+def auc(n: int) -> Race:
+    truth, count = np.arange(n) % 3 == 0, resamples_for(n)
+    score = normal(n) + truth
+    return race(
+        ours((truth, score), "auc", count, paired=True),
+        count,
+        {"rapidstats": with_rapidstats("roc_auc", (truth, score), count)},
+    )
+
+
+def stationary_blocks(n: int) -> Race:
+    x, count = np.convolve(normal(n + 9), np.ones(10), "valid"), resamples_for(n)
+    libraries = {
+        "tsbootstrap": with_tsbootstrap(
+            x, "mean", count, tsbootstrap.StationaryBlock(avg_block_length=20)
+        ),
+        "arch": lambda: ends(StationaryBootstrap(20, x, seed=1).apply(np.mean, count)),
+    }
+    return race(ours(x, "mean", count, scheme=bf.Blocks(20)), count, libraries)
+
+
+def clustered_ratio(n: int, clusters: int) -> Race:
+    rng, count = np.random.default_rng(0), 9999
+    events = pd.DataFrame(
+        {
+            "user": rng.integers(clusters, size=n),
+            "clicks": rng.random(n),
+            "views": 1 + rng.random(n),
+        }
+    )
+
+    def by_scipy() -> Any:
+        clicks, views = events.groupby("user").sum().to_numpy().T.copy()
+        return min(
+            with_scipy((clicks, views), lambda a, b, axis: a.sum(axis) / b.sum(axis), count).items()
+        )[1]()
+
+    ratio = bf.stats.sum("clicks") / bf.stats.sum("views")
+    return race(ours(events, ratio, count, clusters="user"), count, {"pandas and SciPy": by_scipy})
+
+
+def permuted_means(n: int) -> Race:
+    a, b = normal(2, n)
+
+    def by_scipy(batch: int) -> Call:
+        return lambda: (
+            scipy.stats.permutation_test(
+                (a, b), lambda a, b, axis: a.mean(axis) - b.mean(axis), batch=batch, rng=1
+            ).pvalue
+        )
+
+    libraries = {
+        f"SciPy (batch {batch})": by_scipy(batch)
+        for batch in (max(2**15 // n, 1), max(2**18 // n, 2))
+    }
+    return Race(lambda: bf.permutation_test((a, b), rng=1).pvalue, libraries, 5 * np.sqrt(2 / 9999))
+
+
+def _against_one_pass(data: tuple[np.ndarray, ...], name: str, one_pass: Call) -> Race:
+    """No library finishes, so the peer is the statistic itself, computed once."""
+    return Race(
+        lambda: bf.bootstrap(data, name, paired=True, rng=1).estimate,
+        {"numpy, once": one_pass},
+        1e-12,
+        is_like_for_like=False,
+    )
+
+
+def conversion_rate(n: int) -> Race:
+    x = (normal(n) > 2).astype(float)
+    return _against_one_pass((x,), "mean", x.mean)
+
+
+def f1(n: int) -> Race:
+    truth, said = (normal(2, n).cumsum(axis=0) > 1).astype(float)
+    return _against_one_pass(
+        (truth, said), "f1", lambda: 2 * (truth * said).sum() / (truth.sum() + said.sum())
+    )
+
+
+def ols(n: int, p: int) -> Race:
+    table, count = normal(n, p + 1), resamples_for(n)
+    y, X = table[:, 0], np.column_stack([np.ones(n), table[:, 1:]])
+
+    def by_scipy() -> Any:
+        def fit(rows: np.ndarray) -> np.ndarray:
+            return np.linalg.lstsq(X[rows], y[rows])[0]
+
+        return scipy.stats.bootstrap(
+            (np.arange(n),), fit, n_resamples=count, method="percentile", batch=50, rng=1
+        ).confidence_interval
+
+    return race(ours(table, bf.stats.ols(0), count), count, {"SciPy and lstsq": by_scipy})

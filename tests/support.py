@@ -56,6 +56,8 @@ def standard_error_of_spread(replicates):
 
 def assert_same_law(a, b):
     """Two sets of replicates agree in mean, in spread, and at every point of their cdf."""
+    if np.ptp(np.concatenate([a, b])) <= 1e-12 * abs(a[0]):
+        return
     assert abs(a.mean() - b.mean()) <= SIGMAS * np.sqrt(a.var() / len(a) + b.var() / len(b))
     assert abs(a.std() - b.std()) <= SIGMAS * np.hypot(*map(standard_error_of_spread, (a, b)))
     # Just above each value, so that ties which differ by rounding fall on one side.

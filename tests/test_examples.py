@@ -23,6 +23,22 @@ LESSONS = {
     ),
     "05_stepwise": lambda own: own["result"].model.selected_[:2] == ["weight", "year"],
     "06_threshold": lambda own: own["result"].false_negative_rate < 0.1,
+    "08_two_assets": lambda own: (
+        own["result"].standard_error == pytest.approx(own["truth"].standard_error, rel=0.3)
+    ),
+    "09_variance": lambda own: (
+        np.ptp(own["errors"]["heavy-tailed"][1:]) < np.ptp(own["errors"]["heavy-tailed"][::2]) / 2
+    ),
+    "10_regression": lambda own: (
+        own["rows"].standard_error > 1.1 * own["formula"].standard_errors
+    ).all(),
+    "11_ab_test": lambda own: (
+        own["result"]["lift"].standard_error > 1.2 * own["by_row"].standard_error
+    ),
+    "12_auc_difference": lambda own: (
+        own["result"]["difference"].standard_error < own["result"]["full"].standard_error
+    ),
+    "13_sharpe_ratio": lambda own: own["blocks"].standard_error > own["rows"].standard_error,
     "07_wrong_and_right": lambda own: all(
         wrong < 0.35 < 0.42 < right < 0.58 for wrong, right in own["rates"]
     ),

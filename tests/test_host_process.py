@@ -116,7 +116,7 @@ def test_running_out_of_memory_raises_and_the_next_call_works():
     import resource
     resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
     try:
-        bf.bootstrap([1, 2, 6], "mean", n_resamples=10**9)
+        bf.bootstrap([1, 2, 6], "mean", n_resamples=10**9, method="basic")
     except MemoryError as error:
         print(error, bf.bootstrap([1, 2, 6], "mean").estimate)
     """

@@ -11,6 +11,15 @@ __version__: str
 Resources: TypeAlias = tuple[int, Callable[[float], None] | None]
 #: A built-in statistic's name, columns, mask and options.
 Leaf: TypeAlias = tuple[str, Sequence[Floats], Array | None, Sequence[float]]
+#: The number of rows, each row's cluster, and the bounds of the strata.
+Design: TypeAlias = tuple[int, Codes | None, Sequence[int]]
+#: A name, a block length, and values to draw from.
+Scheme: TypeAlias = tuple[str, float, Floats | None]
+#: The last three are the seed, the pairs of leaves to studentize, and the jackknife: 0 for none, 1
+#: for enough to tell BCa's acceleration, 2 for every unit.
+Request: TypeAlias = tuple[Sequence[Leaf], Design, Scheme, int, Sequence[tuple[int, int]], int]
+#: The estimate, the replicates, and the jackknife's values, frequencies and strata.
+Outcome: TypeAlias = tuple[Floats, Floats, tuple[Floats, list[float] | None, list[int]] | None]
 #: X, y and the weights.
 Data: TypeAlias = tuple[Floats, Floats, Floats | None]
 #: The test rows with their bounds, and the training rows unless they are the rest.
@@ -36,6 +45,19 @@ def fold_labels(
     seed: int | None,
     resources: Resources,
 ) -> None: ...
+def fill_units(
+    out: Codes, design: Design, scheme: Scheme, first: int, seed: int, resources: Resources
+) -> None: ...
+def fill_labels(
+    out: Codes,
+    design: Design,
+    labels: Codes,
+    resamples: int,
+    first: int,
+    seed: int,
+    resources: Resources,
+) -> int | None: ...
+def deletion_groups(design: Design, seed: int) -> tuple[Codes, list[int]]: ...
 def hold_out(strata: Codes, size: int, seed: int) -> Flags: ...
 def complement(test: Codes, out: Array, resources: Resources) -> None: ...
 def factorize(keys: Array) -> tuple[Codes, Codes]: ...
@@ -43,13 +65,17 @@ def group_positions(codes: Codes, levels: int) -> tuple[Codes, Bounds]: ...
 
 # Statistics
 def bootstrap(
-    leaves: Sequence[Leaf],
-    rows: int,
+    requests: Sequence[Request], resamples: int, resources: Resources
+) -> list[Outcome]: ...
+def permute(
+    samples: Sequence[Sequence[Leaf]],
+    design: Design,
+    labels: Codes,
     resamples: int,
-    jackknife: bool,
     seed: int,
     resources: Resources,
-) -> tuple[Floats, Floats, Floats]: ...
+) -> tuple[list[Floats], int | None]: ...
+def distinct(values: Floats, most: int, resources: Resources) -> list[int] | None: ...
 def evaluate(
     leaves: Sequence[Leaf],
     bounds: Bounds,
@@ -67,6 +93,7 @@ def loo_residuals(
 def linear_fit(
     data: Data, intercept: bool, candidate: Candidate, resources: Resources
 ) -> tuple[Polynomial, list[int], int, list[float]]: ...
+def linear_influence(data: Data, resources: Resources) -> Floats: ...
 def logistic_fit(
     data: Data, classes: int, candidate: Candidate, with_errors: bool, resources: Resources
 ) -> tuple[Polynomial, bool, int, list[float]]: ...

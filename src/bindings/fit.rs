@@ -137,6 +137,17 @@ pub fn linear_fit<'py>(
     Ok((polynomial(py, &fit.basis, fit.coefficients.as_ref())?, fit.selected, fit.ranks[0], errors))
 }
 
+/// `(XᵀX)⁻¹Xᵀ`: how each row's response moves each coefficient.
+#[pyfunction]
+pub fn linear_influence<'py>(
+    py: Python<'py>,
+    data: Data,
+    resources: Resources,
+) -> PyResult<NewGrid<'py>> {
+    let sample = data.sample()?;
+    grid(py, resources.run(py, |job| linear::influence(job, &sample))?, sample.y.len())
+}
+
 /// The fit, whether it is separated, its rank, and if asked its standard errors.
 #[pyfunction]
 pub fn logistic_fit<'py>(
@@ -234,7 +245,7 @@ pub fn predict<'py>(
             .collect();
         let coefficients = faer::Mat::from_fn(own.columns(), own.rows(), |i, j| own.get(j, i));
         let mut out = memory::zero_grid(own.rows(), x.rows())?;
-        let basis = Basis { terms: &terms, intercept: true, frames };
+        let basis = Basis { terms, intercept: true, frames };
         basis.predict(
             job,
             &x,

@@ -2,8 +2,12 @@
 
 use super::arrays::{NewGrid, NewVector, Vector, grid, offsets, optional};
 use super::call::Resources;
-use crate::draw::{Seed, Units};
-use crate::reduce::bootstrap::Problem;
+use super::design::{Design, SchemeSpec};
+use crate::draw::Seed;
+use crate::draw::relabel::Relabelling;
+use crate::reduce::bootstrap::{Deletions, Outcome, Problem, run_all};
+use crate::reduce::cells::Columns;
+use crate::reduce::permutation::null_distribution;
 use crate::reduce::{Segments, Spec, Summary};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -20,30 +24,74 @@ pub fn specs<'a>(leaves: &'a [Leaf]) -> PyResult<Vec<Spec<'a>>> {
     leaves.iter().map(spec).collect()
 }
 
+/// The leaves, design, scheme, seed, pairs to studentize, and how much of a jackknife is wanted.
+#[derive(FromPyObject)]
+pub struct Request<'py>(Vec<Leaf<'py>>, Design<'py>, SchemeSpec<'py>, u64, Vec<(usize, usize)>, u8);
+
+impl Request<'_> {
+    fn problem(&self, resamples: usize) -> PyResult<Problem<'_>> {
+        let Self(leaves, design, scheme, seed, pairs, jackknife) = self;
+        let jackknife = [Deletions::None, Deletions::Enough, Deletions::EveryUnit]
+            [usize::from(*jackknife).min(2)];
+        Ok(Problem {
+            specs: specs(leaves)?,
+            units: design.units()?,
+            scheme: scheme.scheme()?,
+            seed: Seed(*seed),
+            resamples,
+            pairs: pairs.clone(),
+            jackknife,
+        })
+    }
+}
+
+/// The values, their frequencies if they have any, and the bounds of the strata.
+type JackknifeArrays<'py> = (NewGrid<'py>, Option<Vec<f64>>, Vec<usize>);
+type OutcomeArrays<'py> = (NewGrid<'py>, NewGrid<'py>, Option<JackknifeArrays<'py>>);
+
 #[pyfunction]
 pub fn bootstrap<'py>(
     py: Python<'py>,
-    leaves: Vec<Leaf>,
-    rows: usize,
+    requests: Vec<Request>,
     resamples: usize,
-    jackknife: bool,
+    resources: Resources,
+) -> PyResult<Vec<OutcomeArrays<'py>>> {
+    let problems =
+        requests.iter().map(|request| request.problem(resamples)).collect::<PyResult<Vec<_>>>()?;
+    let arrays = |Outcome { estimate, replicates, jackknife }| {
+        let width = estimate.len();
+        let jackknife = jackknife
+            .map(|own| {
+                PyResult::Ok((grid(py, own.values, own.outputs)?, own.frequencies, own.bounds))
+            })
+            .transpose()?;
+        Ok((grid(py, estimate, width)?, grid(py, replicates, width)?, jackknife))
+    };
+    resources.run(py, |job| run_all(job, &problems))?.into_iter().map(arrays).collect()
+}
+
+/// Each sample's values, and whether every arrangement was listed.
+#[pyfunction]
+pub fn permute<'py>(
+    py: Python<'py>,
+    samples: Vec<Vec<Leaf>>,
+    design: Design,
+    labels: Vector<u32>,
+    resamples: usize,
     seed: u64,
     resources: Resources,
-) -> PyResult<(NewVector<'py>, NewGrid<'py>, NewGrid<'py>)> {
-    let problem = Problem {
-        specs: specs(&leaves)?,
-        units: Units::plain(rows)?,
-        seed: Seed(seed),
-        resamples,
-        jackknife,
-    };
-    let outcome = resources.run(py, |job| problem.run(job))?;
-    let width = outcome.estimate.len();
-    Ok((
-        outcome.estimate.into_pyarray(py),
-        grid(py, outcome.replicates, width)?,
-        grid(py, outcome.jackknife, width)?,
-    ))
+) -> PyResult<(Vec<NewVector<'py>>, Option<usize>)> {
+    let samples = samples.iter().map(|leaves| specs(leaves)).collect::<PyResult<Vec<_>>>()?;
+    let (units, labels) = (design.units()?, labels.as_slice()?);
+    let (values, exact) = resources.run(py, |job| {
+        let relabelling = Relabelling::new(&units, labels, resamples, Seed(seed))?;
+        let exact = relabelling.exact_count();
+        Ok((
+            null_distribution(job, &samples, &units, &relabelling, exact.unwrap_or(resamples))?,
+            exact,
+        ))
+    })?;
+    Ok((values.into_iter().map(|values| values.into_pyarray(py)).collect(), exact))
 }
 
 #[pyfunction]
@@ -59,6 +107,21 @@ pub fn evaluate<'py>(
     let values = resources
         .run(py, |job| Segments { bounds: &bounds, weights, outside }.evaluate(job, &specs))?;
     Ok(values.into_iter().map(|values| values.into_pyarray(py)).collect())
+}
+
+/// The first row of each distinct value, unless there are more than `most`.
+#[pyfunction]
+pub fn distinct(
+    py: Python,
+    values: Vector,
+    most: usize,
+    resources: Resources,
+) -> PyResult<Option<Vec<usize>>> {
+    let values = values.as_slice()?;
+    let cells = resources.run(py, |job| {
+        Columns { numbers: vec![values], masks: Vec::new() }.cells(job, 0..values.len(), most)
+    })?;
+    Ok(cells.map(|cells| cells.into_iter().map(|(row, _)| row).collect()))
 }
 
 #[pyfunction]

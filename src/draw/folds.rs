@@ -3,6 +3,7 @@
 use super::indices::uniform_indices;
 use super::labels::group_positions;
 use super::stream::{Seed, below, shuffle};
+use super::units::Units;
 use crate::runtime::{Job, Result, memory, require};
 
 /// Writes each row's fold. Without a seed nothing is shuffled, and plain folds are consecutive.
@@ -163,6 +164,31 @@ fn grouped_folds(
         }
     }
     Ok(())
+}
+
+/// Up to this many units, a jackknife that must evaluate afresh deletes each one.
+pub const EXACT_JACKKNIFE: usize = 2000;
+
+/// Each unit's group, with the bounds of the groups' strata. A large design is dealt at random into
+/// about a thousand groups, at least two to a stratum; in a small one each unit is its own.
+pub fn deletion_groups(units: &Units, seed: Seed) -> Result<(Vec<u32>, Vec<usize>)> {
+    let (mut groups, mut bounds) =
+        (memory::collect(0..units.count() as u32)?, memory::with_capacity(units.bounds().len())?);
+    let mut scalar = seed.scalar();
+    bounds.push(0);
+    for stratum in units.strata() {
+        let (first, own) = (bounds[bounds.len() - 1], &mut groups[stratum]);
+        let mut count = own.len();
+        if units.count() > EXACT_JACKKNIFE {
+            count = (own.len() * (EXACT_JACKKNIFE / 2) / units.count()).max(2).min(count);
+            own.iter_mut()
+                .zip((first..first + count).cycle())
+                .for_each(|(slot, group)| *slot = group as u32);
+            shuffle(&mut scalar, own);
+        }
+        bounds.push(first + count);
+    }
+    Ok((groups, bounds))
 }
 
 /// Writes the rows that are not in `test`, which is ascending, to `train`.

@@ -1,6 +1,7 @@
 //! Resamples as lists of rows, for `bootstrap_indices` and for callbacks.
 
-use super::stream::{Seed, Stream};
+use super::stream::{Seed, Stream, below};
+use super::units::Units;
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, require};
 
@@ -36,6 +37,29 @@ pub fn uniform_indices<T: Send>(
         });
         Ok(())
     })
+}
+
+/// Fills `out` with the units of one resample after another, from resample `first` on.
+pub fn resampled_units(
+    job: &Job,
+    seed: Seed,
+    units: &Units,
+    first: usize,
+    out: &mut [u32],
+) -> Result<()> {
+    let count = units.count();
+    if units.strata().len() == 1 {
+        return uniform_indices(job, seed, (count as u32, first * count), out, |unit| unit);
+    }
+    vectorized!(simd => for (replicate, out) in (first as u64..).zip(out.chunks_mut(count)) {
+        let mut stream = Stream::new(simd, seed.child(replicate));
+        for stratum in units.strata() {
+            let (start, len, is_knifed) = (stratum.start as u32, stratum.len() as u32, units.is_knifed(stratum.len()));
+            let left_out = if is_knifed { below(&mut stream.scalar, len) } else { len };
+            stream.fill_with(len - u32::from(is_knifed), &mut out[stratum], |unit| start + unit + u32::from(unit >= left_out));
+        }
+    });
+    Ok(())
 }
 
 /// Copies the listed rows of `source`, each `width` bytes long, to `out`.

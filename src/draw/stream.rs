@@ -89,6 +89,18 @@ impl<S: Simd> Stream<S> {
         }
         self.lanes = lanes;
     }
+
+    /// Fills `out` with `convert` of uniform draws from `0..bound`.
+    #[inline(always)]
+    pub fn fill_with<T>(&mut self, bound: u32, out: &mut [T], convert: impl Fn(u32) -> T) {
+        let mut draws = [[0; 16]; 8];
+        for out in out.chunks_mut(16 * draws.len()) {
+            self.uniform(bound, &mut draws[..out.len().div_ceil(16)]);
+            out.iter_mut()
+                .zip(draws.as_flattened())
+                .for_each(|(slot, &draw)| *slot = convert(draw));
+        }
+    }
 }
 
 #[cold]

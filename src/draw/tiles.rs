@@ -50,6 +50,11 @@ pub trait Draw: Sync {
     /// divides 16, and work starts at multiples of it.
     fn block(&self) -> usize;
 
+    /// Roughly, the nanoseconds that one unit's weight takes.
+    fn cost(&self) -> f64 {
+        0.1
+    }
+
     /// Draws one tile for `replicates`, each into a column of `out` from the given row on; up to 63
     /// later rows may be overwritten. `left` carries each replicate's state from tile to tile.
     /// Both have room for whole blocks.

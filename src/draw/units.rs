@@ -1,7 +1,7 @@
 //! The sampling design: what is drawn whole, and within which strata.
 
-use crate::matrix::Weight;
 use crate::runtime::{Result, memory, require};
+use bytemuck::Zeroable;
 use std::ops::Range;
 
 /// The units that a resample draws: rows, or clusters of rows, numbered stratum by stratum.
@@ -10,6 +10,8 @@ pub struct Units<'a> {
     rows: usize,
     clusters: Option<&'a [u32]>,
     bounds: Vec<usize>,
+    /// How many identical rows each row stands for.
+    frequencies: Option<&'a [f64]>,
 }
 
 impl<'a> Units<'a> {
@@ -25,11 +27,23 @@ impl<'a> Units<'a> {
                 && of_row.iter().all(|&unit| (unit as usize) < units)
         });
         require!(is_covered, "the strata do not cover the units");
-        Ok(Self { rows, clusters, bounds })
+        Ok(Self { rows, clusters, bounds, frequencies: None })
     }
 
     pub fn plain(rows: usize) -> Result<Self> {
         Self::new(rows, None, vec![0, rows])
+    }
+
+    pub fn of_cells(frequencies: &'a [f64], bounds: Vec<usize>) -> Result<Self> {
+        Ok(Self { frequencies: Some(frequencies), ..Self::new(frequencies.len(), None, bounds)? })
+    }
+
+    pub fn frequencies(&self) -> Option<&'a [f64]> {
+        self.frequencies
+    }
+
+    pub fn bounds(&self) -> &[usize] {
+        &self.bounds
     }
 
     pub fn rows(&self) -> usize {
@@ -50,12 +64,13 @@ impl<'a> Units<'a> {
 
     /// How many units a stratum stands for.
     pub fn size(&self, stratum: Range<usize>) -> f64 {
-        stratum.len() as f64
+        self.frequencies
+            .map_or(stratum.len() as f64, |frequencies| frequencies[stratum].iter().sum())
     }
 
     /// Whether the units are rows, all in one stratum.
     pub fn is_plain(&self) -> bool {
-        self.clusters.is_none() && self.bounds.len() == 2
+        self.clusters.is_none() && self.frequencies.is_none() && self.bounds.len() == 2
     }
 
     /// Whether a stratum of this size is drawn by the bootknife (Hesterberg, 2004): leave one unit
@@ -67,7 +82,7 @@ impl<'a> Units<'a> {
     }
 
     /// Scratch for [`Units::spread`].
-    pub fn row_weights<W: Weight>(&self) -> Result<Vec<W>> {
+    pub fn row_weights<W: Zeroable>(&self) -> Result<Vec<W>> {
         memory::zeros(self.clusters.map_or(0, <[u32]>::len))
     }
 

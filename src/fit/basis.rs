@@ -42,16 +42,16 @@ impl<'a> Sample<'a> {
 /// The terms of centred and scaled columns. They span the same fits as those of the raw columns,
 /// whose powers are too nearly collinear to compute with.
 #[derive(Clone)]
-pub struct Basis<'a> {
-    pub terms: &'a Terms,
+pub struct Basis {
+    pub terms: Terms,
     pub intercept: bool,
     /// One for each column of `x`, and one for `y`.
     pub frames: Vec<Frame>,
 }
 
-impl<'a> Basis<'a> {
+impl Basis {
     /// Frames from a glance at a few rows. They are nearly always good, but need a check.
-    pub fn sampled(terms: &'a Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
+    pub fn sampled(terms: &Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
         let frames = (0..sample.x.columns() + 1).map(|column| {
             let value = |index| sample.value(rows.get(index), column);
             let centre = if intercept { Frame::sampled_median(rows.len(), value) } else { 0.0 };
@@ -60,13 +60,13 @@ impl<'a> Basis<'a> {
                 .map(|index| (value(index) - centre).abs());
             Frame::new(centre, distances.fold(0.0, f64::max))
         });
-        Ok(Self { terms, intercept, frames: memory::collect(frames)? })
+        Ok(Self { terms: terms.clone(), intercept, frames: memory::collect(frames)? })
     }
 
     /// Frames from the mean and the range of all the rows that have weight.
     pub fn exact(
         job: &Job,
-        terms: &'a Terms,
+        terms: &Terms,
         intercept: bool,
         sample: &Sample,
         rows: Rows,
@@ -91,7 +91,7 @@ impl<'a> Basis<'a> {
             let centre = if intercept { mean.max(low).min(high) } else { 0.0 };
             Frame::new(centre, (high - centre).max(centre - low))
         });
-        Ok(Self { terms, intercept, frames: memory::collect(frames)? })
+        Ok(Self { terms: terms.clone(), intercept, frames: memory::collect(frames)? })
     }
 
     pub fn response(&self) -> Frame {

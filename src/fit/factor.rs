@@ -32,16 +32,16 @@ pub(super) fn shares(
 }
 
 /// The weighted cross products of a basis's panel columns.
-struct Gram<'a> {
-    basis: Basis<'a>,
+struct Gram {
+    basis: Basis,
     lower: Vec<f64>,
 }
 
-impl<'a> Gram<'a> {
+impl Gram {
     /// `None` where there are too few rows for the quick way to work.
     fn of(
         job: &Job,
-        terms: &'a Terms,
+        terms: &Terms,
         intercept: bool,
         sample: &Sample,
         rows: Rows,
@@ -52,7 +52,7 @@ impl<'a> Gram<'a> {
         Self::in_basis(job, Basis::sampled(terms, intercept, sample, rows)?, sample, rows).map(Some)
     }
 
-    fn in_basis(job: &Job, basis: Basis<'a>, sample: &Sample, rows: Rows) -> Result<Self> {
+    fn in_basis(job: &Job, basis: Basis, sample: &Sample, rows: Rows) -> Result<Self> {
         let width = basis.width();
         let parts =
             job.map(rows.len() * width * (width + 40) / 80, shares(rows.len(), width), |share| {
@@ -70,7 +70,7 @@ impl<'a> Gram<'a> {
         Self::total(basis, &parts)
     }
 
-    fn total(basis: Basis<'a>, parts: &[Vec<f64>]) -> Result<Self> {
+    fn total(basis: Basis, parts: &[Vec<f64>]) -> Result<Self> {
         let mut lower: Vec<f64> = memory::zero_grid(basis.width(), basis.width())?;
         for part in parts {
             lower.iter_mut().zip(part).for_each(|(total, part)| *total += part);
@@ -82,12 +82,12 @@ impl<'a> Gram<'a> {
         self.lower[i.max(j) * self.basis.width() + i.min(j)]
     }
 
-    fn factor(&self) -> Result<Option<Factor<'a>>> {
+    fn factor(&self) -> Result<Option<Factor>> {
         self.cholesky(|i, j| self.get(i, j))
     }
 
     /// Factors `entry`, whose rounding errors are as large as those of `self`.
-    fn cholesky(&self, entry: impl Fn(usize, usize) -> f64) -> Result<Option<Factor<'a>>> {
+    fn cholesky(&self, entry: impl Fn(usize, usize) -> f64) -> Result<Option<Factor>> {
         let terms = self.basis.terms.len();
         memory::ensure_room(5 * terms, terms)?;
         let weight = entry(0, 0);
@@ -120,19 +120,14 @@ impl<'a> Gram<'a> {
 }
 
 /// Training sets as all the rows less a test set.
-pub struct Downdates<'a> {
-    whole: Gram<'a>,
+pub struct Downdates {
+    whole: Gram,
     /// Where the test sets make up the whole and take little room, each is read only once.
     of_tests: Vec<Vec<f64>>,
 }
 
-impl<'a> Downdates<'a> {
-    pub fn of(
-        job: &Job,
-        terms: &'a Terms,
-        sample: &Sample,
-        splits: &Splits,
-    ) -> Result<Option<Self>> {
+impl Downdates {
+    pub fn of(job: &Job, terms: &Terms, sample: &Sample, splits: &Splits) -> Result<Option<Self>> {
         let rows = sample.all_rows();
         if !splits.trains_on_the_rest() || splits.count() < 2 || rows.len() <= terms.len() {
             return Ok(None);
@@ -159,7 +154,7 @@ impl<'a> Downdates<'a> {
         sample: &Sample,
         splits: &Splits,
         split: usize,
-    ) -> Result<Option<Factor<'a>>> {
+    ) -> Result<Option<Factor>> {
         let basis = self.whole.basis.clone();
         let test = match self.of_tests.get(split) {
             Some(lower) => Gram { basis, lower: lower.clone() },
@@ -170,8 +165,8 @@ impl<'a> Downdates<'a> {
 }
 
 /// Regressing `target` on any columns of `root` gives the slopes of the centred training set.
-pub struct Factor<'a> {
-    pub basis: Basis<'a>,
+pub struct Factor {
+    pub basis: Basis,
     pub root: Mat<f64>,
     pub target: Vec<f64>,
     /// Of the terms and then the response; zeros without an intercept.
@@ -203,10 +198,10 @@ fn stack(top: MatRef<f64>, rows: usize, bottom: impl Fn(usize, usize) -> f64) ->
     Mat::from_fn(top.nrows() + rows, top.ncols(), entry)
 }
 
-impl<'a> Factor<'a> {
+impl Factor {
     pub fn of(
         job: &Job,
-        terms: &'a Terms,
+        terms: &Terms,
         intercept: bool,
         sample: &Sample,
         rows: Rows,
@@ -223,7 +218,7 @@ impl<'a> Factor<'a> {
         }
     }
 
-    fn by_qr(job: &Job, basis: Basis<'a>, sample: &Sample, rows: Rows) -> Result<Self> {
+    fn by_qr(job: &Job, basis: Basis, sample: &Sample, rows: Rows) -> Result<Self> {
         let width = basis.width();
         let step = rows.len().min(512.max(3 * width));
         let roots =

@@ -8,7 +8,7 @@ use super::splits::Splits;
 use super::terms::Terms;
 use crate::matrix::Rows;
 use crate::runtime::{Job, Result, memory, require};
-use faer::Mat;
+use faer::{Mat, MatRef};
 
 /// Which terms a fit uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,8 +79,8 @@ pub(super) fn for_each_family(
 }
 
 /// Coefficients in a basis, the constant first, with one column for each prediction.
-pub struct Fit<'a> {
-    pub basis: Basis<'a>,
+pub struct Fit {
+    pub basis: Basis,
     pub coefficients: Mat<f64>,
     /// The terms that the last candidate uses.
     pub selected: Vec<usize>,
@@ -89,8 +89,8 @@ pub struct Fit<'a> {
     pub whitening: Mat<f64>,
 }
 
-impl<'a> Fit<'a> {
-    fn from_factor(job: &Job, factor: Factor<'a>, candidates: &[Candidate]) -> Result<Self> {
+impl Fit {
+    fn from_factor(job: &Job, factor: Factor, candidates: &[Candidate]) -> Result<Self> {
         memory::ensure_room(factor.basis.width(), 3 * candidates.len())?;
         let mut coefficients = Mat::zeros(factor.basis.width() - 1, candidates.len());
         let (response, mut selected, mut ranks) =
@@ -110,7 +110,7 @@ impl<'a> Fit<'a> {
 
     pub fn new(
         job: &Job,
-        terms: &'a Terms,
+        terms: &Terms,
         intercept: bool,
         (sample, rows): (&Sample, Rows),
         candidates: &[Candidate],
@@ -148,4 +148,23 @@ pub fn held_out(
             fit.basis.predict(job, &sample.x, test, fit.coefficients.as_ref(), out)
         },
     )
+}
+
+/// `(XᵀX)⁻¹Xᵀ`, with a row for the intercept and for each slope.
+pub fn influence(job: &Job, sample: &Sample) -> Result<Vec<f64>> {
+    let plain = [Candidate { subset: Subset::Degree(1), ridge: 0.0 }];
+    let fit =
+        Fit::new(job, &terms_for(sample, &plain)?, true, (sample, sample.all_rows()), &plain)?;
+    let (raw, (size, rank)) =
+        (fit.basis.raw_coefficients(fit.whitening.as_ref())?, fit.whitening.shape());
+    let to_raw = &fit.whitening * MatRef::from_column_major_slice(&raw, size, rank).transpose();
+    let mut out = memory::zero_grid(size, sample.y.len())?;
+    fit.basis.predict(
+        job,
+        &sample.x,
+        sample.all_rows(),
+        to_raw.as_ref(),
+        out.chunks_mut(sample.y.len()).collect(),
+    )?;
+    Ok(out)
 }

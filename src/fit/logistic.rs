@@ -28,8 +28,8 @@ pub struct Solution {
     pub is_separated: bool,
 }
 
-pub struct Logistic<'a> {
-    pub basis: Basis<'a>,
+pub struct Logistic {
+    pub basis: Basis,
     /// From the ones and the terms to the whitened directions.
     whitening: Mat<f64>,
     likelihood: Likelihood,
@@ -39,11 +39,11 @@ pub struct Logistic<'a> {
     pub rank: usize,
 }
 
-impl<'a> Logistic<'a> {
+impl Logistic {
     /// `sample.y` holds class numbers below `classes`.
     pub fn new(
         job: &Job,
-        terms: &'a Terms,
+        terms: &Terms,
         (sample, rows): (&Sample, Rows),
         classes: usize,
         candidate: Candidate,
@@ -168,7 +168,9 @@ impl<'a> Logistic<'a> {
                 }));
             }
             // Steps that stay long and gain nothing are running off to infinity.
-            if is_fresh && gain < 1e-9 && derivatives.largest_change > 0.5 {
+            let stays_long =
+                derivatives.largest_change > 0.5 && length * (weights.len() as f64).sqrt() > 0.05;
+            if is_fresh && gain < 1e-9 && stays_long {
                 break;
             }
             // An old Hessian serves for as long as the steps shrink fast.

@@ -97,7 +97,7 @@ enum Slopes {
     Shortest { map: Mat<f64>, raw: Mat<f64> },
 }
 
-impl Factor<'_> {
+impl Factor {
     /// Splits `columns` into a largest independent set, in pivot order, and its `Q` and `R`.
     pub(super) fn independent(&self, columns: &[usize]) -> (Vec<usize>, Mat<f64>, Mat<f64>) {
         let noise = |term| self.noise(term);

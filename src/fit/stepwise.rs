@@ -19,7 +19,7 @@ fn project_out(vector: &mut [f64], direction: &[f64], squared_length: f64) {
     vector.iter_mut().zip(direction).for_each(|(value, direction)| *value -= part * direction);
 }
 
-impl Factor<'_> {
+impl Factor {
     /// The first `size` columns to enter.
     pub(super) fn forward_order(&self, job: &Job, size: usize) -> Result<Vec<usize>> {
         // Each waiting column is kept orthogonal to those that have entered.

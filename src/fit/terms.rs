@@ -2,6 +2,7 @@
 
 use crate::runtime::{Result, memory, require};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub const MAX_TERMS: usize = 5000;
 
@@ -9,10 +10,11 @@ pub const MAX_TERMS: usize = 5000;
 pub type Expansion = Vec<(usize, f64)>;
 
 /// The columns, then their products by rising degree, so a lower degree is a prefix.
+#[derive(Clone)]
 pub struct Terms {
     columns: usize,
     /// Each product is an earlier term times a column.
-    products: Vec<(usize, usize)>,
+    products: Arc<Vec<(usize, usize)>>,
 }
 
 impl Terms {
@@ -28,11 +30,12 @@ impl Terms {
             degree <= 1 || count <= MAX_TERMS,
             "degree={degree} on {columns} columns has more than the {MAX_TERMS} terms allowed"
         );
-        let mut terms = Self { columns, products: Vec::new() };
+        let mut terms = Self { columns, products: Arc::default() };
         let mut parent = 0;
         while terms.len() < count {
             let last = terms.factors(parent).next().unwrap_or(0);
-            terms.products.extend((last..columns).map(|column| (parent, column)));
+            Arc::make_mut(&mut terms.products)
+                .extend((last..columns).map(|column| (parent, column)));
             parent += 1;
         }
         Ok(terms)
@@ -69,7 +72,7 @@ impl Terms {
         };
         let positions: BTreeMap<_, _> =
             (0..=self.len()).map(|position| (factors_at(position), position)).collect();
-        for &(parent, column) in &self.products {
+        for &(parent, column) in self.products() {
             let (offset, slope) = line(column);
             let mut product = BTreeMap::new();
             for &(position, coefficient) in &expansions[parent] {

@@ -26,6 +26,10 @@ impl Frame {
         Self { centre, scale, inverse: 1.0 / scale, is_constant: reach == 0.0 }
     }
 
+    pub fn unshifted(self) -> Self {
+        Self { centre: 0.0, ..self }
+    }
+
     pub fn around(centre: f64, values: &[f64]) -> Self {
         Self::new(centre, largest(values, |value| (value - centre).abs()))
     }

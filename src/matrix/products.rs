@@ -15,6 +15,7 @@ use std::ops::Range;
 pub trait Weight: Copy + Into<f64> + Zeroable + Send + Sync {
     fn load<S: Simd>(simd: S, values: &[Self]) -> S::f64s;
     fn wrap(weights: &[Self]) -> Weights<'_>;
+    fn total(weights: impl Iterator<Item = Self>) -> f64;
 }
 
 pub enum Weights<'a> {
@@ -23,6 +24,11 @@ pub enum Weights<'a> {
 }
 
 impl Weight for f64 {
+    #[inline(always)]
+    fn total(weights: impl Iterator<Item = f64>) -> f64 {
+        weights.sum()
+    }
+
     fn wrap(weights: &[f64]) -> Weights<'_> {
         Weights::Real(weights)
     }
@@ -34,6 +40,11 @@ impl Weight for f64 {
 }
 
 impl Weight for u8 {
+    #[inline(always)]
+    fn total(weights: impl Iterator<Item = u8>) -> f64 {
+        weights.map(i64::from).sum::<i64>() as f64
+    }
+
     fn wrap(weights: &[u8]) -> Weights<'_> {
         Weights::Counts(weights)
     }

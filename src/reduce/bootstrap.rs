@@ -1,43 +1,193 @@
-//! A whole compiled bootstrap: the estimate, the replicates and the jackknife.
+//! A whole compiled bootstrap: the estimate, the replicates and the jackknife, by the quickest
+//! route that serves all of its statistics.
 
+use super::cells::Columns;
 use super::features::Features;
+use super::jackknife::Jackknife;
+use super::order_statistics;
 use super::replicate::Reducer;
 use super::statistics::{Spec, Statistics};
-use crate::draw::{Counts, Seed, Units};
+use super::studentize::Studentizer;
+use crate::draw::blocks::{self, Blocks};
+use crate::draw::weights::{Law, RealWeights};
+use crate::draw::{Counts, Multinomial, Seed, Units};
 use crate::runtime::{Job, Result, memory};
 
+/// A binomial draw costs as much as this many rows' counts.
+const ROWS_PER_CELL: usize = 400;
+const MOST_CELLS: usize = 1024;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Scheme<'a> {
+    /// Units with replacement.
+    Units,
+    Blocks(blocks::Kind, f64),
+    Weights(Law<'a>),
+}
+
+#[derive(Clone)]
 pub struct Problem<'a> {
     pub specs: Vec<Spec<'a>>,
     pub units: Units<'a>,
+    pub scheme: Scheme<'a>,
     pub seed: Seed,
     pub resamples: usize,
-    pub jackknife: bool,
+    /// Pairs of statistics whose covariances follow the values in each row of the outcome.
+    pub pairs: Vec<(usize, usize)>,
+    pub jackknife: Deletions,
 }
 
-/// Rows of values, each as long as `estimate`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Deletions {
+    None,
+    /// Enough to tell the acceleration of BCa: groups of units, or one of each kind.
+    Enough,
+    EveryUnit,
+}
+
 pub struct Outcome {
     pub estimate: Vec<f64>,
+    /// Rows like `estimate`; none if that is undefined.
     pub replicates: Vec<f64>,
-    pub jackknife: Vec<f64>,
+    pub jackknife: Option<Jackknife>,
+}
+
+/// Runs `work` with everything set up to reduce draws of these units.
+pub(super) fn with_reducer<T>(
+    job: &Job,
+    (statistics, pairs): (&Statistics, &[(usize, usize)]),
+    (units, total_varies): (&Units, bool),
+    work: impl FnOnce(&Reducer) -> Result<T>,
+) -> Result<T> {
+    let features = Features::new(job, statistics, units, total_varies)?;
+    let studentizer = Studentizer::new(&features, units.count(), pairs)?;
+    work(&Reducer { statistics, features: &features, studentizer: &studentizer, units })
 }
 
 impl Problem<'_> {
-    pub fn run(&self, job: &Job) -> Result<Outcome> {
-        let statistics = Statistics::new(job, &self.specs, self.units.rows())?;
-        let features = Features::new(job, &statistics, &self.units, false)?;
-        let reducer = Reducer { statistics: &statistics, features: &features, units: &self.units };
-        let mut estimate = memory::zeros(reducer.outputs())?;
-        let ones = memory::collect((0..self.units.rows()).map(|_| 1u8))?;
-        for (statistic, outputs) in &statistics.all {
-            statistic.evaluate(job, &ones, &mut estimate[outputs.clone()])?;
-        }
-        if estimate.iter().any(|value| value.is_nan()) {
-            return Ok(Outcome { estimate, replicates: Vec::new(), jackknife: Vec::new() });
-        }
-        let mut replicates = memory::zero_grid(self.resamples, reducer.outputs())?;
-        job.plan(self.resamples);
-        reducer.replicate(job, &Counts::new(&self.units, self.seed)?, &mut replicates)?;
-        let jackknife = if self.jackknife { reducer.jackknife(job)? } else { Vec::new() };
-        Ok(Outcome { estimate, replicates, jackknife })
+    /// A rough guess at the serial time.
+    pub fn nanoseconds(&self) -> usize {
+        (self.units.rows() * 5)
+            .saturating_add(self.resamples.saturating_mul(20 + self.units.count() / 8))
     }
+
+    pub fn run(&self, job: &Job) -> Result<Outcome> {
+        self.specs.iter().try_for_each(|spec| spec.check(self.units.rows()))?;
+        let Some((rows, frequencies, bounds)) = self.distinct_rows(job)? else {
+            return self.resample(job);
+        };
+        let pick = |column: &[f64]| rows.iter().map(|&row| column[row]).collect::<Vec<_>>();
+        let pick_flags = |mask: &[u8]| rows.iter().map(|&row| mask[row]).collect::<Vec<_>>();
+        let data: Vec<(Vec<_>, _)> = self
+            .specs
+            .iter()
+            .map(|spec| {
+                (
+                    spec.columns.iter().map(|column| pick(column)).collect(),
+                    spec.mask.map(pick_flags),
+                )
+            })
+            .collect();
+        let specs = self.specs.iter().zip(&data).map(|(spec, (columns, mask))| Spec {
+            columns: columns.iter().map(Vec::as_slice).collect(),
+            mask: mask.as_deref(),
+            ..*spec
+        });
+        Problem {
+            specs: specs.collect(),
+            units: Units::of_cells(&frequencies, bounds)?,
+            ..self.clone()
+        }
+        .resample(job)
+    }
+
+    /// If the rows are of few kinds: one of each, their frequencies, and the bounds of the strata.
+    #[expect(clippy::type_complexity)]
+    fn distinct_rows(&self, job: &Job) -> Result<Option<(Vec<usize>, Vec<f64>, Vec<usize>)>> {
+        let (units, most) = (&self.units, (self.units.rows() / ROWS_PER_CELL).min(MOST_CELLS));
+        let is_drawn_plainly = matches!(self.scheme, Scheme::Units)
+            && units.clusters().is_none()
+            && !units.strata().any(|stratum| units.is_knifed(stratum.len()));
+        if most < 2 || !is_drawn_plainly || self.jackknife == Deletions::EveryUnit {
+            return Ok(None);
+        }
+        let mut columns = Columns {
+            numbers: self.specs.iter().flat_map(|spec| spec.columns.iter().copied()).collect(),
+            masks: self.specs.iter().filter_map(|spec| spec.mask).collect(),
+        };
+        columns.numbers.sort_by_key(|column| column.as_ptr());
+        columns.numbers.dedup_by_key(|column| column.as_ptr());
+        let (mut cells, mut bounds) = (Vec::new(), vec![0]);
+        for stratum in units.strata() {
+            let Some(own) = columns.cells(job, stratum, most - cells.len())? else {
+                return Ok(None);
+            };
+            cells.extend(own);
+            bounds.push(cells.len());
+        }
+        let (rows, frequencies) = cells.into_iter().map(|(row, count)| (row, count as f64)).unzip();
+        Ok(Some((rows, frequencies, bounds)))
+    }
+
+    fn resample(&self, job: &Job) -> Result<Outcome> {
+        let (units, seed) = (&self.units, self.seed);
+        let statistics = Statistics::new(job, &self.specs, units.rows())?;
+        with_reducer(job, (&statistics, &self.pairs), (units, false), |reducer| {
+            let estimate = reducer.estimate(job)?;
+            if estimate[..statistics.outputs()].iter().all(|value| value.is_nan()) {
+                return Ok(Outcome { estimate, replicates: Vec::new(), jackknife: None });
+            }
+            let mut out = memory::zero_grid(self.resamples, reducer.outputs())?;
+            let quantiles = order_statistics::as_quantiles(&statistics)
+                .filter(|all| units.is_plain() && all[0].order.rows.len() == units.rows());
+            match (self.scheme, units.frequencies(), &quantiles) {
+                (Scheme::Units, Some(frequencies), _) => {
+                    reducer.replicate(job, &Multinomial::new(units, frequencies, seed)?, &mut out)
+                }
+                (Scheme::Units, None, Some(quantiles)) => {
+                    order_statistics::replicate(job, quantiles, seed, &mut out)
+                }
+                (Scheme::Units, None, None) => {
+                    reducer.replicate(job, &Counts::new(units, seed)?, &mut out)
+                }
+                (Scheme::Blocks(kind, length), ..) => {
+                    reducer.replicate(job, &Blocks::new(units, kind, length, seed)?, &mut out)
+                }
+                (Scheme::Weights(law), ..) => {
+                    reducer.replicate(job, &RealWeights::new(units, law, seed)?, &mut out)
+                }
+            }?;
+            let jackknife = match self.jackknife {
+                Deletions::None => None,
+                Deletions::Enough => Some(reducer.jackknife_or_groups(job, seed)?),
+                Deletions::EveryUnit => Some(reducer.jackknife(job)?),
+            };
+            Ok(Outcome { estimate, replicates: out, jackknife })
+        })
+    }
+}
+
+/// Runs many problems. Large ones take all the threads in turn, and small ones one thread each, so
+/// the cores stay busy however uneven they are.
+pub fn run_all(job: &Job, problems: &[Problem]) -> Result<Vec<Outcome>> {
+    let total = problems.iter().map(Problem::nanoseconds).fold(0, usize::saturating_add);
+    job.plan(problems.iter().map(|problem| problem.resamples).sum());
+    let is_large =
+        |problem: &Problem| problem.nanoseconds() > total / (4 * crate::runtime::cores());
+    let small = job.map(
+        total,
+        problems.iter().filter(|problem| !is_large(problem)).collect::<Vec<_>>().into_iter(),
+        |problem| problem.run(job),
+    )?;
+    let mut small = small.into_iter();
+    problems
+        .iter()
+        .map(|problem| {
+            if is_large(problem) {
+                problem.run(job)
+            } else {
+                Ok(small.next().expect("one for each"))
+            }
+        })
+        .collect()
 }

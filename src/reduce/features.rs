@@ -6,12 +6,16 @@
 use super::statistics::{Statistic, Statistics};
 use super::sums::Summed;
 use crate::draw::Units;
-use crate::matrix::{Panel, pieces};
+use crate::matrix::{Frame, Panel, pieces};
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
 
 pub struct Part<'a> {
     summed: &'a Summed<'a>,
+    /// The frames, with the first one's centre at zero.
+    unshifted: Vec<Frame>,
+    /// The statistic's position in the call.
+    pub index: usize,
     /// Its features. If it is `counted`, the last of them counts rows.
     pub columns: Range<usize>,
     pub outputs: Range<usize>,
@@ -19,11 +23,21 @@ pub struct Part<'a> {
 }
 
 impl Part<'_> {
+    #[inline]
+    fn count(&self, total: f64, sums: &[f64]) -> f64 {
+        if self.counted { sums[sums.len() - 1] } else { total }
+    }
+
     /// `sums` are this part's own; `total` is the weight of all the units.
     #[inline]
     pub fn finish(&self, total: f64, sums: &[f64], out: &mut [f64]) {
-        let n = if self.counted { sums[sums.len() - 1] } else { total };
-        self.summed.formula.finish(n, sums, &self.summed.frames, out);
+        self.summed.formula.finish(self.count(total, sums), sums, &self.summed.frames, out);
+    }
+
+    /// The same but for a constant, without which small differences keep their digits.
+    #[inline]
+    pub fn finish_unshifted(&self, total: f64, sums: &[f64], out: &mut [f64]) {
+        self.summed.formula.finish(self.count(total, sums), sums, &self.unshifted, out);
     }
 }
 
@@ -32,6 +46,7 @@ pub struct Features<'a> {
     /// Feature by feature, the sum of each cluster.
     of_clusters: Option<Vec<f64>>,
     units: usize,
+    rows: usize,
 }
 
 impl<'a> Features<'a> {
@@ -42,13 +57,23 @@ impl<'a> Features<'a> {
         units: &Units,
         total_varies: bool,
     ) -> Result<Self> {
-        let mut features = Self { parts: Vec::new(), of_clusters: None, units: units.count() };
-        for (statistic, outputs) in &statistics.all {
+        let mut features =
+            Self { parts: Vec::new(), of_clusters: None, units: units.count(), rows: units.rows() };
+        for (index, (statistic, outputs)) in statistics.all.iter().enumerate() {
             let Statistic::Sums(summed) = statistic else { continue };
             let counted = total_varies || summed.is_masked() || units.clusters().is_some();
             let columns = features.width()
                 ..features.width() + summed.formula.features() + usize::from(counted);
-            features.parts.push(Part { summed, columns, outputs: outputs.clone(), counted });
+            let mut unshifted = summed.frames.clone();
+            unshifted[0] = unshifted[0].unshifted();
+            features.parts.push(Part {
+                summed,
+                unshifted,
+                index,
+                columns,
+                outputs: outputs.clone(),
+                counted,
+            });
         }
         if let Some(clusters) = units.clusters() {
             features.of_clusters = Some(features.add_up(job, clusters)?);
@@ -78,7 +103,7 @@ impl<'a> Features<'a> {
 
     /// As many units as stay in the fastest cache, but enough to pay for finishing each product.
     pub fn panel_rows(&self) -> usize {
-        (2048 / self.width().max(1)).max(512).next_multiple_of(64)
+        (2048 / self.width().max(1)).max(512).min(self.rows).next_multiple_of(64)
     }
 
     pub fn panel(&self, columns: usize) -> Result<Panel> {

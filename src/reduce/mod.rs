@@ -1,12 +1,16 @@
 //! What a resample gives. A statistic evaluates weighted columns, and knows nothing of schemes.
 
 pub mod bootstrap;
+pub mod cells;
 mod evaluate;
 mod features;
 mod jackknife;
 mod order;
+mod order_statistics;
+pub mod permutation;
 mod replicate;
 mod statistics;
+mod studentize;
 mod summary;
 mod sums;
 

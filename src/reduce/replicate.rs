@@ -5,7 +5,8 @@
 
 use super::features::Features;
 use super::statistics::Statistics;
-use crate::draw::{Draw, Units};
+use super::studentize::{Studentizer, Workspace};
+use crate::draw::{Draw, Observed, Units};
 use crate::matrix::{Panel, add_cross_products, pieces, sum};
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
@@ -17,6 +18,7 @@ const TASK_BYTES: usize = 1 << 19;
 pub struct Reducer<'a> {
     pub statistics: &'a Statistics<'a>,
     pub features: &'a Features<'a>,
+    pub studentizer: &'a Studentizer<'a>,
     pub units: &'a Units<'a>,
 }
 
@@ -24,20 +26,28 @@ struct Scratch<W> {
     weights: Panel<W>,
     features: Panel,
     left: Vec<f64>,
-    sums: Vec<f64>,
+    /// The sums of the present stratum, and of those before it.
+    sums: [Vec<f64>; 2],
+    workspace: Workspace,
     /// One block's weights for all the units, and one replicate's for all the rows.
     whole: Option<(Panel<W>, Vec<W>)>,
 }
 
 impl Reducer<'_> {
-    /// The length of one replicate's values.
+    /// The length of one replicate's row: the statistics, then their covariances.
     pub fn outputs(&self) -> usize {
-        self.statistics.outputs()
+        self.statistics.outputs() + self.studentizer.outputs()
+    }
+
+    /// The row of the data themselves.
+    pub fn estimate(&self, job: &Job) -> Result<Vec<f64>> {
+        let mut out = memory::zeros(self.outputs())?;
+        self.replicate(job, &Observed::new(self.units)?, &mut out).map(|()| out)
     }
 
     /// Fills `out` with the values of one replicate after another.
     pub fn replicate<D: Draw>(&self, job: &Job, draw: &D, out: &mut [f64]) -> Result<()> {
-        let (outputs, width) = (self.outputs(), self.features.width());
+        let (outputs, width) = (self.outputs(), self.studentizer.width());
         let count = out.len() / outputs;
         let longest = draw.tiles().iter().map(|tile| tile.units.len()).max().unwrap_or(0);
         let per_task =
@@ -48,11 +58,16 @@ impl Reducer<'_> {
                 weights: Panel::new(longest + 64, per_task)?,
                 features: self.features.panel(width)?,
                 left: memory::zeros(per_task)?,
-                sums: memory::zero_grid(per_task, width)?,
+                sums: [memory::zero_grid(per_task, width)?, memory::zero_grid(per_task, width)?],
+                workspace: Workspace::default(),
                 whole: None,
             })
         };
-        let nanoseconds = count.saturating_mul(20 + self.units.count() * (4 + width) / 50);
+        let by_rows = if self.statistics.are_all_summed() { 0 } else { 100 + self.units.rows() };
+        let per_replicate = 20 * draw.tiles().len()
+            + by_rows
+            + (self.units.count() as f64 * (draw.cost() + 0.02 * width as f64)) as usize;
+        let nanoseconds = count.saturating_mul(per_replicate);
         let tasks = pieces(0..count, per_task).zip(out.chunks_mut(per_task * outputs));
         job.for_each_with(nanoseconds, tasks, scratch, |scratch, (replicates, out)| {
             if width > 0 {
@@ -72,22 +87,49 @@ impl Reducer<'_> {
         scratch: &mut Scratch<D::Weight>,
         out: &mut [f64],
     ) -> Result<()> {
-        let Scratch { weights, features, left, sums, .. } = scratch;
-        let sums = &mut sums[..replicates.len() * features.columns()];
-        sums.fill(0.0);
+        let Scratch { weights, features, left, sums: [of_stratum, totals], workspace, .. } =
+            scratch;
+        let width = features.columns();
+        let (of_stratum, totals) =
+            (&mut of_stratum[..replicates.len() * width], &mut totals[..replicates.len() * width]);
+        totals.fill(0.0);
         for (index, tile) in draw.tiles().iter().enumerate() {
             if index % 8 == 7 {
                 job.check()?;
             }
             draw.draw_tile(index, replicates.clone(), left, (weights, 0));
-            for units in pieces(tile.units.clone(), self.features.panel_rows()) {
+            for (piece, units) in pieces(tile.units.clone(), self.features.panel_rows()).enumerate()
+            {
+                if piece % 64 == 63 {
+                    job.check()?;
+                }
                 self.features.fill(units.clone(), features);
-                add_cross_products(weights, units.start - tile.units.start, features, sums);
+                self.studentizer.add_products(features);
+                add_cross_products(weights, units.start - tile.units.start, features, of_stratum);
+            }
+            if tile.units.end == tile.stratum.end {
+                if width > self.features.width() {
+                    of_stratum
+                        .chunks_mut(width)
+                        .for_each(|sums| self.studentizer.close_stratum(tile, sums));
+                }
+                totals
+                    .iter_mut()
+                    .zip(&mut *of_stratum)
+                    .for_each(|(total, own)| *total += std::mem::take(own));
             }
         }
         let total = self.units.size(0..self.units.count());
-        for (sums, values) in sums.chunks(features.columns()).zip(out.chunks_mut(self.outputs())) {
-            self.features.finish(total, sums, values);
+        for (sums, row) in totals.chunks(width).zip(out.chunks_mut(self.outputs())) {
+            self.features.finish(total, sums, row);
+            if width > self.features.width() {
+                self.studentizer.finish(
+                    total,
+                    sums,
+                    workspace,
+                    &mut row[self.statistics.outputs()..],
+                );
+            }
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ pub trait FromSums<const COLUMNS: usize, const FEATURES: usize>: Send + Sync + '
 
     fn features(&self, row: [f64; COLUMNS], frames: &[Frame; COLUMNS]) -> [f64; FEATURES];
 
-    /// `n` is the total weight.
+    /// `n` is the total weight. The centre of the first frame may only shift the result.
     fn finish(&self, n: f64, sums: [f64; FEATURES], frames: &[Frame; COLUMNS]) -> f64;
 
     fn bind<'a>(self, spec: &Spec<'a>) -> Result<Statistic<'a>>

@@ -118,6 +118,15 @@ def test_missing_values_are_refused_by_name(values):
         bf.bootstrap({"latency": values}, "mean")
 
 
+@pytest.mark.parametrize("values", WITH_GAPS.values(), ids=WITH_GAPS)
+def test_omitting_missing_values_equals_dropping_them(values):
+    omitted = bf.bootstrap(values, "mean", nan_policy="omit", rng=1)
+    np.testing.assert_array_equal(
+        omitted.replicates, bf.bootstrap([1, 3, 8], "mean", rng=1).replicates
+    )
+    assert omitted.n_omitted == 2
+
+
 def test_only_the_columns_in_use_are_checked():
     data = {"x": [1, 2, 6], "note": ["a", None, "c"], "y": [np.nan, 1, 2]}
     assert bf.bootstrap(data, bf.stats.mean("x")).estimate == 3

@@ -22,6 +22,15 @@ def odd_loss(truth, prediction):
 
 CALLS = {
     "bootstrap": lambda x, y: bf.bootstrap(x, {ODD: "mean"}, alternative="less"),
+    "one statistic": lambda x, y: bf.bootstrap({ODD: x}, bf.stats.median(ODD)),
+    "groups": lambda x, y: bf.bootstrap(
+        {"x": x, ODD: np.where(y > 0, ODD, "b")}, {ODD: "mean", "std": "std"}, by=ODD
+    ),
+    "without replicates": lambda x, y: bf.bootstrap(x, "mean", keep_replicates=False),
+    "jackknife": lambda x, y: bf.jackknife({ODD: x, "y": y}, "mean"),
+    "simulate": lambda x, y: bf.simulate(lambda rng: rng.normal(size=9), {ODD: "mean"}),
+    "permutation_test": lambda x, y: bf.permutation_test((x, y), {ODD: "median"}),
+    "grouped test": lambda x, y: bf.permutation_test(x, labels=y > 0, by=[ODD, "b"] * 30),
     "cross_validate": lambda x, y: bf.cross_validate(
         Linear(), x, y, loss=["mse", odd_loss], training=True
     ),

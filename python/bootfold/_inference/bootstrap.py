@@ -1,79 +1,28 @@
-"""The bootstrap: check, draw, reduce, wrap."""
+"""The bootstrap and the jackknife: check, draw, reduce, wrap."""
 
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._input.arguments import choice, fraction, omits, resample_count, warn
+from .._input.arguments import choice, flag, fraction, omits, resample_count, share
+from .._input.columns import Omit
 from .._input.resources import Resources
 from .._input.seeds import seed_from
-from .._input.table import is_several, table_of
+from .._input.table import samples_from
 from .._input.types import Floats, NanPolicy, Rng
-from .._results.bootstrap import BootstrapResult, Cell
-from .._results.intervals import ALTERNATIVES, SIMPLE, BCa, Draws
-from .._statistics.request import bind, built_ins
-from .._statistics.scope import Scope
-from .callback import Callback
-
-
-class Run(NamedTuple):
-    names: tuple[str, ...]
-    is_scalar: bool
-    n_rows: int
-    estimate: Floats
-    replicates: Floats
-    jackknife: Floats
-
-
-def _run(
-    data: Any,
-    statistic: Any,
-    count: int,
-    jackknife: bool,
-    seed: int,
-    vectorized: bool | None,
-    omit: bool,
-    resources: Resources,
-) -> Run:
-    table = table_of(data)
-    n = table.n_rows
-    if n < 2:
-        raise ValueError(f"data has {n} rows, and at least 2 are needed")
-    if (compiled := built_ins(statistic, [table])) is not None:
-        scope = Scope([table], omit, resources.quiet)
-        names, terms, is_scalar = bind(compiled, scope)
-        parts = _core.bootstrap(
-            [leaf.for_core() for leaf in scope.leaves], n, count, jackknife, seed, resources.core
-        )
-        split = [
-            [np.atleast_2d(part)[:, i : i + 1] for i in range(len(scope.leaves))] for part in parts
-        ]
-        estimate, replicates, left_out = (
-            np.stack([term.evaluate(values) for term in terms], axis=1) for values in split
-        )
-        return Run(names, is_scalar, n, estimate[0], replicates, left_out)
-    callback = Callback(statistic, [table], vectorized)
-    replicates = np.empty((count, len(callback.answers.names)))
-    for first in range(0, count, callback.batch_size()):
-        rows = np.empty((min(callback.batch_size(), count - first), n), np.uint32)
-        _core.fill_indices(rows.ravel(), n, first * n, seed, resources.quiet)
-        replicates[first : first + len(rows)] = callback.evaluate([rows])
-    others = (
-        [np.delete(np.arange(n, dtype=np.uint32), row) for row in range(n)] if jackknife else []
-    )
-    left_out = callback.evaluate([others]) if others else replicates[:0]
-    return Run(
-        callback.answers.names,
-        callback.answers.is_scalar,
-        n,
-        callback.answers.estimate,
-        replicates,
-        left_out,
-    )
+from .._results.bootstrap import BootstrapResult
+from .._results.cells import Grid
+from .._results.intervals import ALTERNATIVES
+from .._results.spread import JackknifeResult
+from .conclusions import Wanted, conclude, shortage, undefined
+from .design import designs_of, groups_of
+from .evidence import Evidence, Influence
+from .methods import METHODS
+from .schemes import Scheme, scheme_from
+from .sources import Settings, Source, source_for
 
 
 def bootstrap(
@@ -85,54 +34,113 @@ def bootstrap(
     method: str = "auto",
     alternative: str = "two-sided",
     paired: bool | None = None,
+    scheme: Scheme | None = None,
+    strata: Any = None,
+    clusters: Any = None,
+    by: Any = None,
     vectorized: bool | None = None,
+    max_failed: float = 0.01,
+    keep_replicates: bool = True,
     nan_policy: NanPolicy = "raise",
     rng: Rng = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> BootstrapResult:
-    """Estimate a statistic with its standard error and a confidence interval."""
-    count, level = resample_count(n_resamples, 2), fraction("confidence_level", confidence_level)
-    method = choice("method", method, ("auto", "bca", *SIMPLE))
-    alternative, seed = choice("alternative", alternative, ALTERNATIVES), seed_from(rng)
-    if is_several(data) and not paired:
-        raise ValueError("pass paired=True to resample the rows of these arrays together")
+    """Estimate a statistic, with its standard error and a confidence interval.
+
+    Parameters
+    ----------
+    data : array, list, dict of columns, dataframe, series, or a tuple of arrays
+        Rows are observations, and stay whole.
+    statistic
+        One of `bootfold.stats`, its name, or a dict of either; these run compiled. Or any
+        function, which gets a resample in the form of ``data`` (a tuple is unpacked, and a list
+        becomes an array) and returns a number, a vector or a dict.
+    n_resamples : int
+    confidence_level : float
+    method : {"auto", "percentile", "basic", "normal", "bca", "studentized"}
+        ``"auto"`` is the interval with the best measured coverage for the case.
+    alternative : {"two-sided", "less", "greater"}
+        ``"less"`` gives only an upper bound, and ``"greater"`` only a lower one.
+    paired : bool, optional
+        For a tuple of arrays: whether their rows belong together, or are independent samples.
+    scheme : Blocks, Bayesian, Residuals, Wild or Parametric, optional
+        By default rows, or clusters, are drawn with replacement.
+    strata, clusters, by : array, column name or list of names, optional
+        Each stratum keeps its size. Clusters are drawn whole. Each group of ``by`` gets a
+        bootstrap of its own, which no other group changes.
+    vectorized : bool, optional
+        Whether the function takes a batch of one-dimensional resamples along ``axis``. By
+        default, whether it has such a parameter.
+    max_failed : float
+        The largest share of NaN replicates that may be left out, with a warning.
+    keep_replicates : bool
+        Without them a result is small, but gives no further intervals, p-values or histogram.
+    nan_policy : {"raise", "omit"}
+        With ``"omit"`` each built-in skips the rows that are incomplete in its own columns, and a
+        function gets only complete rows. Otherwise a function gets missing values as they are.
+    rng : int, SeedSequence or Generator, optional
+        The result records a ``seed`` that repeats the run, on any number of threads or workers.
+    n_jobs : int, optional
+        Compiled work takes all the cores unless this limits it. Python functions run serially
+        unless this is set, and then through joblib.
+    progress : bool, optional
+        By default, a bar appears after two seconds in a terminal or a notebook.
+
+    Returns
+    -------
+    BootstrapResult
+
+    Examples
+    --------
+    >>> result = bf.bootstrap([12.1, 9.8, 14.3, 10.6, 31.0, 11.8], "mean", rng=1)
+    >>> low, high = result.confidence_interval
+    >>> low < result.estimate < high
+    True
+    """
+    settings = Settings(
+        resample_count(n_resamples, 2), choice("method", method, METHODS), scheme_from(scheme)
+    )
+    wanted = Wanted(
+        fraction("confidence_level", confidence_level),
+        choice("alternative", alternative, ALTERNATIVES),
+        share("max_failed", max_failed),
+        flag("keep_replicates", keep_replicates),
+    )
+    omit, seed = omits(nan_policy), seed_from(rng)
     with Resources(n_jobs, progress) as resources:
-        run = _run(
-            data,
-            statistic,
-            count,
-            method not in SIMPLE,
-            seed,
-            vectorized,
-            omits(nan_policy),
-            resources,
-        )
-    cells = []
-    for index, (name, estimate) in enumerate(zip(run.names, run.estimate.tolist(), strict=True)):
-        if math.isnan(estimate):
-            raise ValueError(f"{name} is undefined on the data")
-        draws = Draws.of(estimate, run.replicates[:, index])
-        if n_failed := count - len(draws.ordered):
-            warn(f"{name} is undefined in {n_failed:,} resamples, which are left out")
-        chosen = SIMPLE.get(method) or BCa.of(
-            draws, -_core.summarize(np.ascontiguousarray(run.jackknife[:, index]))[2] / 6
-        )
-        low, high = chosen.ends(draws, 1 - level, alternative)
-        cells.append(
-            Cell(
-                estimate,
-                run.n_rows,
-                draws.standard_error,
-                draws.mean - estimate,
-                low,
-                high,
-                chosen,
-                n_failed=n_failed,
-                replicates=run.replicates[:, index],
-            )
-        )
-    return BootstrapResult(tuple(cells), run.is_scalar, run.names, count, level, alternative, seed)
+        samples = samples_from(data, paired)
+        designs = designs_of(samples, omit, strata, clusters, by)
+        source = source_for(statistic, samples, designs, omit, vectorized, settings, resources)
+        cells = conclude(source, designs, groups_of(designs, source.dropped, seed), wanted)
+    grid = Grid.of(cells, source.names, source.is_scalar, designs[0].by_names())
+    return BootstrapResult(
+        grid, settings.n_resamples, wanted.confidence_level, wanted.alternative, seed
+    )
+
+
+def _evidence(
+    data: Any,
+    statistic: Any,
+    paired: bool | None,
+    design: tuple[Any, Any],
+    omit: Omit,
+    settings: Settings,
+    seed: int,
+    resources: Resources,
+) -> tuple[Source, list[Evidence], int]:
+    """Of data without groups. Also returns the number of rows that no statistic could use."""
+    samples = samples_from(data, paired)
+    designs = designs_of(samples, omit, *design)
+    source = source_for(statistic, samples, designs, omit, None, settings, resources)
+    [group] = groups_of(designs, source.dropped, seed)
+    if (problem := shortage(group, designs, source)) is not None:
+        raise ValueError(problem[1])
+    [findings] = source.run([group])
+    for index, evidence in enumerate(findings.evidence):
+        if not math.isfinite(evidence.estimate):
+            raise undefined(source, index)
+    return source, findings.evidence, sum(table.n_rows for table in samples) - group.n_rows
 
 
 def bootstrap_replicates(
@@ -140,20 +148,102 @@ def bootstrap_replicates(
     statistic: Any,
     n_resamples: int,
     *,
+    paired: bool | None = None,
     rng: Rng = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> Floats:
-    """The replicates of a statistic, and nothing else."""
+    """The replicates of a statistic, and nothing else. Undefined ones stay in, as NaN.
+
+    Parameters
+    ----------
+    data, statistic, n_resamples, paired, rng, n_jobs, progress
+        As in `bootstrap`, which draws the same replicates from the same seed.
+
+    Returns
+    -------
+    ndarray of shape (n_resamples,) or (n_resamples, k)
+
+    Examples
+    --------
+    >>> bf.bootstrap_replicates([1, 2, 6], {"mean": "mean", "spread": "std"}, 1000, rng=1).shape
+    (1000, 2)
+    """
     with Resources(n_jobs, progress) as resources:
-        run = _run(
+        source, evidence, _ = _evidence(
             data,
             statistic,
-            resample_count(n_resamples),
-            False,
-            seed_from(rng),
+            paired,
+            (None, None),
             None,
-            False,
+            Settings(resample_count(n_resamples)),
+            seed_from(rng),
             resources,
         )
-    return run.replicates[:, 0] if run.is_scalar else run.replicates
+    return (
+        evidence[0].replicates
+        if source.is_scalar
+        else np.stack([own.replicates for own in evidence], axis=1)
+    )
+
+
+def jackknife(
+    data: Any,
+    statistic: Any,
+    *,
+    paired: bool | None = None,
+    strata: Any = None,
+    clusters: Any = None,
+    nan_policy: NanPolicy = "raise",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> JackknifeResult:
+    """A statistic without each row, or each cluster, in turn. Nothing is drawn.
+
+    Its standard error is sound for smooth statistics, but not for quantiles.
+
+    Parameters
+    ----------
+    data, statistic, paired, strata, clusters, nan_policy, n_jobs, progress
+        As in `bootstrap`.
+
+    Returns
+    -------
+    JackknifeResult
+
+    Examples
+    --------
+    >>> bf.jackknife([1, 2, 6], "mean").replicates
+    array([4. , 3.5, 1.5])
+    """
+    with Resources(n_jobs, progress) as resources:
+        source, evidence, n_omitted = _evidence(
+            data,
+            statistic,
+            paired,
+            (strata, clusters),
+            omits(nan_policy),
+            Settings(0, is_jackknife=True),
+            0,
+            resources,
+        )
+    columns = []
+    for index, own in enumerate(evidence):
+        samples = own.jackknife or []
+        values = np.concatenate([sample.values for sample in samples])
+        if not np.isfinite(values).all():
+            raise ValueError(
+                f"{source.names[index]} is undefined without unit {np.isfinite(values).argmin()}, "
+                f"because {source.why_undefined(index)[0]}"
+            )
+        bias = sum(
+            float(sample.by_stratum(sample.values - own.estimate) @ (1 - 1 / sample.sizes()))
+            for sample in samples
+        )
+        columns.append((own.estimate, bias, Influence.of(samples).standard_error, values))
+    estimates, biases, errors, replicates = (
+        np.array(part).T for part in zip(*columns, strict=True)
+    )
+    return JackknifeResult(
+        source.names, source.is_scalar, replicates, estimates, biases, errors, n_omitted
+    )

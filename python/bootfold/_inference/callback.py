@@ -2,34 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._input.arguments import flag, name_of, parameters_of
-from .._input.columns import SERIAL
+from .._input.columns import gather
 from .._input.table import JoinedTable, Table
 from .._input.types import Array, Codes, Floats
 
 #: A batch this small is still in the cache when the function reads it.
 _BATCH_VALUES = 2**16
-
-
-def _gather(array: Array, rows: Codes) -> Array:
-    """``array[rows]``."""
-    if array.dtype.kind not in "biufc" or not array.flags.c_contiguous or not array.size:
-        return array.take(rows, axis=0)
-    out = np.empty(rows.shape + array.shape[1:], array.dtype)
-    _core.gather(
-        array.ravel().view(np.uint8),
-        array.nbytes // len(array),
-        rows.ravel(),
-        out.ravel().view(np.uint8),
-        SERIAL,
-    )
-    return out
 
 
 def _resamples(table: Table, rows: Codes | Sequence[Codes]) -> Iterable[Any]:
@@ -39,7 +24,7 @@ def _resamples(table: Table, rows: Codes | Sequence[Codes]) -> Iterable[Any]:
             table.rebuild, zip(*(_resamples(part, rows) for part in table.parts), strict=True)
         )
     if table.array is not None and isinstance(rows, np.ndarray):
-        return _gather(table.array, rows)
+        return gather(table.array, rows)
     return map(table.take, rows)
 
 
@@ -123,7 +108,11 @@ class Callback:
     """A function with its data: one table, or several independent samples."""
 
     def __init__(
-        self, function: Callable[..., Any], samples: Sequence[Table], vectorized: bool | None
+        self,
+        function: Callable[..., Any],
+        samples: Sequence[Table],
+        vectorized: bool | None,
+        observed: Sequence[Array] | None = None,
     ) -> None:
         self.function, self.samples = function, samples
         self._unpacks = (
@@ -145,7 +134,13 @@ class Callback:
                     "vectorized=True needs one-dimensional data, or a tuple of such arrays"
                 )
         # A copy, in case the function changes its argument.
-        self.answers = Answers(function, self.call([np.arange(table.n_rows) for table in samples]))
+        self.answers = Answers(
+            function, self.call(observed or [np.arange(table.n_rows) for table in samples])
+        )
+
+    @property
+    def is_vectorized(self) -> bool:
+        return self._vectors is not None
 
     def batch_size(self) -> int:
         values = sum(table.n_rows * len(table.names) for table in self.samples)
@@ -155,13 +150,27 @@ class Callback:
         """The function's own answer for these rows of each sample."""
         if self._vectors is not None:
             arrays = [
-                _gather(vector, np.asarray(own, np.uint32))
+                gather(vector, np.asarray(own, np.uint32))
                 for vectors, own in zip(self._vectors, rows, strict=True)
                 for vector in vectors
             ]
             return self.function(*arrays, axis=-1)
         taken = [table.take(own) for table, own in zip(self.samples, rows, strict=True)]
         return self.function(*(taken[0] if self._unpacks else taken))
+
+    def call_on(self, samples: Sequence[Table], omit: bool) -> Any:
+        """The function's own answer for other data of the same form."""
+        other = copy.copy(self)
+        other.samples = samples
+        if self._vectors is not None:
+            other._vectors = [[column.values() for column in table.columns()] for table in samples]
+        incomplete = [table.incomplete_rows() if omit else None for table in samples]
+        return other.call(
+            [
+                np.arange(table.n_rows) if own is None else np.flatnonzero(~own)
+                for table, own in zip(samples, incomplete, strict=True)
+            ]
+        )
 
     def evaluate(self, rows: Sequence[Any]) -> Floats:
         """A row of values for each resample. For each sample, ``rows`` has a matrix with a

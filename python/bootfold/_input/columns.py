@@ -34,14 +34,19 @@ class Labels(NamedTuple):
     levels: Array
     missing: Flags | None = None
 
-    def position(self, level: object, owner: str) -> int:
-        levels = plain_values(self.levels)
-        if self.levels.dtype.kind == "M" and isinstance(level, str | np.datetime64):
-            levels = list(self.levels)
-            level = np.datetime64(level)
-        if level not in levels:
-            raise ValueError(f"{owner} has no value {level!r}; it has {listing(levels)}")
-        return levels.index(level)
+    def find(self, level: Any) -> int | None:
+        if self.levels.dtype.kind == "M" and not isinstance(level, int | float):
+            found = np.flatnonzero(self.levels == np.datetime64(level))
+            return int(found[0]) if len(found) else None
+        levels = self.levels.tolist()
+        return int(levels.index(level)) if level in levels else None
+
+    def position(self, level: Any, owner: str) -> int:
+        if (position := self.find(level)) is None:
+            raise ValueError(
+                f"{owner} has no value {level!r}; it has {listing(plain_values(self.levels))}"
+            )
+        return position
 
     def take(self, rows: Array) -> Labels:
         """These rows, none of them missing, with the levels that they still have."""
@@ -85,6 +90,8 @@ def _is_missing(value: Any) -> bool:
 
 def encode(values: Array) -> Labels:
     """For values that are all present."""
+    if values.dtype.kind == "b" and values.any() and not values.all():
+        return Labels(values.astype(np.uint32), np.array([False, True]))
     if values.dtype.kind in "biufMm":
         wide = (
             values.astype(np.float64) + 0.0
@@ -101,6 +108,21 @@ def encode(values: Array) -> Labels:
     return in_order(codes, levels)
 
 
+def gather(array: Array, rows: Codes, core: _core.Resources = SERIAL) -> Array:
+    """``array[rows]``, without numpy's copy of the rows as 64-bit integers."""
+    if array.dtype.kind not in "biufc" or not array.flags.c_contiguous or not array.size:
+        return array.take(rows, axis=0)
+    out = np.empty(rows.shape + array.shape[1:], array.dtype)
+    _core.gather(
+        array.ravel().view(np.uint8),
+        array.nbytes // len(array),
+        rows.ravel(),
+        out.ravel().view(np.uint8),
+        core,
+    )
+    return out
+
+
 def in_order(codes: Codes, levels: Array) -> Labels:
     try:
         order = np.argsort(levels)
@@ -108,7 +130,7 @@ def in_order(codes: Codes, levels: Array) -> Labels:
         order = np.argsort([f"{type(level).__name__} {level}" for level in levels])
     ranks = np.empty(len(order), np.uint32)
     ranks[order] = np.arange(len(order), dtype=np.uint32)
-    return Labels(ranks.take(codes), levels[order])
+    return Labels(gather(ranks, codes), levels[order])
 
 
 class Column:

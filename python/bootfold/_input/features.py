@@ -124,13 +124,17 @@ def _matching(table: Table, fitted: Coding, model: str) -> Sequence[int]:
     return range(len(table.names))
 
 
-def weights_of(table: Table, omit: Omit = None) -> tuple[Floats, Flags | None]:
-    column = table.at(0)
-    incomplete = column.unusable_numbers(omit)
+def check_weights(column: Column, must_have_some: bool = True) -> None:
     weights = column.numbers()
     if (negative := weights < 0).any():
         row = int(negative.argmax())
         raise ValueError(f"{column.title} must not be negative, but row {row} is {weights[row]}")
-    if not (weights > 0).any():
+    if must_have_some and not (weights > 0).any():
         raise ValueError(f"{column.title} is zero in every row; some weight must be positive")
-    return weights, incomplete
+
+
+def weights_of(table: Table, omit: Omit = None) -> tuple[Floats, Flags | None]:
+    column = table.at(0)
+    incomplete = column.unusable_numbers(omit)
+    check_weights(column)
+    return column.numbers(), incomplete

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arguments import MAX_ROWS, is_integer, listing
+from .arguments import MAX_ROWS, flag, is_integer, listing
 from .columns import Column, as_array, either
 from .types import Array, Flags
 
@@ -213,6 +213,22 @@ def table_of(data: Any, owner: str = "data") -> Table:
 
 def samples_of(data: tuple[Any, ...], owner: str = "data") -> list[Table]:
     return [table_of(values, f"{owner}[{index}]") for index, values in enumerate(data)]
+
+
+def samples_from(data: Any, paired: bool | None) -> list[Table]:
+    """One table, or one for each independent sample."""
+    if not (is_several(data) and len(data) > 1):
+        if paired is not None and not flag("paired", paired):
+            raise ValueError(
+                "paired=False needs a tuple of samples; the rows of one table always stay whole"
+            )
+        return [table_of(data[0] if is_several(data) else data)]
+    if paired is None:
+        raise ValueError(
+            f"data is a tuple of {len(data)} arrays; pass paired=True if their rows belong "
+            "together, or paired=False if they are independent samples"
+        )
+    return [table_of(data)] if flag("paired", paired) else samples_of(data)
 
 
 def vector_of(values: Any, owner: str) -> Table:

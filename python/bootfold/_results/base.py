@@ -167,7 +167,7 @@ class Result:
         names = self._stored or [name for name in vars(self) if name != "model"]
         stored = {name.lstrip("_"): strict_json(getattr(self, name)) for name in names}
         return {
-            "kind": type(self).__name__,
+            "result": type(self).__name__,
             "format": FORMAT,
             "version": _core.__version__,
             **stored,

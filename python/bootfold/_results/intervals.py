@@ -4,6 +4,7 @@ other levels and p-values can be had without resampling again.
 
 from __future__ import annotations
 
+import bisect
 import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -51,6 +52,13 @@ class Draws(NamedTuple):
         mean, norm, _ = _core.summarize(ordered)
         return cls(estimate, ordered, mean, norm / math.sqrt(len(ordered) - 1))
 
+    def noise(self) -> float:
+        """The Monte Carlo standard error of the standard error."""
+        if not 0 < self.standard_error < math.inf:
+            return self.standard_error
+        kurtosis = np.mean(((self.ordered - self.mean) / self.standard_error) ** 4)
+        return self.standard_error * math.sqrt(max(kurtosis - 1, 0) / (4 * len(self.ordered)))
+
     def tolerance(self) -> float:
         """Values this close to the estimate differ from it by rounding alone."""
         spread = self.standard_error if self.standard_error < math.inf else 0.0
@@ -59,10 +67,25 @@ class Draws(NamedTuple):
 
 class Method:
     name: str
+    #: Whether the ends are a formula of the data alone, with no Monte Carlo error.
+    is_exact = False
 
     def bound(self, draws: Draws, probability: float) -> float:
         """The value that the truth is below with this probability."""
         raise NotImplementedError
+
+    def noise(self, draws: Draws, probability: float) -> float:
+        """The Monte Carlo standard error of `bound`: that of a quantile, whose level is binomial."""
+        step = math.sqrt(probability * (1 - probability) / len(draws.ordered))
+        below, above = (
+            max(probability - step, probability / 2),
+            min(probability + step, (1 + probability) / 2),
+        )
+        return (
+            0.0
+            if self.is_exact
+            else abs(self.bound(draws, above) - self.bound(draws, below)) * step / (above - below)
+        )
 
     def ends(self, draws: Draws, miss: float, alternative: str) -> tuple[float, float]:
         """The interval that misses the truth with probability ``miss``."""
@@ -71,6 +94,36 @@ class Method:
         if alternative == "greater":
             return self.bound(draws, miss), math.inf
         return self.bound(draws, miss / 2), self.bound(draws, 1 - miss / 2)
+
+    def within(
+        self, limits: tuple[float, float], draws: Draws, miss: float, alternative: str
+    ) -> tuple[float, float]:
+        """The interval, kept to the values that the statistic can take."""
+        (least, most), (low, high) = limits, self.ends(draws, miss, alternative)
+        return min(max(low, least), most), max(min(high, most), least)
+
+    def pvalue(
+        self, limits: tuple[float, float], draws: Draws, null: float, alternative: str
+    ) -> float:
+        """The smallest ``miss`` at which the interval leaves out ``null``, by bisection."""
+
+        def rejects(miss: float) -> bool:
+            low, high = self.within(limits, draws, miss, alternative)
+            return not low - draws.tolerance() <= null <= high + draws.tolerance()
+
+        is_formula = self.is_exact or self.name == "normal"
+        kept = (
+            1e-15
+            if is_formula
+            else min((2 if alternative == "two-sided" else 1) / (len(draws.ordered) + 1), 0.5)
+        )
+        rejected = 1 - 1e-9
+        if rejects(kept) or not rejects(rejected):
+            return kept if rejects(kept) else 1.0
+        for _ in range(40):
+            middle = math.sqrt(kept * rejected)
+            kept, rejected = (kept, middle) if rejects(middle) else (middle, rejected)
+        return rejected
 
 
 class Percentile(Method):
@@ -93,6 +146,9 @@ class Normal(Method):
     def bound(self, draws: Draws, probability: float) -> float:
         return draws.estimate + _core.normal_quantile(probability) * draws.standard_error
 
+    def noise(self, draws: Draws, probability: float) -> float:
+        return abs(_core.normal_quantile(probability)) * draws.noise()
+
 
 @dataclass(frozen=True)
 class BCa(Method):
@@ -111,13 +167,157 @@ class BCa(Method):
         share = min(max(int(below + not_above), 1), 2 * count - 1) / (2 * count)
         return cls(_core.normal_quantile(share), acceleration)
 
-    def bound(self, draws: Draws, probability: float) -> float:
+    def _level(self, probability: float) -> float:
         z = self.bias + _core.normal_quantile(probability)
         stretch = 1 - self.acceleration * z
         # Past the pole of the formula the bound stays at the last replicate.
-        return quantile(
-            draws.ordered, normal_cdf(self.bias + z / stretch) if stretch > 0 else float(z > 0)
+        return normal_cdf(self.bias + z / stretch) if stretch > 0 else float(z > 0)
+
+    def bound(self, draws: Draws, probability: float) -> float:
+        return quantile(draws.ordered, self._level(probability))
+
+    def noise(self, draws: Draws, probability: float) -> float:
+        """The bias correction is itself a share of the replicates, and adds its own error."""
+        count, middle = len(draws.ordered), normal_cdf(self.bias)
+        level = min(max(self._level(probability), 1 / (count + 1)), count / (count + 1))
+        slope = 2 * math.exp((self.bias**2 - _core.normal_quantile(level) ** 2) / 2)
+        variance = (
+            level * (1 - level)
+            + slope**2 * middle * (1 - middle)
+            - 2 * slope * (min(level, middle) - level * middle)
         )
+        return Percentile().noise(draws, level) * math.sqrt(variance / (level * (1 - level)))
+
+
+@dataclass(frozen=True)
+class Expanded(Method):
+    """Hesterberg's (2015) remedy for small samples: ask another method for the level that a t
+    interval would have.
+    """
+
+    inner: Method
+    degrees: float
+    factor: float
+    name = "expanded bca"
+
+    def bound(self, draws: Draws, probability: float) -> float:
+        level = normal_cdf(self.factor * _core.t_quantile(probability, self.degrees))
+        return self.inner.bound(draws, min(max(level, 1e-15), 1 - 1e-15))
+
+
+@dataclass(frozen=True)
+class Stretched(Method):
+    """The percentile interval, stretched about its middle by a factor and from normal to t."""
+
+    degrees: float
+    factor: float
+    name = "stretched percentile"
+
+    def bound(self, draws: Draws, probability: float) -> float:
+        z = _core.normal_quantile(probability)
+        stretch = self.factor * (
+            _core.t_quantile(probability, self.degrees) / z if abs(z) > 1e-6 else 1.0
+        )
+        middle = quantile(draws.ordered, 0.5)
+        return middle + stretch * (quantile(draws.ordered, probability) - middle)
+
+
+@dataclass(frozen=True)
+class Studentized(Method):
+    """The bootstrap-t: the law of the error in units of its standard error is the resamples'."""
+
+    #: Sorted.
+    pivots: Floats
+    standard_error: float
+    #: Whether the pivots and the standard error are on the scale of Fisher's z.
+    is_fisher: bool = False
+    name = "studentized"
+
+    def bound(self, draws: Draws, probability: float) -> float:
+        error = quantile(self.pivots, 1 - probability) * self.standard_error
+        return (
+            math.tanh(math.atanh(draws.estimate) - error)
+            if self.is_fisher
+            else draws.estimate - error
+        )
+
+
+@dataclass(frozen=True)
+class Widened(Method):
+    """The bootstrap-t of the jackknife's influence values, widened to contain BCa."""
+
+    studentized: Studentized
+    bca: BCa
+    name = "jackknife-t"
+
+    def bound(self, draws: Draws, probability: float) -> float:
+        outer = min if probability < 0.5 else max
+        return outer(self.studentized.bound(draws, probability), self.bca.bound(draws, probability))
+
+
+@dataclass(frozen=True)
+class Wilson(Method):
+    """Wilson's (1927) score interval for a proportion."""
+
+    trials: float
+    name = "wilson"
+    is_exact = True
+
+    def bound(self, draws: Draws, probability: float) -> float:
+        p, z = draws.estimate, _core.normal_quantile(probability)
+        if p == (z > 0):
+            return p
+        pull = z * z / self.trials
+        return (p + pull / 2 + z * math.sqrt((max(p * (1 - p), 0) + pull / 4) / self.trials)) / (
+            1 + pull
+        )
+
+
+def _lower_order_bound(values: Floats, q: float, miss: float) -> tuple[float, float]:
+    """A bound under the quantile of sorted values, with the probability that it is over."""
+    n = len(values)
+
+    def is_over(rank: int) -> float:
+        return _core.beta_cdf(1 - q, n - rank + 1, rank)
+
+    rank = bisect.bisect_right(range(1, n + 1), miss, key=is_over)
+    if rank in (0, n) or miss == is_over(rank):
+        return values.item(max(rank, 1) - 1), is_over(max(rank, 1))
+    odds = rank * (1 - q) * (is_over(rank + 1) - miss) / ((n - rank) * q * (miss - is_over(rank)))
+    return values.item(rank - 1) + (values.item(rank) - values.item(rank - 1)) / (1 + odds), miss
+
+
+@dataclass(frozen=True)
+class OrderStatistics(Method):
+    """The distribution-free interval for a quantile, interpolated as Nyblom (1992) does."""
+
+    #: Sorted.
+    values: Floats
+    q: float
+    name = "order statistics"
+    is_exact = True
+
+    def bound(self, draws: Draws, probability: float) -> float:
+        if probability <= 0.5:
+            return _lower_order_bound(self.values, self.q, probability)[0]
+        return -_lower_order_bound(-self.values[::-1], 1 - self.q, 1 - probability)[0]
+
+    def ends(self, draws: Draws, miss: float, alternative: str) -> tuple[float, float]:
+        if alternative != "two-sided":
+            return super().ends(draws, miss, alternative)
+        # A tail that even the sample's extreme cannot keep to its share borrows from the other.
+        n = len(self.values)
+        low, high = max(miss / 2, (1 - self.q) ** n), max(miss / 2, self.q**n)
+        return self.bound(draws, min(max(miss - high, 0.0), low, 0.5)), self.bound(
+            draws, max(1 - min(max(miss - low, 0.0), high), 0.5 + 1e-15)
+        )
+
+
+@dataclass(frozen=True)
+class Forgotten(Method):
+    """The name of a method, without the arrays that it needs."""
+
+    name: str
 
 
 #: The methods that need nothing but the replicates.

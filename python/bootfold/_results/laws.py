@@ -1,10 +1,14 @@
-"""Tail probabilities."""
+"""Tail probabilities, and their adjustment for several tests."""
 
 from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from .. import _core
+from .._input.arguments import choice
+from .._input.types import Floats
 
 
 def normal_cdf(z: float) -> float:
@@ -24,3 +28,14 @@ def two_sided_t(estimate: float, standard_error: float, degrees: float) -> float
         return float(estimate == 0)
     t = float(estimate) / float(standard_error)
     return upper_f(t * t, 1, degrees)
+
+
+def adjusted(pvalues: Floats, adjust: str) -> Floats:
+    """Holm's (1979) or Benjamini and Hochberg's (1995) p-values. NaN is no test at all."""
+    order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]
+    ranks, out = np.arange(1, len(order) + 1), pvalues.copy()
+    if choice("adjust", adjust, ("holm", "bh")) == "holm":
+        out[order] = np.maximum.accumulate(pvalues[order] * ranks[::-1])
+    else:
+        out[order] = np.minimum.accumulate((pvalues[order] * len(order) / ranks)[::-1])[::-1]
+    return np.minimum(out, 1.0)

@@ -69,6 +69,8 @@ class Classes(NamedTuple):
     levels: list[Any]
     #: The position of the positive class, if there is one.
     positive: int | None
+    #: The number that stands for each class in the columns, if that is not its position.
+    numbers: list[float] | None = None
 
     @classmethod
     def of(cls, levels: list[Any], positive: Any, owner: str) -> Classes:
@@ -118,16 +120,20 @@ def class_term(
     name, average = metric
     kind, every = KINDS[name], range(len(classes.levels))
 
+    numbers = classes.numbers or list(map(float, every))
+
     def of_class(code: int) -> Value:
         prediction = predictions[code if len(predictions) > 1 else 0]
-        return Value(add(name, (truth, prediction), (code,)), range=kind.range)
+        return Value(add(name, (truth, prediction), (numbers[code],)), range=kind.range)
 
     if kind.needs == "labels" and not kind.has_positive:
         return of_class(0)
     if kind.needs == "probabilities" and len(predictions) > 2:
         if name == "brier":
             return Applied(_total, tuple(map(of_class, every)), (0.0, 2.0))
-        of_truth = np.stack(predictions)[truth.astype(np.intp), np.arange(len(truth))]
+        of_truth = np.stack(predictions)[
+            np.searchsorted(numbers, truth).clip(max=len(numbers) - 1), np.arange(len(truth))
+        ]
         return Value(add(name, (np.zeros(len(truth)), of_truth), (0,)), range=kind.range)
     if average is None:
         return of_class(classes.require_positive(name))
@@ -139,7 +145,7 @@ def class_term(
         return class_term(add, (_MICRO[name], None), classes, truth, predictions)
     # As in scikit-learn, a class that neither occurs nor is predicted has no say.
     other = predictions[0] if average == "macro" and kind.needs == "labels" else truth
-    shares = [Value(add("either_share", (truth, other), (code,))) for code in every]
+    shares = [Value(add("either_share", (truth, other), (numbers[code],))) for code in every]
     weights: Sequence[Term] = (
         shares if average == "weighted" else [Applied(np.sign, (share,)) for share in shares]
     )

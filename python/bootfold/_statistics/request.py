@@ -11,15 +11,19 @@ from .. import stats
 from .._input.arguments import listing, refusal
 from .._input.table import Table
 from .expression import Statistic
+from .metrics import parse
 from .scope import Scope
 from .terms import Term
 
 _NUMPY: dict[Callable[..., Any], Statistic] = {
     np.mean: stats.mean(),
+    np.median: stats.median(),
     np.var: stats.var(ddof=0),
     np.std: stats.std(ddof=0),
 }
-_BY_NAME = {name: getattr(stats, name)() for name in stats.__all__ if name != "Statistic"}
+_BY_NAME = {
+    name: getattr(stats, name)() for name in stats.__all__ if name not in ("Statistic", "quantile")
+}
 
 
 class Bound(NamedTuple):
@@ -32,6 +36,10 @@ def _built_in(statistic: Any, samples: Sequence[Table]) -> Statistic | None:
     if isinstance(statistic, Statistic):
         return statistic
     if isinstance(statistic, str):
+        if (metric := parse(statistic)) is not None and metric[1] is not None:
+            return _built_in(getattr(stats, metric[0])(average=metric[1]), samples)
+        if statistic == "quantile":
+            raise ValueError("quantile needs its level, as in bf.stats.quantile(q=0.9)")
         if statistic not in _BY_NAME:
             raise ValueError(
                 f"there is no statistic named {statistic!r}; there are {listing(_BY_NAME, most=50)}"

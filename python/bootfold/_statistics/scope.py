@@ -2,26 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import copy
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
 
 from .. import _core
-from .._input.columns import Column, either
+from .._input.columns import Column, Omit, either, gather
 from .._input.table import Table
 from .._input.types import Flags, Floats, Key
 from .terms import Leaf, Leaves
 
-#: ``(column, value or values)`` pairs that a row must all meet.
-Conditions = tuple[tuple[Key, Any], ...]
+T = TypeVar("T")
 
 
 class Scope:
-    """The data that the statistics of one call can see: one table, or independent samples."""
+    """The data that a statistic can see: one table, or independent samples, perhaps restricted."""
+
+    #: The rows that meet the conditions of every enclosing ``where``.
+    mask: Flags | None = None
+    #: In a permutation test, the column whose labels move; a condition on it picks a sample.
+    moving: Column | None = None
+    picked: int | None = None
+    #: Whether the rows are only a part of the data, which may lack levels and classes.
+    is_partial = False
 
     def __init__(
         self,
         samples: Sequence[Table],
-        omit: bool,
+        omit: Omit,
         core: _core.Resources,
         reserved: Sequence[Column] = (),
     ) -> None:
@@ -30,6 +40,45 @@ class Scope:
         #: For each leaf, the rows that it skips because they are incomplete.
         self.incomplete: dict[int, Flags] = {}
         self._reserved = reserved
+        self._made: dict[Hashable, Any] = {}
+        self._unknown: Flags | None = None
+        self._conditioned: Sequence[Column] = ()
+
+    def once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Derived columns are made once, so that equal leaves are seen to be equal."""
+        if key not in self._made:
+            self._made[key] = make()
+        made: T = self._made[key]
+        return made
+
+    def rows_with(self, column: Column, values: Sequence[Any]) -> Flags:
+        labels = column.labels()
+        is_wanted = np.zeros(max(len(labels.levels), 1), bool)
+        for value in values:
+            if not self.is_partial or labels.find(value) is not None:
+                is_wanted[labels.position(value, column.title)] = True
+        return gather(is_wanted, labels.codes)
+
+    def where(self, key: Key, values: tuple[Any, ...]) -> Scope:
+        if len(self.samples) > 1:
+            raise ValueError(
+                "where cannot filter independent samples; filter them first, or pass one table"
+            )
+        column, inner = self.column(key), copy.copy(self)
+        inner._conditioned = [*self._conditioned, column]
+        if column is self.moving:
+            if len(values) > 1:
+                raise ValueError(f"a condition on {column.title} must name one sample")
+            inner.picked = column.labels().position(values[0], column.title)
+            return inner
+        inner._unknown = either(self._unknown, column.unusable_labels(self.omit))
+
+        def mask() -> Flags:
+            own = self.rows_with(column, values)
+            return own if self.mask is None else own & self.mask
+
+        inner.mask = self.once((id(self.mask), column, values), mask)
+        return inner
 
     def column(self, key: Key) -> Column:
         """Among independent samples, a position picks the sample."""
@@ -53,7 +102,7 @@ class Scope:
             column
             for table in self.samples
             for column in table.columns()
-            if column not in self._reserved
+            if column not in self._reserved and column not in self._conditioned
         ]
 
     def numbers(self, columns: Sequence[Column]) -> tuple[tuple[Floats, ...], Flags | None]:
@@ -61,27 +110,38 @@ class Scope:
         incomplete = either(*[column.unusable_numbers(self.omit, self.core) for column in columns])
         return tuple([column.numbers() for column in columns]), incomplete
 
-    def sample_of(self, name: str, columns: Sequence[Column]) -> int:
+    def _sample_of(self, name: str, columns: Sequence[Column]) -> int:
         if len(self.samples) == 1:
-            return 0
+            return 0 if self.moving is None else -1 if self.picked is None else self.picked
         owners = {
             index
             for index, table in enumerate(self.samples)
             for column in columns
             if column in table.columns()
         }
-        if len(owners) > 1:
+        if len(owners) != 1:
             raise ValueError(
-                f"{name} needs rows that belong together, but paired=False makes the samples "
-                "independent"
+                f"{name} needs rows that belong together, but the samples are independent"
             )
         return owners.pop()
 
-    def add(self, leaf: Leaf, incomplete: Flags | None) -> int:
-        if incomplete is None:
-            return self.leaves.add(leaf)
+    def add(self, leaf: Leaf, sources: Sequence[Column], incomplete: Flags | None) -> int:
+        """Registers a leaf that reads ``sources``, and returns its position."""
+        mask = self.mask
+        if incomplete is not None and mask is not None:
+            incomplete = incomplete & mask
+        if (incomplete := either(incomplete, self._unknown)) is not None:
+            mask = ~incomplete if mask is None else mask & ~incomplete
         index = self.leaves.add(
-            leaf._replace(mask=~incomplete if leaf.mask is None else leaf.mask & ~incomplete)
+            Leaf(
+                leaf.name,
+                leaf.columns,
+                mask,
+                leaf.options,
+                leaf.outputs,
+                self._sample_of(leaf.name, sources),
+            )
         )
-        self.incomplete[index] = incomplete
+        if incomplete is not None:
+            self.incomplete[index] = incomplete
         return index

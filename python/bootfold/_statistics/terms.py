@@ -12,7 +12,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .. import _core
-from .._input.types import Flags, Floats
+from .._input.columns import gather
+from .._input.types import Codes, Flags, Floats
 
 Range: TypeAlias = tuple[float, float]
 ANYWHERE: Range = (-math.inf, math.inf)
@@ -21,6 +22,36 @@ UNIT: Range = (0.0, 1.0)
 
 #: For each leaf, a row of its outputs for each resample.
 LeafValues: TypeAlias = Sequence[Floats]
+
+
+_NOT_SUMMED = frozenset(
+    {"quantile", "trimmed_mean", "spearman", "auc", "average_precision", "logistic"}
+)
+_CAUSES = {
+    name: (cause, remedy)
+    for names, cause, remedy in [
+        ("corr spearman skew kurtosis r2", "a column is constant", "use more rows"),
+        ("alpha", "the assets differ by a constant", "use more rows"),
+        (
+            "auc average_precision recall f1 false_negative_rate false_positive_rate",
+            "a class has no rows",
+            "pass strata= the true labels",
+        ),
+        ("precision", "no row is predicted to be positive", "pass strata= the predictions"),
+        ("weighted_mean", "the weights are all zero", "drop the rows of no weight"),
+        (
+            "ols ols_by_sums",
+            "a predictor is constant or a combination of others",
+            "merge rare levels, or pass scheme=bf.Wild()",
+        ),
+        (
+            "logistic",
+            "the classes are separated, or the predictors collinear",
+            "use fewer predictors",
+        ),
+    ]
+    for name in names.split()
+}
 
 
 class Leaf(NamedTuple):
@@ -38,6 +69,19 @@ class Leaf(NamedTuple):
     def for_core(self) -> _core.Leaf:
         mask = None if self.mask is None else self.mask.view(np.uint8)
         return self.name, self.columns, mask, self.options
+
+    def is_summed(self) -> bool:
+        return self.name not in _NOT_SUMMED
+
+    def why_undefined(self) -> tuple[str, str] | None:
+        """What makes it NaN, and what to do if that happens in resamples."""
+        if self.name in _CAUSES:
+            return _CAUSES[self.name]
+        return (
+            None
+            if self.mask is None
+            else ("too few rows meet its condition", "pass strata= that column")
+        )
 
 
 class Value(NamedTuple):
@@ -90,3 +134,34 @@ class Leaves(list[Leaf]):
             self._known[key] = len(self)
             self.append(leaf)
         return self._known[key]
+
+
+def take_rows(leaves: Sequence[Leaf], rows: Codes | None, core: _core.Resources) -> list[Leaf]:
+    """The leaves on these rows. Arrays that they share stay shared."""
+    if rows is None:
+        return list(leaves)
+    arrays = {
+        id(array): array
+        for leaf in leaves
+        for array in (*leaf.columns, leaf.mask)
+        if array is not None
+    }
+    taken = {key: gather(array, rows, core) for key, array in arrays.items()}
+    return [
+        Leaf(
+            leaf.name,
+            tuple([taken[id(column)] for column in leaf.columns]),
+            taken.get(id(leaf.mask)),
+            *leaf[3:],
+        )
+        for leaf in leaves
+    ]
+
+
+def split_outputs(leaves: Sequence[Leaf], rows: Floats) -> list[Floats]:
+    """Each leaf's columns of the core's rows of values."""
+    values, first = [], 0
+    for leaf in leaves:
+        values.append(rows[:, first : first + leaf.outputs])
+        first += leaf.outputs
+    return values

@@ -1,8 +1,12 @@
 //! The built-in statistics, one family to a file. Each file's `build` knows its own names.
 
+mod fits;
 mod moments;
 mod predictions;
 mod ranking;
+mod ranks;
+
+pub use ranks::Quantile;
 
 use super::sums::Summed;
 use crate::matrix::{Weight, Weights};
@@ -57,15 +61,25 @@ pub trait FromWeights: Send + Sync {
     }
 
     fn evaluate<W: Weight>(&self, job: &Job, weights: &[W], out: &mut [f64]) -> Result<()>;
+
+    /// Quantiles have shortcuts of their own.
+    fn as_quantile(&self) -> Option<&Quantile> {
+        None
+    }
 }
 
 /// [`FromWeights`] as a trait object.
 pub trait Weighted: Send + Sync {
     fn outputs(&self) -> usize;
+    fn as_quantile(&self) -> Option<&Quantile>;
     fn evaluate(&self, job: &Job, weights: Weights, out: &mut [f64]) -> Result<()>;
 }
 
 impl<T: FromWeights> Weighted for T {
+    fn as_quantile(&self) -> Option<&Quantile> {
+        FromWeights::as_quantile(self)
+    }
+
     fn outputs(&self) -> usize {
         FromWeights::outputs(self)
     }
@@ -95,6 +109,8 @@ impl<'a> Statistic<'a> {
         moments::build(spec)
             .or_else(|| predictions::build(spec))
             .or_else(|| ranking::build(job, spec))
+            .or_else(|| ranks::build(job, spec))
+            .or_else(|| fits::build(job, spec))
             .unwrap_or_else(|| {
                 Err(Error::Invalid(format!("there is no statistic named {:?}", spec.name)))
             })
@@ -104,6 +120,13 @@ impl<'a> Statistic<'a> {
         match self {
             Self::Sums(summed) => summed.formula.outputs(),
             Self::Weights(weighted) => weighted.outputs(),
+        }
+    }
+
+    pub fn as_quantile(&self) -> Option<&Quantile> {
+        match self {
+            Self::Sums(_) => None,
+            Self::Weights(weighted) => weighted.as_quantile(),
         }
     }
 

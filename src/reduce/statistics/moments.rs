@@ -7,7 +7,11 @@ use crate::runtime::Result;
 
 pub fn build<'a>(spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     Some(match spec.name {
+        "sum" => Sum.bind(spec),
         "mean" => Mean.bind(spec),
+        "weighted_mean" => WeightedMean.bind(spec),
+        "skew" => Skewness.bind(spec),
+        "kurtosis" => Kurtosis.bind(spec),
         "var" => Variance { ddof: spec.option(0), root: false }.bind(spec),
         "std" => Variance { ddof: spec.option(0), root: true }.bind(spec),
         "cov" => Covariance { ddof: spec.option(0) }.bind(spec),
@@ -22,6 +26,18 @@ fn degrees_of_freedom(n: f64, ddof: f64) -> f64 {
     if n > ddof { n - ddof } else { f64::NAN }
 }
 
+struct Sum;
+
+impl FromSums<1, 1> for Sum {
+    fn features(&self, [x]: [f64; 1], _: &[Frame; 1]) -> [f64; 1] {
+        [x]
+    }
+
+    fn finish(&self, _: f64, [x]: [f64; 1], _: &[Frame; 1]) -> f64 {
+        x
+    }
+}
+
 struct Mean;
 
 impl FromSums<1, 1> for Mean {
@@ -33,6 +49,20 @@ impl FromSums<1, 1> for Mean {
 
     fn finish(&self, n: f64, [x]: [f64; 1], [frame]: &[Frame; 1]) -> f64 {
         frame.raw(x / n)
+    }
+}
+
+struct WeightedMean;
+
+impl FromSums<2, 2> for WeightedMean {
+    const CENTRED: bool = true;
+
+    fn features(&self, [x, weight]: [f64; 2], [frame, _]: &[Frame; 2]) -> [f64; 2] {
+        [weight * frame.standard(x), weight]
+    }
+
+    fn finish(&self, _: f64, [x, weight]: [f64; 2], [frame, _]: &[Frame; 2]) -> f64 {
+        frame.raw(x / weight)
     }
 }
 
@@ -52,6 +82,48 @@ impl FromSums<1, 2> for Variance {
     fn finish(&self, n: f64, [x, xx]: [f64; 2], [frame]: &[Frame; 1]) -> f64 {
         let variance = spread(n, x, xx) / degrees_of_freedom(n, self.ddof);
         frame.scale * if self.root { variance.sqrt() } else { variance * frame.scale }
+    }
+}
+
+/// The variance with divisor `n`, or NaN where the mean is so far from the frame's centre that
+/// higher moments would cancel.
+fn second_moment(n: f64, x: f64, xx: f64) -> f64 {
+    let spread = spread(n, x, xx);
+    if spread > 0.01 * xx { spread / n } else { f64::NAN }
+}
+
+/// SciPy's default: the third central moment over the second to the power 3/2.
+struct Skewness;
+
+impl FromSums<1, 3> for Skewness {
+    const CENTRED: bool = true;
+
+    fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 3] {
+        let x = frame.standard(x);
+        [x, x * x, x * x * x]
+    }
+
+    fn finish(&self, n: f64, [x, xx, xxx]: [f64; 3], _: &[Frame; 1]) -> f64 {
+        let (mean, variance) = (x / n, second_moment(n, x, xx));
+        (xxx / n - 3.0 * mean * variance - mean.powi(3)) / (variance * variance.sqrt())
+    }
+}
+
+/// SciPy's default: the fourth central moment over the square of the second, less 3.
+struct Kurtosis;
+
+impl FromSums<1, 4> for Kurtosis {
+    const CENTRED: bool = true;
+
+    fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 4] {
+        let x = frame.standard(x);
+        [x, x * x, x * x * x, (x * x) * (x * x)]
+    }
+
+    fn finish(&self, n: f64, [x, xx, xxx, xxxx]: [f64; 4], _: &[Frame; 1]) -> f64 {
+        let mean = x / n;
+        let fourth = (xxxx - 4.0 * mean * xxx + 6.0 * mean * mean * xx) / n - 3.0 * mean.powi(4);
+        fourth / second_moment(n, x, xx).powi(2) - 3.0
     }
 }
 

@@ -1,0 +1,183 @@
+"""The null distribution of one group of a permutation test: what moves, and how it is evaluated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._input.columns import SERIAL
+from .._input.resources import Resources
+from .._input.table import Table, table_of
+from .._input.types import Codes, Floats
+from .._statistics.terms import Leaf, Term, split_outputs, take_rows
+from .callback import Callback
+from .design import Part, Units
+from .resampled import in_tasks
+from .simulation import on_segments
+
+_BATCH_ROWS = 2**16
+
+
+class Null(NamedTuple):
+    observed: Floats
+    #: A row for each permutation.
+    values: Floats
+    is_exact: bool
+
+
+class Shuffle(NamedTuple):
+    """Labels that are dealt out afresh among the units of each stratum."""
+
+    part: Part
+    labels: Codes
+    n_resamples: int
+    seed: int
+
+    @property
+    def units(self) -> Units:
+        return self.part.units
+
+    def rows(self) -> Codes:
+        return (
+            np.arange(self.units.n_rows, dtype=np.uint32)
+            if self.part.rows is None
+            else self.part.rows
+        )
+
+    def of_rows(self, labels: Codes) -> Codes:
+        return labels if self.units.clusters is None else labels.take(self.units.clusters, axis=-1)
+
+    def exact_count(self) -> int | None:
+        return _core.fill_labels(
+            np.empty(0, np.uint32), self.units, self.labels, self.n_resamples, 0, self.seed, SERIAL
+        )
+
+    def dealt(self, start: int, stop: int, core: _core.Resources = SERIAL) -> Codes:
+        """A line for each permutation, with the label of each row."""
+        labels = np.empty((stop - start, self.units.size), np.uint32)
+        _core.fill_labels(
+            labels.ravel(), self.units, self.labels, self.n_resamples, start, self.seed, core
+        )
+        return self.of_rows(labels)
+
+    def batches(self, start: int, stop: int) -> list[tuple[int, int]]:
+        return [
+            (first, min(first + self.batch_size(), stop))
+            for first in range(start, stop, self.batch_size())
+        ]
+
+    def batch_size(self) -> int:
+        return max(_BATCH_ROWS // self.units.n_rows, 1)
+
+
+def of_built_ins(
+    leaves: Sequence[Leaf], terms: Sequence[Term], shuffle: Shuffle, resources: Resources
+) -> Null:
+    """Each leaf reads the rows of all the samples, with a weight of 1 for those of its own."""
+    leaves, labels = (
+        take_rows(leaves, shuffle.part.rows, resources.quiet),
+        shuffle.of_rows(shuffle.labels),
+    )
+    members = [
+        [index for index, leaf in enumerate(leaves) if leaf.sample == sample]
+        for sample in range(int(labels.max()) + 1)
+    ]
+    requests = [[leaves[index].for_core() for index in own] for own in members]
+    drawn, exact = _core.permute(
+        requests, shuffle.units, shuffle.labels, shuffle.n_resamples, shuffle.seed, resources.core
+    )
+    observed, values = [np.empty(0)] * len(leaves), [np.empty(0)] * len(leaves)
+    for sample, own in enumerate(members):
+        if own:
+            as_observed = _core.evaluate(
+                requests[sample],
+                np.array([0, len(labels)], np.int64),
+                (labels == sample).astype(np.float64),
+                False,
+                resources.quiet,
+            )
+            permuted = split_outputs(
+                [leaves[index] for index in own],
+                drawn[sample].reshape(exact or shuffle.n_resamples, -1),
+            )
+            for index, first, rest in zip(own, as_observed, permuted, strict=True):
+                observed[index], values[index] = first[None], rest
+    return Null(
+        np.concatenate([term.evaluate(observed) for term in terms]),
+        np.stack([term.evaluate(values) for term in terms], axis=1),
+        exact is not None,
+    )
+
+
+def rows_by_sample(rows: Codes, labels: Codes, count: int) -> list[Any]:
+    """For each sample, its rows under each line of labels, in their order so that pairs line up."""
+    samples: list[Any] = []
+    for sample in range(count):
+        is_member = labels == sample
+        members, sizes = np.broadcast_to(rows, labels.shape)[is_member], is_member.sum(axis=1)
+        samples.append(
+            members.reshape(len(labels), -1)
+            if (sizes == sizes[0]).all()
+            else np.split(members, np.cumsum(sizes)[:-1])
+        )
+    return samples
+
+
+def _run_callback(
+    callback: Callback, shuffle: Shuffle, partners: Codes | None, start: int, stop: int
+) -> Floats:
+    values, rows = [], shuffle.rows()
+    for first, last in shuffle.batches(start, stop):
+        labels = shuffle.dealt(first, last)
+        values.append(
+            callback.evaluate(
+                rows_by_sample(rows, labels, len(callback.samples))
+                if partners is None
+                else [np.tile(rows, (len(labels), 1)), partners.take(labels)]
+            )
+        )
+    return np.concatenate(values)
+
+
+def of_function(
+    callback: Callback, shuffle: Shuffle, partners: Codes | None, resources: Resources
+) -> Null:
+    """With ``partners`` it is a test of association: each label stands for that row of the second sample."""
+    exact, estimate = shuffle.exact_count(), callback.answers.estimate
+    step = shuffle.batch_size() if callback.is_vectorized else 1
+    work = partial(_run_callback, callback, shuffle, partners)
+    return Null(
+        estimate,
+        in_tasks(work, exact or shuffle.n_resamples, len(estimate), step, resources),
+        exact is not None,
+    )
+
+
+def of_association(
+    statistic: Any,
+    samples: Sequence[Table],
+    shuffle: Shuffle,
+    partners: Codes,
+    resources: Resources,
+) -> tuple[tuple[str, ...], bool, Null]:
+    """Built-ins on one table whose second part is shuffled, many permutations end to end."""
+    rows, exact = shuffle.rows(), shuffle.exact_count()
+    fixed: dict[int, Any] = {}
+
+    def evaluate(labels: Codes) -> tuple[Any, Floats]:
+        if len(labels) not in fixed:
+            fixed[len(labels)] = samples[0].take(np.tile(rows, len(labels)))
+        table = table_of((fixed[len(labels)], samples[1].take(partners.take(labels.ravel()))))
+        return on_segments(statistic, [table], [[len(rows)] * len(labels)], False, resources.quiet)
+
+    bound, [observed] = evaluate(shuffle.of_rows(shuffle.labels)[None])
+    batches = shuffle.batches(0, exact or shuffle.n_resamples)
+    values = [
+        evaluate(shuffle.dealt(*batch, resources.quiet))[1]
+        for batch in resources.steps(batches, len(batches))
+    ]
+    return bound.names, bound.is_scalar, Null(observed, np.concatenate(values), exact is not None)

@@ -1,0 +1,289 @@
+"""``strata=``, ``clusters=`` and ``by=``: which rows make each group, and what is drawn whole."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._input.arguments import is_integer
+from .._input.columns import Column, Labels, Omit, either, encode, gather, plain_values
+from .._input.table import Table, check_aligned, is_several, table_of
+from .._input.types import Array, Codes, Flags
+
+
+class Units(NamedTuple):
+    """The core's design: rows or clusters, numbered stratum by stratum."""
+
+    n_rows: int
+    clusters: Codes | None
+    bounds: Sequence[int]
+
+    @classmethod
+    def plain(cls, n_rows: int) -> Units:
+        return cls(n_rows, None, (0, n_rows))
+
+    @property
+    def size(self) -> int:
+        return self.bounds[-1]
+
+    def is_plain(self) -> bool:
+        return self.clusters is None and len(self.bounds) == 2
+
+    def smallest_stratum(self) -> int:
+        return self.size if len(self.bounds) == 2 else int(np.diff(self.bounds).min())
+
+
+class Part(NamedTuple):
+    """One group's rows of one sample."""
+
+    #: In the order of the units' rows; ``None`` for all the rows as they are.
+    rows: Codes | None
+    units: Units
+
+
+class Key(NamedTuple):
+    """One or several columns that together sort the rows into kinds."""
+
+    columns: list[Column]
+    codes: Codes
+    #: For each column, its level in each kind.
+    levels: list[Array]
+    missing: Flags | None
+
+    @property
+    def size(self) -> int:
+        return len(self.levels[0])
+
+    def values(self) -> list[Hashable]:
+        plain = [plain_values(levels) for levels in self.levels]
+        return plain[0] if len(plain) == 1 else list(zip(*plain, strict=True))
+
+
+def _pairs(first: Codes, second: Codes, second_size: int) -> Labels:
+    """Numbers the pairs of codes in dictionary order."""
+    return encode(first.astype(np.uint64) * np.uint64(second_size) + second)
+
+
+def key_of(table: Table, value: Any, owner: str, omit: Omit) -> Key | None:
+    """From an array, a column's name, or a list of names."""
+    if value is None:
+        return None
+    is_list_of_names = (
+        isinstance(value, list | tuple)
+        and len(value) > 0
+        and all(isinstance(name, str) for name in value)
+        and (len(value) != table.n_rows or set(value) <= set(table.names))
+    )
+    if isinstance(value, str) or is_integer(value):
+        columns = [table.column(value)]
+    elif is_list_of_names and any(isinstance(name, str) for name in table.names):
+        columns = [table.column(name) for name in value]
+    else:
+        own = table_of(value, owner)
+        check_aligned([table, own])
+        columns = own.columns()
+    missing = either(*(column.unusable_labels(omit) for column in columns))
+    codes, levels = columns[0].labels().codes, [columns[0].labels().levels]
+    for labels in (column.labels() for column in columns[1:]):
+        size = max(len(labels.levels), 1)
+        codes, pairs, _ = _pairs(codes, labels.codes, size)
+        levels = [*(own[pairs // size] for own in levels), labels.levels[pairs % size]]
+    return Key(columns, codes, levels, missing)
+
+
+def _sorted_rows(rows: Codes | None, key: Key) -> tuple[Codes, Array]:
+    """The rows by rising kind, and the bounds of the kinds."""
+    order, bounds = _core.group_positions(
+        key.codes if rows is None else gather(key.codes, rows), key.size
+    )
+    return order if rows is None else gather(rows, order), bounds
+
+
+class Design:
+    """The design of one sample."""
+
+    def __init__(self, table: Table, strata: Any, clusters: Any, by: Any, omit: Omit) -> None:
+        self.n_rows = table.n_rows
+        self.strata = key_of(table, strata, "strata", omit)
+        self.clusters = key_of(table, clusters, "clusters", omit)
+        self.by = key_of(table, by, "by", omit)
+        keys = [key for key in (self.strata, self.clusters, self.by) if key is not None]
+        self.columns = [column for key in keys for column in key.columns]
+        self.missing = either(*[key.missing for key in keys])
+
+    def by_names(self) -> tuple[str, ...]:
+        columns = [] if self.by is None else self.by.columns
+        return tuple(
+            own.name if isinstance(own.name, str) else "group" + f"_{index}" * (len(columns) > 1)
+            for index, own in enumerate(columns)
+        )
+
+    def count_by_group(self, flags: Flags | None) -> dict[Hashable, int]:
+        """How many of each group's rows are flagged, or lack a stratum or a cluster."""
+        if (flags := either(flags, self.missing)) is None:
+            return {}
+        if self.by is None:
+            return {None: int(flags.sum())}
+        flags = flags if self.by.missing is None else flags & ~self.by.missing
+        return dict(
+            zip(
+                self.by.values(),
+                np.bincount(self.by.codes[flags], minlength=self.by.size).tolist(),
+                strict=True,
+            )
+        )
+
+    def groups(self, dropped: Flags | None) -> Iterator[tuple[Hashable, Codes | None]]:
+        """Each group's key and rows."""
+        dropped = either(dropped, self.missing)
+        rows = None if dropped is None else np.flatnonzero(~dropped).astype(np.uint32)
+        if self.by is None:
+            yield None, rows
+            return
+        rows, bounds = _sorted_rows(rows, self.by)
+        exists = (
+            np.ones(self.by.size, bool)
+            if self.by.missing is None
+            else np.bincount(self.by.codes[~self.by.missing], minlength=self.by.size) > 0
+        )
+        for key, start, stop, is_real in zip(
+            self.by.values(), bounds[:-1].tolist(), bounds[1:].tolist(), exists, strict=True
+        ):
+            if is_real:
+                yield key, rows[start:stop]
+
+    def part(self, rows: Codes | None) -> Part:
+        n_rows = self.n_rows if rows is None else len(rows)
+        if n_rows == 0 or (self.strata is None and self.clusters is None):
+            return Part(rows, Units.plain(n_rows))
+
+        def own(key: Key) -> tuple[Codes, Array]:
+            """Codes for the kinds that these rows have, and each one's code among all the rows."""
+            return (
+                (key.codes, np.arange(key.size))
+                if rows is None
+                else encode(gather(key.codes, rows))[:2]
+            )
+
+        if self.clusters is None:
+            assert self.strata is not None
+            codes, kinds = own(self.strata)
+            order, bounds = _core.group_positions(codes, len(kinds))
+            return Part(
+                order if rows is None else gather(rows, order), Units(n_rows, None, bounds.tolist())
+            )
+        clusters, ids = own(self.clusters)
+        if self.strata is None:
+            return Part(rows, Units(n_rows, clusters, (0, len(ids))))
+        strata, kinds = own(self.strata)
+        of_cluster = np.empty(len(ids), np.uint32)
+        of_cluster[clusters] = strata
+        if (is_torn := gather(of_cluster, clusters) != strata).any():
+            raise ValueError(
+                f"cluster {self.clusters.values()[ids[clusters[is_torn.argmax()]]]!r} lies in more "
+                "than one stratum, but each must lie in one"
+            )
+        order, bounds = _core.group_positions(of_cluster, len(kinds))
+        numbers = np.empty(len(ids), np.uint32)
+        numbers[order] = np.arange(len(ids), dtype=np.uint32)
+        return Part(rows, Units(n_rows, gather(numbers, clusters), bounds.tolist()))
+
+    def lone_stratum(self, part: Part) -> Hashable:
+        """The first stratum that has only one unit."""
+        assert self.strata is not None
+        unit = part.units.bounds[int(np.diff(part.units.bounds).argmin())]
+        row = unit if part.units.clusters is None else int((part.units.clusters == unit).argmax())
+        return self.strata.values()[
+            int(self.strata.codes[row if part.rows is None else part.rows[row]])
+        ]
+
+
+def designs_of(
+    samples: Sequence[Table], omit: Omit, strata: Any = None, clusters: Any = None, by: Any = None
+) -> list[Design]:
+    """Independent samples take a column's name, or a tuple with an array for each."""
+    if len(samples) == 1:
+        return [Design(samples[0], strata, clusters, by, omit)]
+
+    def for_each_sample(value: Any, owner: str) -> Sequence[Any]:
+        if is_several(value) and len(value) == len(samples):
+            return tuple(value)
+        if (
+            value is None
+            or isinstance(value, str)
+            or (isinstance(value, list) and set(value) <= set(samples[0].names))
+        ):
+            return [value] * len(samples)
+        raise ValueError(
+            f"for independent samples, {owner} must be a column's name, or a tuple with an array "
+            "for each sample"
+        )
+
+    values = (
+        for_each_sample(strata, "strata"),
+        for_each_sample(clusters, "clusters"),
+        for_each_sample(by, "by"),
+    )
+    return [
+        Design(table, own_strata, own_clusters, own_by, omit)
+        for table, own_strata, own_clusters, own_by in zip(samples, *values, strict=True)
+    ]
+
+
+class Group(NamedTuple):
+    key: Hashable
+    #: One for each sample.
+    parts: list[Part]
+    seed: int
+
+    @property
+    def n_rows(self) -> int:
+        return sum([part.units.n_rows for part in self.parts])
+
+    def seed_of(self, sample: int) -> int:
+        return self.seed if len(self.parts) == 1 else _core.child_seed(self.seed, 2**63 + sample)
+
+
+def group_seed(seed: int, key: Hashable) -> int:
+    """Keyed by the group's value, so that no other group changes it. 1, 1.0 and True are alike."""
+    from hashlib import blake2b
+
+    parts = [
+        int(part)
+        if isinstance(part, bool) or (isinstance(part, float) and part.is_integer())
+        else part
+        for part in (key if isinstance(key, tuple) else (key,))
+    ]
+    return _core.child_seed(
+        seed, int.from_bytes(blake2b(repr(list(map(str, parts))).encode(), digest_size=8).digest())
+    )
+
+
+def groups_of(
+    designs: Sequence[Design], dropped: Sequence[Flags | None], seed: int
+) -> Iterator[Group]:
+    if designs[0].by is None:
+        yield Group(
+            None,
+            [
+                design.part(rows)
+                for design, own in zip(designs, dropped, strict=True)
+                for _, rows in design.groups(own)
+            ],
+            seed,
+        )
+        return
+    by_sample = [dict(design.groups(own)) for design, own in zip(designs, dropped, strict=True)]
+    nothing = np.empty(0, np.uint32)
+    for key in dict.fromkeys(key for rows in by_sample for key in rows):
+        yield Group(
+            key,
+            [
+                design.part(rows.get(key, nothing))
+                for design, rows in zip(designs, by_sample, strict=True)
+            ],
+            group_seed(seed, key),
+        )

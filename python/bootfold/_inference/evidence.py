@@ -1,0 +1,97 @@
+"""What a bootstrap has found out about one number, whichever way it was computed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._input.types import Array, Floats
+
+
+class Deleted(NamedTuple):
+    """One sample's jackknife values."""
+
+    values: Floats
+    #: How many units each value stands for, if not one.
+    frequencies: Sequence[float] | None
+    #: The bounds of the strata among the values.
+    bounds: Sequence[int]
+
+    def weights(self) -> Floats:
+        return np.ones(len(self.values)) if self.frequencies is None else np.array(self.frequencies)
+
+    def by_stratum(self, values: Floats) -> Floats:
+        return np.add.reduceat(
+            values if self.frequencies is None else values * self.weights(), self.bounds[:-1]
+        )
+
+    def sizes(self) -> Array:
+        return (
+            np.diff(self.bounds)
+            if self.frequencies is None
+            else np.add.reduceat(self.weights(), self.bounds[:-1])
+        )
+
+    def influence(self) -> Floats:
+        """Each unit's share of the error, which sums to zero in its stratum. An undefined value has none."""
+        is_defined, sizes, lengths = np.isfinite(self.values), self.sizes(), np.diff(self.bounds)
+        shifted = np.where(
+            is_defined, self.values - np.nan_to_num(self.values[is_defined.argmax()]), 0.0
+        )
+        means = self.by_stratum(shifted) / np.maximum(
+            self.by_stratum(is_defined.astype(np.float64)), 1
+        )
+        return np.asarray(
+            np.repeat((sizes - 1) / sizes, lengths)
+            * (np.repeat(means, lengths) - shifted)
+            * is_defined
+        )
+
+
+class Influence(NamedTuple):
+    acceleration: float
+    standard_error: float
+    #: Satterthwaite's, over the strata and the samples.
+    degrees: float
+
+    @classmethod
+    def of(cls, samples: Sequence[Deleted]) -> Influence:
+        values, frequencies, bounds = samples[0]
+        if len(samples) == 1 and frequencies is None and len(bounds) == 2:
+            _, norm, asymmetry = _core.summarize(np.ascontiguousarray(values))
+            if math.isfinite(norm):
+                return cls(-asymmetry / 6, norm * math.sqrt(1 - 1 / len(values)), len(values) - 1)
+        influences = [sample.influence() for sample in samples]
+        scale = max(float(np.abs(own).max()) for own in influences)
+        sizes = np.concatenate([sample.sizes() for sample in samples])
+        if scale == 0:
+            return cls(0.0, 0.0, float((sizes - 1).sum()))
+        squares, cubes = (
+            np.concatenate(
+                [
+                    sample.by_stratum((own / scale) ** power)
+                    for sample, own in zip(samples, influences, strict=True)
+                ]
+            )
+            for power in (2, 3)
+        )
+        degrees = np.maximum(sizes - 1, 1)
+        variances = squares * sizes / degrees
+        return cls(
+            float(cubes.sum() / squares.sum() ** 1.5 / 6),
+            scale * math.sqrt(variances.sum()),
+            float(variances.sum() ** 2 / (variances**2 / degrees).sum()),
+        )
+
+
+class Evidence(NamedTuple):
+    estimate: float
+    replicates: Floats
+    #: One for each sample.
+    jackknife: list[Deleted] | None = None
+    #: By the delta method: the standard error of the estimate, and of each replicate.
+    errors: tuple[float, Floats] | None = None

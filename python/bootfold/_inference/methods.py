@@ -1,0 +1,229 @@
+"""Choosing an interval, and fitting it to the evidence. The rules of "auto" are in `rule_for`, and
+the simulations behind them in docs/accuracy.md.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._input.types import Floats
+from .._results.intervals import (
+    SIMPLE,
+    BCa,
+    Draws,
+    Expanded,
+    Method,
+    OrderStatistics,
+    Stretched,
+    Studentized,
+    Widened,
+    Wilson,
+    without_nan,
+)
+from .._statistics.terms import Applied, Leaf, Term, Value
+from .compiled import NO_JACKKNIFE, Job, Sample, run_jobs
+from .dependence import long_run_error
+from .design import Group, Units
+from .evidence import Deleted, Evidence, Influence
+from .schemes import UNITS, Blocks, Residuals, Scheme, Wild
+
+METHODS = ("auto", *SIMPLE, "bca", "studentized")
+#: Past this many units, BCa covers as well as anything.
+_LARGE = 2000
+#: Smaller strata leave a resample too little to estimate its own standard error from.
+_SMALLEST_STUDENTIZED_STRATUM = 5
+#: No replicate's standard error counts as less than this share of the estimate's.
+_ERROR_FLOOR = 0.1
+#: For each rate, the column that picks its denominator, and whether that is the positive class.
+_DENOMINATORS = {
+    "recall": (0, True),
+    "false_negative_rate": (0, True),
+    "false_positive_rate": (0, False),
+    "precision": (1, True),
+}
+
+
+class Rule(NamedTuple):
+    name: str
+    #: The method, where the data alone settle it.
+    method: Method | None = None
+    #: What to use if every replicate is the same.
+    if_constant: Method | None = None
+    is_fisher: bool = False
+
+    def needs_jackknife(self) -> bool:
+        return self.name in ("bca", "jackknife-t", "expanded bca", "blocks")
+
+
+def _trials(leaf: Leaf, core: _core.Resources) -> int | None:
+    """The denominator, if the leaf is a share of rows."""
+    if leaf.name == "mean":
+        values = leaf.columns[0] if leaf.mask is None else leaf.columns[0][leaf.mask]
+        if (
+            not len(values)
+            or values.item(0) not in (0, 1)
+            or (firsts := _core.distinct(values, 3, core)) is None
+        ):
+            return None
+        return len(values) if set(values[firsts].tolist()) <= {0, 1} else None
+    if leaf.name in _DENOMINATORS:
+        column, is_positive = _DENOMINATORS[leaf.name]
+        counted = (leaf.columns[column] == leaf.options[0]) == is_positive
+        return int(np.count_nonzero(counted if leaf.mask is None else counted & leaf.mask))
+    if leaf.name in ("accuracy", "error_rate"):
+        return len(leaf.columns[0]) if leaf.mask is None else int(np.count_nonzero(leaf.mask))
+    return None
+
+
+def rule_for(
+    method: str,
+    scheme: Scheme,
+    group: Group,
+    term: Term | None,
+    leaves: Sequence[Leaf],
+    core: _core.Resources,
+) -> Rule:
+    """``term`` is ``None`` for a Python function."""
+    if method in SIMPLE or method == "bca":
+        return Rule(method, SIMPLE.get(method))
+    if scheme is not UNITS:
+        if isinstance(scheme, Residuals | Wild):
+            units = group.parts[0].units
+            return Rule(
+                "stretched",
+                Stretched(max(units.size - (len(leaves) if units.clusters is None else 1), 1), 1.0),
+            )
+        return (
+            Rule("blocks")
+            if isinstance(scheme, Blocks)
+            else Rule("percentile", SIMPLE["percentile"])
+        )
+
+    own = [] if term is None else [leaves[value.leaf] for value in term.inputs()]
+    designs = [part.units for part in group.parts]
+    smallest = min(
+        [units.smallest_stratum() for units in designs if len(units.bounds) > 2], default=_LARGE
+    )
+    is_summed = term is not None and all([leaf.is_summed() for leaf in own])
+    lone = own[0] if isinstance(term, Value) else None
+    is_fisher = lone is not None and lone.name == "corr"
+    if method == "studentized":
+        if not is_summed:
+            raise ValueError(
+                'method="studentized" needs built-in statistics of sums; "auto" studentizes any '
+                "statistic by its jackknife"
+            )
+        if smallest < 3:
+            raise ValueError(
+                'method="studentized" needs at least 3 units in every stratum; use "auto"'
+            )
+        return Rule(method, is_fisher=is_fisher)
+
+    if_constant = None
+    if lone is not None:
+        units = designs[lone.sample]
+        if trials := _trials(lone, core):
+            if units.is_plain():
+                return Rule("wilson", Wilson(trials))
+            if_constant = Wilson(min(trials, units.size))
+        if lone.name == "quantile" and units.is_plain():
+            values = lone.columns[0] if lone.mask is None else lone.columns[0][lone.mask]
+            if 0 < len(values) <= _LARGE:
+                return Rule("order statistics", OrderStatistics(np.sort(values), lone.options[0]))
+    if min([units.size for units in designs]) > _LARGE:
+        return Rule("bca", None, if_constant)
+    if smallest < _SMALLEST_STUDENTIZED_STRATUM:
+        return Rule("expanded bca", None, if_constant)
+    is_small = sum([len(leaf.columns) for leaf in own]) <= 12 and not any(
+        [leaf.name == "ols" for leaf in own]
+    )
+    return Rule(
+        "studentized" if is_summed and is_small else "jackknife-t", None, if_constant, is_fisher
+    )
+
+
+def _studentized(evidence: Evidence, is_fisher: bool = False) -> Studentized | None:
+    assert evidence.errors is not None
+    (error, errors), estimate, replicates = evidence.errors, evidence.estimate, evidence.replicates
+    if is_fisher := is_fisher and abs(estimate) < 1:
+        replicates = replicates.clip(-1 + 1e-12, 1 - 1e-12)
+        error, errors = error / (1 - estimate**2), errors / (1 - replicates**2)
+        estimate, replicates = math.atanh(estimate), np.arctanh(replicates)
+    if not 0 < error < math.inf:
+        return None
+    floor = _ERROR_FLOOR * error
+    errors = np.fmax(errors, floor)
+    errors[errors == math.inf] = floor
+    return Studentized(without_nan((replicates - estimate) / errors), error, is_fisher)
+
+
+def _total(*values: Floats) -> Floats:
+    return np.asarray(sum(values))
+
+
+def _influence_t(
+    jackknife: Sequence[Deleted], count: int, seed: int, core: _core.Resources
+) -> Studentized | None:
+    """The bootstrap-t of the statistic's linear approximation, which needs no further calls."""
+    leaves = [
+        Leaf("sum", (own.influence(),), None, (), sample=index)
+        for index, own in enumerate(jackknife)
+    ]
+    samples = [
+        Sample(Units(len(own.values), None, own.bounds), _core.child_seed(seed, 2**62 + index))
+        for index, own in enumerate(jackknife)
+    ]
+    term = Value(0) if len(leaves) == 1 else Applied(_total, tuple(map(Value, range(len(leaves)))))
+    [[evidence]] = run_jobs([Job(leaves, [term], samples, [True], NO_JACKKNIFE)], count, core)
+    return _studentized(evidence)
+
+
+def _is_lumpy(jackknife: Sequence[Deleted]) -> bool:
+    """A median's jackknife has only two or three values, and says little about its spread."""
+    return any(own.frequencies is not None for own in jackknife) or all(
+        len(np.unique(own.values)) <= min(3, len(own.values) - 1) for own in jackknife
+    )
+
+
+def fit_method(
+    rule: Rule, evidence: Evidence, draws: Draws, group: Group, core: _core.Resources
+) -> Method:
+    if rule.method is not None:
+        return rule.method
+    if rule.if_constant is not None and draws.standard_error == 0 and draws.estimate in (0, 1):
+        return rule.if_constant
+    if rule.name == "studentized":
+        return _studentized(evidence, rule.is_fisher) or SIMPLE["percentile"]
+    if (jackknife := evidence.jackknife) is None:
+        return SIMPLE["percentile"]
+    if rule.name == "blocks":
+        # A large series may have had its rows deleted in groups, which have no order in time.
+        is_by_row = sum(len(own.values) for own in jackknife) == group.n_rows
+        errors = [
+            error for own in jackknife if is_by_row and (error := long_run_error(own.influence()))
+        ]
+        if not errors or not 0 < draws.standard_error < math.inf:
+            return SIMPLE["percentile"]
+        return Stretched(
+            min(degrees for _, degrees in errors),
+            max(math.hypot(*(error for error, _ in errors)) / draws.standard_error, 1.0),
+        )
+
+    influence = Influence.of(jackknife)
+    bca = BCa.of(draws, influence.acceleration)
+    if rule.name == "bca":
+        return bca
+    if (
+        rule.name == "jackknife-t"
+        and not _is_lumpy(jackknife)
+        and (studentized := _influence_t(jackknife, len(evidence.replicates), group.seed, core))
+    ):
+        return Widened(studentized, bca)
+    # The bootknife has already undone the narrowness of strata.
+    size = min(own.sizes().sum() if len(own.bounds) == 2 else math.inf for own in jackknife)
+    return Expanded(bca, max(influence.degrees, 1.0), 1 / math.sqrt(1 - 1 / size))

@@ -1,0 +1,275 @@
+"""Permutation tests."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import stats
+from .._input.arguments import choice, omits, resample_count, share, warn
+from .._input.columns import either
+from .._input.resources import Resources
+from .._input.seeds import seed_from
+from .._input.table import table_of
+from .._input.types import Array, Codes, Floats, NanPolicy, Rng
+from .._results.cells import Grid
+from .._results.intervals import ALTERNATIVES
+from .._results.permutation import PermutationResult, Test
+from .._statistics.request import bind, built_ins
+from .._statistics.scope import Scope
+from .arrangements import Null, Shuffle, of_association, of_built_ins, of_function, rows_by_sample
+from .callback import Callback
+from .contrasts import SampleScope, contrast
+from .design import Design, groups_of
+from .pool import Pool
+
+_KINDS = ("independent", "paired", "association")
+
+
+class Tester:
+    """The statistic, ready to give the null distribution of any group."""
+
+    names: tuple[str, ...] = ()
+    is_scalar = True
+
+    def __init__(
+        self,
+        pool: Pool,
+        statistic: Any,
+        design: Design,
+        omit: bool,
+        vectorized: bool | None,
+        resources: Resources,
+    ) -> None:
+        self.pool, self.vectorized, self.resources = pool, vectorized, resources
+        self.scope: Scope | None = None
+        if pool.kind == "association":
+            self.tables, both = (
+                pool.samples,
+                table_of(tuple(table.take(np.arange(table.n_rows)) for table in pool.samples)),
+            )
+            self.compiled = stats.corr() if statistic is None else built_ins(statistic, [both])
+        else:
+            self.tables = [pool.table] * pool.count
+            self.compiled = None if statistic is None else built_ins(statistic, [pool.table])
+        self.function = statistic if self.compiled is None else None
+        if self.function is None and vectorized is not None and not callable(statistic):
+            raise ValueError("vectorized is for Python functions; built-in statistics run compiled")
+        if self.function is not None:
+            return
+        if pool.kind == "association":
+            assert self.compiled is not None
+            # For the errors, which name the rows as they were passed.
+            bind(self.compiled, Scope([both], omit, resources.quiet))
+            return
+        for column in (
+            column for table in pool.samples if table.is_vector for column in table.columns()
+        ):
+            column.check(column.missing(), omit)
+        self.scope = SampleScope(
+            pool, omit, resources.quiet, [*design.columns, *filter(None, [pool.moving])]
+        )
+        (self.names, self.terms, self.is_scalar), self.leaves = contrast(
+            self.compiled, self.scope, pool.count
+        )
+
+    def null(self, shuffle: Shuffle, partners: Codes | None) -> Null:
+        if self.scope is not None:
+            return of_built_ins(self.leaves, self.terms, shuffle, self.resources)
+        if self.function is None:
+            assert partners is not None
+            self.names, self.is_scalar, null = of_association(
+                self.compiled, self.tables, shuffle, partners, self.resources
+            )
+            return null
+        rows, labels = shuffle.rows(), shuffle.of_rows(shuffle.labels)
+        observed = (
+            [own[0] for own in rows_by_sample(rows, labels[None], self.pool.count)]
+            if partners is None
+            else [rows, partners[labels]]
+        )
+        callback = Callback(self.function, self.tables, self.vectorized, observed)
+        self.names, self.is_scalar = callback.answers.names, callback.answers.is_scalar
+        return of_function(callback, shuffle, partners, self.resources)
+
+    def rounding(self, shuffle: Shuffle) -> float:
+        if self.scope is not None:
+            columns = {
+                id(column): column for leaf in self.leaves for column in leaf.columns
+            }.values()
+            return _rounding([column[shuffle.rows()] for column in columns])
+        every = (column for table in dict.fromkeys(self.tables) for column in table.columns())
+        return _rounding(
+            [column.numbers()[shuffle.rows()] for column in every if not column.unlike_numbers()]
+        )
+
+
+def _rounding(columns: Sequence[Array]) -> float:
+    """Relative to the null distribution's spread, how far rounding can move a statistic. Data far
+    from zero were rounded coarsely before the test ever saw them.
+    """
+    offset = 1.0
+    for values in columns:
+        finite = values[np.isfinite(values)]
+        if len(finite) and (spread := np.ptp(finite)) > 0:
+            offset = max(offset, float(np.abs(finite).max() / spread) * math.sqrt(len(finite)))
+    return min(1e-12 + 1e-14 * offset, 1e-4)
+
+
+def _pvalue(
+    observed: float, null: Floats, is_exact: bool, alternative: str, rounding: float
+) -> float:
+    finite = null[np.isfinite(null)]
+    spread = (
+        float(np.median(np.abs(finite - np.median(finite)))) or float(np.ptp(finite))
+        if len(finite)
+        else 0.0
+    )
+    tolerance = rounding * spread + 1e-14 * abs(observed) if math.isfinite(observed) else 0.0
+    # A drawn null distribution lacks the observed arrangement, which always counts.
+    less, greater = (
+        (np.count_nonzero(tail) + (not is_exact)) / (len(null) + (not is_exact))
+        for tail in (null <= observed + tolerance, null >= observed - tolerance)
+    )
+    return float(
+        {"less": less, "greater": greater}.get(alternative, min(2 * min(less, greater), 1.0))
+    )
+
+
+def _tests(
+    null: Null,
+    names: Sequence[str],
+    alternative: str,
+    rounding: float,
+    max_failed: float,
+    is_grouped: bool,
+) -> list[Test]:
+    tests = []
+    for name, observed, values in zip(names, null.observed.tolist(), null.values.T, strict=True):
+        defined = values[~np.isnan(values)]
+        n_failed = len(values) - len(defined)
+        if math.isnan(observed) or n_failed > max_failed * len(values) or not len(defined):
+            if not is_grouped:
+                where = (
+                    "on the data"
+                    if math.isnan(observed)
+                    else (
+                        f"in {n_failed:,} of {len(values):,} permutations, more than "
+                        f"max_failed={max_failed} allows"
+                    )
+                )
+                raise ValueError(f"{name} is undefined {where}")
+            tests.append(Test(observed, n_failed=n_failed, status="undefined"))
+        else:
+            tests.append(
+                Test(
+                    observed,
+                    _pvalue(observed, defined, null.is_exact, alternative, rounding),
+                    np.ascontiguousarray(values),
+                    null.is_exact,
+                    n_failed,
+                )
+            )
+    return tests
+
+
+def permutation_test(
+    data: Any,
+    statistic: Any = None,
+    *,
+    kind: str = "independent",
+    alternative: str | None = None,
+    n_resamples: int = 9999,
+    labels: Any = None,
+    strata: Any = None,
+    clusters: Any = None,
+    by: Any = None,
+    vectorized: bool | None = None,
+    max_failed: float = 0.01,
+    nan_policy: NanPolicy = "raise",
+    rng: Rng = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> PermutationResult:
+    """Test whether samples differ, or are associated, by more than shuffling them would give.
+
+    Every permutation is listed if there are at most ``n_resamples``. Otherwise that many are drawn,
+    and p = (count + 1) / (B + 1). Values that are equal but for rounding count as ties.
+
+    Parameters
+    ----------
+    data : tuple of samples, or a table with ``labels``
+    statistic : optional
+        By default the difference of means, F for more samples, or the correlation for
+        association. A built-in that names no sample is compared between the two, the first less
+        the second; ``stats.median(0) / stats.median(1)`` names them by position, and ``where`` by
+        label. A function gets the samples as its arguments.
+    kind : {"independent", "paired", "association"}
+        Whether rows move between samples, swap within their pair, or change partners.
+    alternative : {"two-sided", "less", "greater"}, optional
+        By default two-sided, which is twice the smaller tail; for F, the upper tail.
+    n_resamples : int
+    labels : array or column name, optional
+        Which sample each row of a table is in. Samples are in the labels' sorted order.
+    strata, clusters, by : optional
+        Rows move only within their stratum, and clusters move whole. Independent samples take a
+        tuple with an array for each.
+    vectorized, max_failed, nan_policy, rng, n_jobs, progress
+        As in `bootstrap`. ``"omit"`` drops a row, or a pair, for every statistic of the call.
+
+    Returns
+    -------
+    PermutationResult
+
+    Examples
+    --------
+    >>> bf.permutation_test(([2, 2, 2], [1, 1, 1]), alternative="greater").pvalue
+    0.05
+    """
+    kind, count, omit = choice("kind", kind, _KINDS), resample_count(n_resamples), omits(nan_policy)
+    seed, max_failed = seed_from(rng), share("max_failed", max_failed)
+    pool = Pool(data, labels, kind, omit)
+    default = "greater" if statistic is None and pool.count > 2 else "two-sided"
+    alternative = (
+        default if alternative is None else choice("alternative", alternative, ALTERNATIVES)
+    )
+    with Resources(n_jobs, progress) as resources:
+        design = pool.design(omit, strata, clusters, by)
+        tester = Tester(pool, statistic, design, omit, vectorized, resources)
+        dropped = pool.incomplete(omit, tester.scope)
+        cells: dict[Hashable, list[Test]] = {}
+        for group in resources.steps(
+            groups_of([design], [dropped], seed), design.by.size if design.by else 1
+        ):
+            if (moving := pool.shuffle(group, count)) is None and by is None:
+                raise ValueError("a sample has too few usable rows")
+            null = moving and tester.null(*moving)
+            cells[group.key] = (
+                _tests(
+                    null,
+                    tester.names,
+                    alternative,
+                    tester.rounding(moving[0]),
+                    max_failed,
+                    by is not None,
+                )
+                if moving and null
+                else []
+            )
+    if not any(cells.values()):
+        raise ValueError("no group has usable rows in every sample")
+    cells = {
+        key: own or [Test(status="too few units")] * len(tester.names) for key, own in cells.items()
+    }
+    grid = Grid.of(cells, tester.names, tester.is_scalar, design.by_names())
+    if untested := sum(test.null_distribution is None for test in grid.cells):
+        warn(f"of the groups' tests, {untested:,} have no p-value; see status")
+    elif failed := sum(test.n_failed for test in grid.cells):
+        warn(f"the statistic is undefined in {failed:,} permutations, which are left out")
+    flags = either(dropped, design.missing)
+    return PermutationResult(
+        grid, kind, alternative, 0 if flags is None else int(flags.sum()), seed
+    )

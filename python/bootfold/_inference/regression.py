@@ -1,0 +1,77 @@
+"""The residual and wild bootstraps of least squares.
+
+With the predictors fixed, a resample's coefficients are the estimates plus ``(XᵀX)⁻¹Xᵀ`` times its
+errors. That is a weighted sum for each coefficient, so no resample is ever fitted.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import _core
+from .._statistics.terms import Applied, Leaf, Term, Value
+from .design import Units
+from .schemes import Residuals, Wild
+
+_PLAIN: _core.Candidate = ("degree", 1, 0.0)
+_POINTS = {
+    "rademacher": np.array([-1.0, 1.0]),
+    "webb": np.outer([-1, 1], np.sqrt([0.5, 1, 1.5])).ravel(),
+}
+
+
+def check_leaves(scheme: Residuals | Wild, leaves: Sequence[Leaf]) -> None:
+    if len(leaves) != 1 or leaves[0].name != "ols":
+        raise ValueError(f"{type(scheme).__name__} is for one bf.stats.ols, or arithmetic on it")
+
+
+def _substituted(term: Term, coefficients: Sequence[float]) -> Term:
+    if isinstance(term, Value):
+        return Applied(np.add, (Value(term.output), coefficients[term.output]))
+    return term._replace(
+        arguments=tuple(
+            own if isinstance(own, float | int) else _substituted(own, coefficients)
+            for own in term.arguments
+        )
+    )
+
+
+def as_sums(
+    scheme: Residuals | Wild, leaf: Leaf, terms: Sequence[Term], units: Units, core: _core.Resources
+) -> tuple[list[Leaf], list[Term], _core.Scheme, list[float]]:
+    """A leaf for each coefficient's error, the terms in those, their draw, and the terms' estimates."""
+    rows = slice(None) if leaf.mask is None else leaf.mask
+    X, y = np.array([column[rows] for column in leaf.columns[1:]]).T, leaf.columns[0][rows]
+    (n, slopes), coefficients = X.shape, [math.nan] * leaf.outputs
+    influence, errors = np.zeros((leaf.outputs, units.n_rows)), np.zeros(1)
+    if n > leaf.outputs:
+        (frames, own, raw), _, rank, _ = _core.linear_fit((X, y, None), True, _PLAIN, core)
+        coefficients = raw[0].tolist() if rank == slopes else coefficients
+        errors = y - _core.predict(X, 1, frames, own, core)[0]
+        if units.clusters is None:
+            errors /= np.sqrt(
+                np.maximum(1 - _core.leverage((X, y, None), True, _PLAIN, core), 1e-12)
+            )
+        else:
+            errors *= math.sqrt(units.size / max(units.size - 1, 1) * (n - 1) / (n - leaf.outputs))
+        influence[:, rows] = _core.linear_influence((X, y, None), core) * (
+            errors if isinstance(scheme, Wild) else 1.0
+        )
+    if isinstance(scheme, Residuals):
+        draw: _core.Scheme = ("one_of", 0.0, errors - errors.mean())
+    else:
+        draw = (
+            ("one_of", 0.0, _POINTS[scheme.weights])
+            if scheme.weights in _POINTS
+            else (scheme.weights, 0.0, None)
+        )
+    estimates = [term.evaluate([np.array([coefficients])]).item() for term in terms]
+    return (
+        [Leaf("sum", (row,), None, ()) for row in influence],
+        [_substituted(term, coefficients) for term in terms],
+        draw,
+        estimates,
+    )

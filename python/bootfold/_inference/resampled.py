@@ -1,0 +1,149 @@
+"""Calling a function on resamples. A task is a range of replicates, so any worker can take any."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._input.columns import SERIAL, gather
+from .._input.resources import Resources
+from .._input.types import Codes, Floats
+from .callback import Callback
+from .design import Group, Part
+from .evidence import Deleted
+
+
+def in_tasks(
+    work: Callable[[int, int], Floats], count: int, width: int, step: int, resources: Resources
+) -> Floats:
+    """The rows ``work(start, stop)`` for all of ``count``, in tasks that start at multiples of ``step``."""
+    workers = resources.workers
+    size = step * math.ceil(max(count, 1) / step / (32 if workers == 1 else 8 * workers))
+    starts, out = range(0, count, size), np.empty((count, width))
+    tasks = ((start, min(start + size, count)) for start in starts)
+    for start, rows in zip(starts, resources.map(work, tasks, max(len(starts), 1)), strict=True):
+        out[start : start + size] = rows
+    return out
+
+
+class Layout:
+    """From one sample's units to the rows of its table."""
+
+    def __init__(self, part: Part) -> None:
+        self.units = part.units
+        # The table has the part's rows in the data's order.
+        order = None if part.rows is None else np.argsort(part.rows)
+        self._in_data_order = (
+            None if order is None or (order == np.arange(len(order))).all() else order
+        )
+        self._positions = (
+            None
+            if self._in_data_order is None
+            else np.argsort(self._in_data_order).astype(np.uint32)
+        )
+        if (clusters := self.units.clusters) is not None:
+            self._members, self._bounds = _core.group_positions(clusters, self.units.size)
+
+    def rows(self, units: Codes) -> Any:
+        """A matrix of rows, or for clusters a list. Each row's place goes to one of its own stratum."""
+        if self.units.clusters is not None:
+            return [self._rows_of_clusters(own) for own in units]
+        if self._positions is None or self._in_data_order is None:
+            return units
+        return gather(self._positions, units).take(self._in_data_order, axis=1)
+
+    def _rows_of_clusters(self, clusters: Codes) -> Codes:
+        starts, sizes = self._bounds[clusters], self._bounds[clusters + 1] - self._bounds[clusters]
+        ends = np.cumsum(sizes)
+        return np.asarray(
+            self._members.take(np.repeat(starts - ends + sizes, sizes) + np.arange(ends[-1]))
+        )
+
+    def of_rows(self, of_units: Codes) -> Codes:
+        """Each row's value, from its unit's."""
+        if self.units.clusters is not None:
+            return of_units[self.units.clusters]
+        return of_units if self._in_data_order is None else of_units[self._in_data_order]
+
+
+class Resampled:
+    def __init__(self, callback: Callback, group: Group, draws: Sequence[_core.Scheme]) -> None:
+        self.callback, self.draws = callback, draws
+        self.layouts = [Layout(part) for part in group.parts]
+        self.seeds = [group.seed_of(sample) for sample in range(len(group.parts))]
+
+    def _in_batches(
+        self, rows: Callable[[int, int], Sequence[Any]], start: int, stop: int
+    ) -> Floats:
+        size = self.callback.batch_size()
+        return np.concatenate(
+            [
+                self.callback.evaluate(rows(first, min(first + size, stop)))
+                for first in range(start, stop, size)
+            ]
+        )
+
+    def _run(
+        self, rows: Callable[[int, int], Sequence[Any]], count: int, resources: Resources
+    ) -> Floats:
+        # numpy's sums may depend on the shape of a batch, so batches never depend on the workers.
+        step = self.callback.batch_size() if self.callback.is_vectorized else 1
+        return in_tasks(
+            partial(self._in_batches, rows),
+            count,
+            len(self.callback.answers.names),
+            step,
+            resources,
+        )
+
+    def _drawn_rows(self, start: int, stop: int) -> list[Any]:
+        rows = []
+        for layout, draw, seed in zip(self.layouts, self.draws, self.seeds, strict=True):
+            units = np.empty((stop - start, layout.units.size), np.uint32)
+            _core.fill_units(units.ravel(), layout.units, draw, start, seed, SERIAL)
+            rows.append(layout.rows(units))
+        return rows
+
+    def replicates(self, count: int, resources: Resources) -> Floats:
+        return self._run(self._drawn_rows, count, resources)
+
+    def _remaining_rows(self, sample: int, deleted_with: Codes, start: int, stop: int) -> list[Any]:
+        rows: list[Any] = [
+            np.tile(np.arange(layout.units.n_rows, dtype=np.uint32), (stop - start, 1))
+            for layout in self.layouts
+        ]
+        stays = deleted_with != np.arange(start, stop)[:, None]
+        sizes, remaining = stays.sum(axis=1), rows[sample][stays]
+        rows[sample] = (
+            remaining.reshape(stop - start, -1)
+            if (sizes == sizes[0]).all()
+            else np.split(remaining, np.cumsum(sizes)[:-1])
+        )
+        return rows
+
+    def jackknife(self, deletes_every_unit: bool, resources: Resources) -> list[Deleted]:
+        """For each sample, with a column of values for each of the function's."""
+        samples = []
+        for sample, (layout, seed) in enumerate(zip(self.layouts, self.seeds, strict=True)):
+            groups, bounds = np.arange(layout.units.size, dtype=np.uint32), layout.units.bounds
+            if not deletes_every_unit:
+                groups, bounds = _core.deletion_groups(
+                    layout.units, _core.child_seed(seed, 2**64 - 2)
+                )
+            samples.append(
+                Deleted(
+                    self._run(
+                        partial(self._remaining_rows, sample, layout.of_rows(groups)),
+                        bounds[-1],
+                        resources,
+                    ),
+                    None,
+                    bounds,
+                )
+            )
+        return samples

@@ -1,0 +1,206 @@
+import bootfold as bf
+import numpy as np
+import pytest
+import scipy.stats
+from bootfold import stats
+from statsmodels.stats.multitest import multipletests
+from support import SIGMAS, normal, refused
+
+X, Y = np.exp(normal(2, 25) / 2)
+
+
+def ratio_error(x, y):
+    ratio = x.sum(-1, keepdims=True) / y.sum(-1, keepdims=True)
+    return (x - ratio * y).std(-1, ddof=1) / y.mean(-1) / np.sqrt(x.shape[-1])
+
+
+@pytest.mark.parametrize(
+    ("statistic", "value", "error"),
+    [
+        (stats.mean(0), lambda x, y: x.mean(-1), lambda x, y: scipy.stats.sem(x, -1)),
+        (
+            stats.var(0, ddof=0),
+            lambda x, y: x.var(-1),
+            lambda x, y: scipy.stats.sem((x - x.mean(-1, keepdims=True)) ** 2, -1),
+        ),
+        (stats.sum(0) / stats.sum(1), lambda x, y: x.sum(-1) / y.sum(-1), ratio_error),
+    ],
+)
+def test_the_studentized_interval_is_the_naive_bootstrap_t(statistic, value, error):
+    rows = np.random.default_rng(0).integers(25, size=(40_000, 25))
+    pivots = (value(X[rows], Y[rows]) - value(X, Y)) / np.maximum(
+        error(X[rows], Y[rows]), error(X, Y) / 10
+    )
+    result = bf.bootstrap(
+        (X, Y), statistic, paired=True, method="studentized", n_resamples=40_000, rng=1
+    )
+    for level in (0.5, 0.9, 0.98):
+        ends = np.array(result.interval(confidence_level=level))
+        shares = (pivots[:, None] > (value(X, Y) - ends) / error(X, Y)).mean(axis=0)
+        np.testing.assert_allclose(
+            shares,
+            [(1 - level) / 2, (1 + level) / 2],
+            atol=SIGMAS * np.sqrt((1 - level**2) / 2 / 40_000),
+        )
+
+
+def test_a_callbacks_mean_gets_at_least_the_bootstrap_t_and_bca():
+    auto, bca = (
+        bf.bootstrap(X, lambda x, axis: x.mean(axis), method=method, n_resamples=200_000, rng=1)
+        for method in ("auto", "bca")
+    )
+    studentized = bf.bootstrap(X, "mean", n_resamples=200_000, rng=2)
+    assert (auto.method, studentized.method) == ("jackknife-t", "studentized")
+    lows, highs = zip(bca.confidence_interval, studentized.confidence_interval, strict=True)
+    assert auto.confidence_interval == pytest.approx(
+        (min(lows), max(highs)), abs=SIGMAS * np.sqrt(2) * studentized.monte_carlo_error.high
+    )
+
+
+@pytest.mark.parametrize(("hits", "n"), [(0, 20), (3, 20), (20, 20), (500, 10**6)])
+@pytest.mark.parametrize("alternative", ["two-sided", "less"])
+def test_a_proportion_gets_wilsons_interval(hits, n, alternative):
+    result = bf.bootstrap(np.arange(n) < hits, "mean", alternative=alternative, rng=1)
+    assert result.method == "wilson"
+    assert result.confidence_interval == pytest.approx(
+        tuple(
+            scipy.stats.binomtest(hits, n, alternative=alternative).proportion_ci(method="wilson")
+        )
+    )
+
+
+def test_all_zeros_claim_no_certainty_in_clusters_either():
+    result = bf.bootstrap(np.zeros(100), "mean", clusters=np.arange(100) // 5)
+    assert result.confidence_interval == pytest.approx(
+        scipy.stats.binomtest(0, 20).proportion_ci(method="wilson")
+    )
+
+
+def test_a_median_at_an_attainable_level_gets_the_sign_tests_interval():
+    level = 1 - 2 * scipy.stats.binom(25, 0.5).cdf(7)
+    assert bf.bootstrap(X, "median", confidence_level=level).confidence_interval == pytest.approx(
+        np.sort(X)[[7, 17]]
+    )
+
+
+def test_degenerate_resamples():
+    with pytest.warns(
+        RuntimeWarning, match="^every replicate of mean is the same, so its interval has no width$"
+    ):
+        result = bf.bootstrap([4] * 10, "mean")
+    assert (*result.confidence_interval, result.standard_error, result.bias) == (4, 4, 0, 0)
+    result = bf.bootstrap([1, 2, 3, 3, 3, 4, 9], "median", method="bca", n_resamples=400_000, rng=1)
+    assert result.confidence_interval == (2, 4)
+    assert result.standard_error == pytest.approx(
+        0.775, abs=0.0005 + SIGMAS * result.monte_carlo_error.standard_error
+    )
+
+
+def test_intervals_stay_within_the_statistics_range():
+    assert bf.bootstrap([0, 0, 0, 1, 9], "var", method="normal", rng=1).confidence_interval.low == 0
+    assert (
+        bf.bootstrap(
+            (X, X + Y), "corr", paired=True, alternative="greater"
+        ).confidence_interval.high
+        == 1
+    )
+
+
+def test_failed_replicates_are_left_out_and_then_refused():
+    scores = normal(100)
+    with pytest.warns(
+        RuntimeWarning, match="resamples, in which a class has no rows; those are left out"
+    ):
+        result = bf.bootstrap((np.arange(100) < 6, scores), "auc", paired=True, rng=1)
+    assert (
+        result.n_failed
+        == np.isnan(result.replicates).sum()
+        == pytest.approx(9999 * 0.94**100, abs=SIGMAS * 4.6)
+    )
+    with pytest.raises(
+        ValueError,
+        match=r"^auc is undefined in 1,[23]\d\d of 9,999 resamples, in which a class has no rows\. That is more than max_failed=0\.01; pass strata= the true labels, or raise max_failed$",
+    ):
+        bf.bootstrap((np.arange(100) < 2, scores), "auc", paired=True, rng=1)
+    assert (
+        bf.bootstrap(
+            (np.arange(100) < 2, scores), "auc", paired=True, strata=np.arange(100) < 2
+        ).n_failed
+        == 0
+    )
+
+
+def test_infinite_replicates_stay_in():
+    result = bf.bootstrap([1, 0, 0, 0, 0], 1 / stats.sum(), method="percentile", rng=1)
+    assert (result.n_failed, result.standard_error, result.confidence_interval.high) == (
+        0,
+        np.inf,
+        np.inf,
+    )
+
+
+@pytest.mark.parametrize(
+    ("data", "statistic", "method"),
+    [
+        *(
+            (X, "mean", method)
+            for method in ("percentile", "basic", "normal", "bca", "studentized")
+        ),
+        (X, "median", "auto"),
+        (X > 1, "mean", "auto"),
+        (X, "trimmed_mean", "auto"),
+    ],
+)
+@pytest.mark.parametrize("alternative", ["two-sided", "less", "greater"])
+def test_the_p_value_agrees_with_the_interval(data, statistic, method, alternative):
+    result = bf.bootstrap(
+        data, statistic, method=method, alternative=alternative, confidence_level=0.93, rng=1
+    )
+    for end in np.array(result.confidence_interval)[
+        [alternative != "less", alternative != "greater"]
+    ]:
+        assert result.pvalue(end) == pytest.approx(0.07, rel=1e-4)
+
+
+@pytest.mark.parametrize(("adjust", "theirs"), [("holm", "holm"), ("bh", "fdr_bh")])
+def test_adjusted_p_values_match_statsmodels(adjust, theirs):
+    result = bf.bootstrap(normal(30, 8) + np.linspace(0, 0.6, 8), "mean", rng=1)
+    np.testing.assert_allclose(
+        result.pvalue(adjust=adjust), multipletests(result.pvalue(), method=theirs)[1]
+    )
+
+
+@pytest.mark.parametrize("method", ["percentile", "normal", "bca", "studentized"])
+def test_the_monte_carlo_error_is_the_spread_over_seeds(method):
+    results = [bf.bootstrap(X, "mean", method=method, rng=seed) for seed in range(400)]
+    seen = np.std([(own.standard_error, *own.confidence_interval) for own in results], axis=0)
+    np.testing.assert_allclose(
+        np.mean([own.monte_carlo_error for own in results], axis=0),
+        seen,
+        rtol=SIGMAS / np.sqrt(800),
+    )
+
+
+@pytest.mark.parametrize("statistic", ["trimmed_mean", lambda x: x.mean()])
+def test_a_large_samples_jackknife_deletes_groups_and_finds_the_same_acceleration(statistic):
+    x = np.sort(np.exp(normal(3000)))
+    left_out = bf.jackknife(x, statistic).replicates
+    acceleration = (
+        bf.bootstrap(x, statistic, n_resamples=99, rng=1)._grid.cells[0].method.acceleration
+    )
+    assert acceleration == pytest.approx(
+        -scipy.stats.skew(left_out) / 6 / np.sqrt(3000),
+        abs=SIGMAS * np.sqrt(6 / 1000) / 6 / np.sqrt(1000),
+    )
+
+
+def test_what_needs_more_than_was_kept_is_refused():
+    with refused("method must be one of 'percentile', 'basic', 'normal', 'studentized', not 'bca'"):
+        bf.bootstrap(X, "mean").interval("bca")
+    with refused("this needs the replicates; run again with keep_replicates=True"):
+        bf.bootstrap(X, "mean", keep_replicates=False).pvalue()
+    with refused(
+        'method="studentized" needs built-in statistics of sums; "auto" studentizes any statistic '
+        "by its jackknife"
+    ):
+        bf.bootstrap(X, "median", method="studentized")

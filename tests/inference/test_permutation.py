@@ -1,0 +1,194 @@
+import bootfold as bf
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+from bootfold import stats
+from support import SIGMAS, assert_same_law, normal, refused
+
+
+def difference(a, b):
+    return a.mean() - b.mean()
+
+
+both_paths = pytest.mark.parametrize("statistic", [None, difference], ids=["compiled", "callback"])
+
+
+@both_paths
+@pytest.mark.parametrize(
+    ("a", "b", "alternative", "expected"),
+    [
+        ([37.1, 37.2, 37.4], [37.0, 37.3, 37.2], "greater", 0.4),
+        (np.add([0.1, 0.2, 0.4], 1e6), np.add([0.0, 0.3, 0.2], 1e6), "greater", 0.4),
+        (1e-9 * np.arange(1, 5), 1e-9 * np.arange(5, 9), None, 2 / 70),
+        (1e100 * np.arange(1, 5), 1e100 * np.arange(5, 9), None, 2 / 70),
+        ([2, 2, 2], [1, 1, 1], "greater", 1 / 20),
+        ([0.1] * 3, [0.1] * 4, None, 1),
+    ],
+)
+def test_ties_survive_rounding_at_any_scale(statistic, a, b, alternative, expected):
+    result = bf.permutation_test((a, b), statistic, alternative=alternative)
+    assert (result.pvalue, result.exact) == (pytest.approx(expected), True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "theirs", "sizes", "built_in", "function"),
+    [
+        ("independent", "independent", (5, 7), None, difference),
+        ("independent", "independent", (5, 6), "median", lambda a, b: np.median(a) - np.median(b)),
+        (
+            "independent",
+            "independent",
+            (5, 6),
+            stats.var(0) / stats.var(1),
+            lambda a, b: a.var(ddof=1) / b.var(ddof=1),
+        ),
+        (
+            "independent",
+            "independent",
+            (2, 3, 2),
+            None,
+            lambda *samples: scipy.stats.f_oneway(*samples)[0],
+        ),
+        ("paired", "samples", (9, 9), None, difference),
+        ("paired", "samples", (3, 3, 3), None, lambda *samples: scipy.stats.f_oneway(*samples)[0]),
+        ("association", "pairings", (5, 5), None, lambda a, b: np.corrcoef(a, b)[0, 1]),
+        (
+            "association",
+            "pairings",
+            (5, 5),
+            "spearman",
+            lambda a, b: scipy.stats.spearmanr(a, b)[0],
+        ),
+    ],
+)
+def test_small_tests_list_the_permutations_that_scipy_does(kind, theirs, sizes, built_in, function):
+    samples = tuple(normal(size, seed=seed) for seed, size in enumerate(sizes))
+    moved, peer = (
+        (samples[1:], lambda b: function(samples[0], b))
+        if kind == "association"
+        else (samples, function)
+    )
+    expected = scipy.stats.permutation_test(
+        moved, peer, permutation_type=theirs, alternative="greater"
+    )
+    for statistic in (built_in, function):
+        result = bf.permutation_test(samples, statistic, kind=kind, alternative="greater")
+        assert (result.statistic, result.pvalue, result.exact) == (
+            pytest.approx(expected.statistic),
+            pytest.approx(expected.pvalue),
+            True,
+        )
+        np.testing.assert_allclose(
+            np.sort(result.null_distribution), np.sort(expected.null_distribution), atol=1e-12
+        )
+
+
+@pytest.mark.parametrize("sizes", [(20, 43), (20, 44), (3, 300), (700, 500)])
+def test_drawn_permutations_have_the_hypergeometric_law(sizes):
+    n, is_marked = sum(sizes), np.arange(sum(sizes)) < sum(sizes) // 3
+    result = bf.permutation_test(
+        tuple(np.split(is_marked, sizes[:1])), stats.sum(0), n_resamples=100_000, rng=1
+    )
+    assert not result.exact
+    assert_same_law(
+        result.null_distribution,
+        scipy.stats.hypergeom(n, n // 3, sizes[0]).rvs(100_000, random_state=0),
+    )
+    assert result.pvalue == min(
+        1, 2 * (1 + np.sum(result.null_distribution >= result.statistic)) / 100_001
+    )
+
+
+DESIGNS = {
+    "skewed": lambda rng: ((rng.exponential(size=15), rng.exponential(size=70)), {}),
+    "three samples": lambda rng: (tuple(rng.exponential(size=(3, 40))), {}),
+    "paired": lambda rng: (
+        tuple(rng.normal(size=(2, 30)) + 9 * rng.normal(size=30)),
+        {"kind": "paired"},
+    ),
+    "association": lambda rng: (tuple(rng.exponential(size=(2, 20))), {"kind": "association"}),
+    "confounded strata": lambda rng: (
+        rng.normal(size=80) + 5 * (np.arange(80) < 40),
+        {"labels": (np.arange(80) % 4 == 0) == (np.arange(80) < 40), "strata": np.arange(80) < 40},
+    ),
+    "clusters": lambda rng: (
+        rng.normal(size=20).repeat(np.arange(20) + 1),
+        {
+            "labels": np.arange(20).repeat(np.arange(20) + 1) % 2,
+            "clusters": np.arange(20).repeat(np.arange(20) + 1),
+        },
+    ),
+    "paired clusters": lambda rng: (
+        tuple(rng.normal(size=(2, 15)).repeat(4, axis=1)),
+        {"kind": "paired", "clusters": np.arange(60) // 4},
+    ),
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS)
+def test_the_size_holds_under_the_null(design):
+    rng = np.random.default_rng(0)
+    pvalues = np.array(
+        [
+            bf.permutation_test(data, n_resamples=199, rng=rng, **options).pvalue
+            for data, options in (design(rng) for _ in range(1000))
+        ]
+    )
+    for size in (0.05, 0.3):
+        assert np.mean(pvalues <= size + 1e-12) == pytest.approx(
+            size, abs=SIGMAS * np.sqrt(size * (1 - size) / 1000)
+        )
+
+
+def test_a_table_with_labels_moves_clusters_whole_within_strata():
+    user = np.arange(48) // 4
+    events = pd.DataFrame(
+        {
+            "user": user,
+            "arm": np.where(user % 2, "B", "A"),
+            "region": user // 6,
+            "clicks": normal(48) ** 2,
+            "views": 1 + user,
+        }
+    )
+    rate, design = (
+        stats.sum("clicks") / stats.sum("views"),
+        {"labels": "arm", "strata": "region", "clusters": "user"},
+    )
+    statistics = [
+        rate,
+        rate.where(arm="A") - rate.where(arm="B"),
+        lambda a, b: a.clicks.sum() / a.views.sum() - b.clicks.sum() / b.views.sum(),
+    ]
+    first, *others = (bf.permutation_test(events, statistic, **design) for statistic in statistics)
+    assert len(first.null_distribution) == 20 * 20
+    for other in others:
+        np.testing.assert_allclose(other.null_distribution, first.null_distribution, atol=1e-14)
+        assert other.pvalue == first.pvalue
+
+
+@both_paths
+def test_omitting_drops_whole_pairs(statistic):
+    a, b = normal(2, 8)
+    result = bf.permutation_test(
+        (np.append(a, [np.nan, 1]), np.append(b, [2, np.nan])),
+        statistic,
+        kind="paired",
+        nan_policy="omit",
+    )
+    assert (result.pvalue, result.n_omitted) == (
+        bf.permutation_test((a, b), kind="paired").pvalue,
+        2,
+    )
+
+
+def test_what_is_undefined_is_an_error_and_not_a_p_value_of_zero():
+    with refused('data[1] has 1 missing value, in row 2; drop them or pass nan_policy="omit"'):
+        bf.permutation_test(([1, 2, 3], [4, 5, np.nan]))
+    with refused("difference is undefined on the data"):
+        bf.permutation_test(([1, 2, 3], [4, 5, np.nan]), difference)
+    with refused("corr is undefined on the data"):
+        bf.permutation_test(([1, 2, 3], [4, 4, 4]), kind="association")
+    with refused("a sample has too few usable rows"):
+        bf.permutation_test(([1, 2, 3], []))
