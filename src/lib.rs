@@ -7,6 +7,7 @@
 mod bindings;
 pub mod draw;
 pub mod fit;
+pub mod laws;
 pub mod matrix;
 pub mod reduce;
 pub mod runtime;

@@ -119,7 +119,9 @@ def test_failed_replicates_are_left_out_and_then_refused():
     )
     with pytest.raises(
         ValueError,
-        match=r"^auc is undefined in 1,[23]\d\d of 9,999 resamples, in which a class has no rows\. That is more than max_failed=0\.01; pass strata= the true labels, or raise max_failed$",
+        match=r"^auc is undefined in 1,[23]\d\d of 9,999 resamples, in which a class has no "
+        r"rows\. That is more than max_failed=0\.01; pass strata= the true labels, "
+        r"or raise max_failed$",
     ):
         bf.bootstrap((np.arange(100) < 2, scores), "auc", paired=True, rng=1)
     assert (

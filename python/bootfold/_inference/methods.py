@@ -57,7 +57,7 @@ class Rule(NamedTuple):
     is_fisher: bool = False
 
     def needs_jackknife(self) -> bool:
-        return self.name in ("bca", "jackknife-t", "expanded bca", "blocks")
+        return self.name in ("bca", "jackknife-t", "small strata", "blocks")
 
 
 def _trials(leaf: Leaf, core: _core.Resources) -> int | None:
@@ -87,17 +87,14 @@ def rule_for(
     term: Term | None,
     leaves: Sequence[Leaf],
     core: _core.Resources,
+    degrees: float = math.inf,
 ) -> Rule:
-    """``term`` is ``None`` for a Python function."""
+    """``term`` is ``None`` for a Python function; ``degrees`` are those of a regression."""
     if method in SIMPLE or method == "bca":
         return Rule(method, SIMPLE.get(method))
     if scheme is not UNITS:
         if isinstance(scheme, Residuals | Wild):
-            units = group.parts[0].units
-            return Rule(
-                "stretched",
-                Stretched(max(units.size - (len(leaves) if units.clusters is None else 1), 1), 1.0),
-            )
+            return Rule("stretched", Stretched(degrees, 1.0))
         return (
             Rule("blocks")
             if isinstance(scheme, Blocks)
@@ -109,7 +106,7 @@ def rule_for(
     smallest = min(
         [units.smallest_stratum() for units in designs if len(units.bounds) > 2], default=_LARGE
     )
-    is_summed = term is not None and all([leaf.is_summed() for leaf in own])
+    is_summed = term is not None and all(leaf.is_summed() for leaf in own)
     lone = own[0] if isinstance(term, Value) else None
     is_fisher = lone is not None and lone.name == "corr"
     if method == "studentized":
@@ -138,9 +135,9 @@ def rule_for(
     if min([units.size for units in designs]) > _LARGE:
         return Rule("bca", None, if_constant)
     if smallest < _SMALLEST_STUDENTIZED_STRATUM:
-        return Rule("expanded bca", None, if_constant)
+        return Rule("small strata", None, if_constant)
     is_small = sum([len(leaf.columns) for leaf in own]) <= 12 and not any(
-        [leaf.name == "ols" for leaf in own]
+        leaf.name == "ols" for leaf in own
     )
     return Rule(
         "studentized" if is_summed and is_small else "jackknife-t", None, if_constant, is_fisher
@@ -224,6 +221,9 @@ def fit_method(
         and (studentized := _influence_t(jackknife, len(evidence.replicates), group.seed, core))
     ):
         return Widened(studentized, bca)
-    # The bootknife has already undone the narrowness of strata.
+    degrees = max(influence.degrees, 1.0)
+    if rule.name == "small strata":
+        # The bootknife has undone their narrowness, but they allow too few resamples to reach far.
+        return Stretched(degrees, 1.0)
     size = min(own.sizes().sum() if len(own.bounds) == 2 else math.inf for own in jackknife)
-    return Expanded(bca, max(influence.degrees, 1.0), 1 / math.sqrt(1 - 1 / size))
+    return Expanded(bca, degrees, 1 / math.sqrt(1 - 1 / size))

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _core
+from .._input.types import Codes, Floats
 from .._statistics.terms import Applied, Leaf, Term, Value
 from .design import Units
 from .schemes import Residuals, Wild
@@ -39,27 +40,43 @@ def _substituted(term: Term, coefficients: Sequence[float]) -> Term:
     )
 
 
+def _effective_units(pull: Floats, clusters: Codes | None) -> float:
+    """Units that pull unevenly on a coefficient count for fewer (Carter, Schnepel and Steigerwald,
+    2017). Rows of a cluster are taken to err alike, which is the cautious case.
+    """
+    shares = (pull if clusters is None else np.bincount(clusters, pull)) ** 2
+    shares /= shares.max() or 1.0
+    return max(float(shares.sum() ** 2 / max((shares**2).sum(), 1.0)) - 1, 2.0)
+
+
 def as_sums(
     scheme: Residuals | Wild, leaf: Leaf, terms: Sequence[Term], units: Units, core: _core.Resources
-) -> tuple[list[Leaf], list[Term], _core.Scheme, list[float]]:
-    """A leaf for each coefficient's error, the terms in those, their draw, and the terms' estimates."""
+) -> tuple[list[Leaf], list[Term], _core.Scheme, list[float], float]:
+    """A leaf for each coefficient's error, the terms in those, their draw, the terms'
+    estimates, and the degrees of freedom.
+    """
     rows = slice(None) if leaf.mask is None else leaf.mask
     X, y = np.array([column[rows] for column in leaf.columns[1:]]).T, leaf.columns[0][rows]
     (n, slopes), coefficients = X.shape, [math.nan] * leaf.outputs
     influence, errors = np.zeros((leaf.outputs, units.n_rows)), np.zeros(1)
+    degrees = float(max(n - leaf.outputs, 1))
     if n > leaf.outputs:
         (frames, own, raw), _, rank, _ = _core.linear_fit((X, y, None), True, _PLAIN, core)
         coefficients = raw[0].tolist() if rank == slopes else coefficients
         errors = y - _core.predict(X, 1, frames, own, core)[0]
+        pull = _core.linear_influence((X, y, None), core)
         if units.clusters is None:
             errors /= np.sqrt(
                 np.maximum(1 - _core.leverage((X, y, None), True, _PLAIN, core), 1e-12)
             )
         else:
             errors *= math.sqrt(units.size / max(units.size - 1, 1) * (n - 1) / (n - leaf.outputs))
-        influence[:, rows] = _core.linear_influence((X, y, None), core) * (
-            errors if isinstance(scheme, Wild) else 1.0
-        )
+        if isinstance(scheme, Wild):
+            degrees = min(
+                _effective_units(row, None if units.clusters is None else units.clusters[rows])
+                for row in pull
+            )
+        influence[:, rows] = pull * (errors if isinstance(scheme, Wild) else 1.0)
     if isinstance(scheme, Residuals):
         draw: _core.Scheme = ("one_of", 0.0, errors - errors.mean())
     else:
@@ -74,4 +91,5 @@ def as_sums(
         [_substituted(term, coefficients) for term in terms],
         draw,
         estimates,
+        degrees,
     )

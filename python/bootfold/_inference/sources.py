@@ -180,9 +180,9 @@ class BuiltIns(Source):
 
     def _job(self, group: Group) -> tuple[Job, list[Rule], list[float] | None]:
         (_, method, scheme, is_jackknife), core = self.settings, self.resources.quiet
-        leaves, terms, estimates = self._leaves(group), self.terms, None
+        leaves, terms, estimates, degrees = self._leaves(group), self.terms, None, math.inf
         if isinstance(scheme, Residuals | Wild):
-            leaves, terms, draw, estimates = regression.as_sums(
+            leaves, terms, draw, estimates, degrees = regression.as_sums(
                 scheme, leaves[0], terms, group.parts[0].units, core
             )
             draws = [draw]
@@ -199,12 +199,12 @@ class BuiltIns(Source):
             Sample(part.units, group.seed_of(index), draws[index])
             for index, part in enumerate(group.parts)
         ]
-        rules = [rule_for(method, scheme, group, term, leaves, core) for term in terms]
+        rules = [rule_for(method, scheme, group, term, leaves, core, degrees) for term in terms]
         jackknife = (
             WHOLE_JACKKNIFE
             if is_jackknife
             else ENOUGH_JACKKNIFE
-            if any([rule.needs_jackknife() for rule in rules])
+            if any(rule.needs_jackknife() for rule in rules)
             else NO_JACKKNIFE
         )
         return (

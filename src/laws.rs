@@ -1,0 +1,85 @@
+//! Quantiles and tails of the normal, t, chi-squared and beta laws.
+//!
+//! statrs gives the special functions. Its own quantiles of t can loop for ever far in a tail, and
+//! its incomplete beta stops short for large shapes, so those two are done here.
+
+use crate::runtime::{Result, require};
+use statrs::function::{beta, erf, gamma};
+use std::f64::consts::SQRT_2;
+
+pub fn normal_quantile(probability: f64) -> Result<f64> {
+    require!((0.0..=1.0).contains(&probability), "a probability must be from 0 to 1");
+    Ok(-SQRT_2 * erf::erfc_inv(2.0 * probability))
+}
+
+/// The positive `x` at which `is_past` turns true. Positive floats sort as their bits do.
+fn crossing(is_past: impl Fn(f64) -> bool) -> f64 {
+    let (mut before, mut past) = (1e-150f64.to_bits(), 1e150f64.to_bits());
+    while past - before > 16 {
+        let middle = before.midpoint(past);
+        if is_past(f64::from_bits(middle)) { past = middle } else { before = middle }
+    }
+    f64::from_bits(past)
+}
+
+pub fn t_quantile(probability: f64, degrees: f64) -> Result<f64> {
+    let z = normal_quantile(probability)?;
+    require!(degrees > 0.0, "the degrees of freedom must be positive");
+    if z == 0.0 || z.is_infinite() {
+        return Ok(z);
+    }
+    if degrees > 100.0 * z.powi(2).max(2.0) {
+        // Fisher's expansion (Abramowitz and Stegun, 26.7.5), good to 12 digits here.
+        let y = z * z;
+        let terms = [
+            (y + 1.0) / 4.0,
+            ((5.0 * y + 16.0) * y + 3.0) / 96.0,
+            (((3.0 * y + 19.0) * y + 17.0) * y - 15.0) / 384.0,
+            ((((79.0 * y + 776.0) * y + 1482.0) * y - 1920.0) * y - 945.0) / 92160.0,
+        ];
+        return Ok(z * (1.0 + terms.iter().rev().fold(0.0, |sum, term| (sum + term) / degrees)));
+    }
+    let tails = 2.0 * probability.min(1.0 - probability);
+    Ok(crossing(|t| incomplete_beta(degrees / (degrees + t * t), degrees / 2.0, 0.5) <= tails)
+        .copysign(z))
+}
+
+pub fn chi_squared_quantile(probability: f64, degrees: f64) -> Result<f64> {
+    let z = normal_quantile(probability)?;
+    require!(degrees > 0.0 && degrees.is_finite(), "the degrees of freedom must be positive");
+    if degrees > 1e6 {
+        // Wilson and Hilferty (1931).
+        let variance = 2.0 / (9.0 * degrees);
+        return Ok(degrees * (1.0 - variance + z * variance.sqrt()).powi(3));
+    }
+    Ok(crossing(|x| x > 1e9 || gamma::gamma_lr(degrees / 2.0, x / 2.0) >= probability))
+}
+
+/// The regularised incomplete beta function, which gives the tails of t, F and the binomial.
+pub fn beta_cdf(x: f64, a: f64, b: f64) -> Result<f64> {
+    require!(
+        (0.0..=1.0).contains(&x) && [a, b].iter().all(|shape| *shape > 0.0 && *shape < 1e15),
+        "the beta law is out of range"
+    );
+    Ok(incomplete_beta(x, a, b))
+}
+
+/// By the continued fraction (DLMF 8.17.22), with Lentz's method, in about √max(a, b) steps.
+fn incomplete_beta(x: f64, a: f64, b: f64) -> f64 {
+    let is_flipped = x > (a + 1.0) / (a + b + 2.0);
+    let front = (a * x.ln() + b * (-x).ln_1p() - beta::ln_beta(a, b)).exp();
+    let (x, a, b) = if is_flipped { (1.0 - x, b, a) } else { (x, a, b) };
+    let (mut fraction, mut upper, mut lower) = (1.0, 1.0, 0.0);
+    for step in 1..1_000_000 {
+        let m = f64::from(step / 2);
+        let numerator = if step % 2 == 0 { m * (b - m) } else { -(a + m) * (a + b + m) };
+        let term = numerator * x / ((a + f64::from(step) - 1.0) * (a + f64::from(step)));
+        (upper, lower) = (1.0 + term / upper + 1e-300, 1.0 / (1.0 + term * lower + 1e-300));
+        fraction *= upper * lower;
+        if step > 1 && (upper * lower - 1.0).abs() < 1e-15 {
+            break;
+        }
+    }
+    let tail = front / (a * fraction);
+    if is_flipped { 1.0 - tail } else { tail }
+}
