@@ -92,7 +92,7 @@ def _ratio(ratio: float, target: float | None) -> str:
     return (
         shown
         if target is None
-        else f"{shown} (target {target:g}{'' if ratio >= target else ', **missed**'})"
+        else f"{shown} (target {target:.3g}{'' if ratio >= target else ', **missed**'})"
     )
 
 

@@ -282,3 +282,28 @@ def ols(n: int, p: int) -> Race:
         ).confidence_interval
 
     return race(ours(table, bf.stats.ols(0), count), count, {"SciPy and lstsq": by_scipy})
+
+
+def many_groups(count: int) -> Race:
+    """Of 2 to 2,000 rows. The answer is the mean width of their intervals."""
+    sizes = np.random.default_rng(0).integers(2, 2001, count)
+    x, groups = normal(sizes.sum()), np.repeat(np.arange(count), sizes)
+    options = {"n_resamples": 999, "method": "percentile", "rng": 1}
+
+    def loop() -> np.ndarray:
+        parts = np.split(x, sizes.cumsum()[:-1])
+        return np.transpose(
+            [
+                scipy.stats.bootstrap(
+                    (part,), np.mean, batch=2**16 // len(part), **options
+                ).confidence_interval
+                for part in parts
+            ]
+        )
+
+    def grouped() -> Any:
+        return bf.bootstrap(
+            x, "mean", by=groups, keep_replicates=False, **options
+        ).confidence_interval
+
+    return Race(grouped, {"SciPy": loop}, 1e-3, digest=lambda own: np.mean(own[1] - own[0]))

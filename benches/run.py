@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 import inference_jobs as inference
+import pipeline_jobs as pipeline
 import validation_jobs as validation
 from harness import Case, run
 
@@ -29,6 +30,12 @@ CASES = [
     Case(inference.ols, 10_000, 10, library=30),
     Case(inference.conversion_rate, 10_000_000),
     Case(inference.f1, 10_000_000),
+    Case(inference.many_groups, 10_000, library=30),
+    Case(pipeline.dataframes, 100_000, library=1 / 1.1),
+    Case(pipeline.stream, 100_000_000, library=1 / 1.3),
+    Case(pipeline.dask_workers, 20_000_000, library=1.7),
+    Case(pipeline.slow_callback, 100, library=1.8),
+    Case(pipeline.two_threads, 1_000_000, library=1.8),
     Case(inference.cheap_callback, 1_000, library=4),
     Case(inference.batched_callback, 1_000),
     Case(inference.bootstrap_indices, 10_000, 2_000, library=2.5),

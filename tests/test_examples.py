@@ -39,6 +39,13 @@ LESSONS = {
         own["result"]["difference"].standard_error < own["result"]["full"].standard_error
     ),
     "13_sharpe_ratio": lambda own: own["blocks"].standard_error > own["rows"].standard_error,
+    "14_polars_segments": lambda own: own["saved"]["status"].to_list() == ["ok"] * 6,
+    "15_stream": lambda own: own["stream"].result().estimate == pytest.approx(own["spend"].mean()),
+    "16_dask": lambda own: (
+        own["result"].estimate
+        == pytest.approx(own["events"].groupby("country").spend.mean().to_numpy())
+    ),
+    "17_text_pipeline": lambda own: own["by_author"].estimate > own["by_row"].estimate + 0.1,
     "07_wrong_and_right": lambda own: all(
         wrong < 0.35 < 0.42 < right < 0.58 for wrong, right in own["rates"]
     ),

@@ -14,6 +14,7 @@ from ._inference.schemes import Parametric as Parametric
 from ._inference.schemes import Residuals as Residuals
 from ._inference.schemes import Wild as Wild
 from ._inference.simulation import simulate as simulate
+from ._inference.streaming import StreamingBootstrap as StreamingBootstrap
 from ._results.base import Interval as Interval
 from ._results.bootstrap import BootstrapResult as BootstrapResult
 from ._results.choice import ComparisonResult as ComparisonResult

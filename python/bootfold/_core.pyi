@@ -20,6 +20,8 @@ Scheme: TypeAlias = tuple[str, float, Floats | None]
 Request: TypeAlias = tuple[Sequence[Leaf], Design, Scheme, int, Sequence[tuple[int, int]], int]
 #: The estimate, the replicates, and the jackknife's values, frequencies and strata.
 Outcome: TypeAlias = tuple[Floats, Floats, tuple[Floats, list[float] | None, list[int]] | None]
+#: Each column's centre and scale; the scale of a constant is zero.
+Frames: TypeAlias = list[tuple[float, float]]
 #: X, y and the weights.
 Data: TypeAlias = tuple[Floats, Floats, Floats | None]
 #: The test rows with their bounds, and the training rows unless they are the rest.
@@ -84,6 +86,20 @@ def evaluate(
     resources: Resources,
 ) -> list[Floats]: ...
 def summarize(values: Floats) -> tuple[float, float, float]: ...
+
+# Sums of data in pieces
+def partial_frames(leaf: Leaf) -> Frames: ...
+def partial_sums(
+    leaves: Sequence[Leaf],
+    frames: Sequence[Frames],
+    design: Design,
+    ids: Array | None,
+    resamples: int,
+    seed: int,
+    resources: Resources,
+) -> tuple[Floats, list[int]]: ...
+def partial_reframe(leaf: Leaf, old: Frames, new: Frames, sums: Floats) -> Floats: ...
+def partial_finish(leaf: Leaf, frames: Frames, sums: Floats) -> Floats: ...
 
 # Models
 def leverage(data: Data, intercept: bool, candidate: Candidate, resources: Resources) -> Floats: ...

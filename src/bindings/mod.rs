@@ -6,6 +6,7 @@ mod design;
 mod draw;
 mod fit;
 mod laws;
+mod partial;
 mod reduce;
 
 use pyo3::prelude::*;
@@ -32,6 +33,8 @@ mod _core {
     };
     #[pymodule_export]
     use laws::{beta_cdf, chi_squared_quantile, normal_quantile, t_quantile};
+    #[pymodule_export]
+    use partial::{partial_finish, partial_frames, partial_reframe, partial_sums};
     #[pymodule_export]
     use reduce::{bootstrap, distinct, evaluate, permute, summarize};
 

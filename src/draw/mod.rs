@@ -5,6 +5,7 @@ pub mod blocks;
 mod cells;
 mod counts;
 pub mod folds;
+mod independent;
 pub mod indices;
 pub mod labels;
 mod poisson;
@@ -16,6 +17,7 @@ pub mod weights;
 
 pub use cells::{Multinomial, Observed};
 pub use counts::Counts;
+pub use independent::Independent;
 pub use stream::Seed;
 pub use tiles::{Draw, Tile};
 pub use units::Units;

@@ -61,7 +61,13 @@ pub(super) fn with_reducer<T>(
 ) -> Result<T> {
     let features = Features::new(job, statistics, units, total_varies)?;
     let studentizer = Studentizer::new(&features, units.count(), pairs)?;
-    work(&Reducer { statistics, features: &features, studentizer: &studentizer, units })
+    work(&Reducer {
+        statistics,
+        features: &features,
+        studentizer: &studentizer,
+        units,
+        stops_at_sums: false,
+    })
 }
 
 impl Problem<'_> {

@@ -108,9 +108,12 @@ impl Segments<'_> {
         if self.outside {
             sums_of_others(&mut sums, width, &vec![0.0; width], &mut memory::zeros(self.count())?);
         }
-        for (sums, out) in sums.chunks(width).zip(out.chunks_mut(summed.formula.outputs())) {
-            summed.formula.finish(sums[width - 1], sums, &summed.frames, out);
-        }
+        summed.formula.finish_rows(
+            None,
+            (&sums, width, 0..width),
+            &summed.frames,
+            (out, summed.formula.outputs(), 0),
+        );
         Ok(())
     }
 }

@@ -23,21 +23,12 @@ pub struct Part<'a> {
 }
 
 impl Part<'_> {
-    #[inline]
-    fn count(&self, total: f64, sums: &[f64]) -> f64 {
-        if self.counted { sums[sums.len() - 1] } else { total }
-    }
-
-    /// `sums` are this part's own; `total` is the weight of all the units.
-    #[inline]
-    pub fn finish(&self, total: f64, sums: &[f64], out: &mut [f64]) {
-        self.summed.formula.finish(self.count(total, sums), sums, &self.summed.frames, out);
-    }
-
-    /// The same but for a constant, without which small differences keep their digits.
+    /// The statistic but for a constant, without which small differences keep their digits. `sums`
+    /// are this part's own, and `total` is the weight of all the units.
     #[inline]
     pub fn finish_unshifted(&self, total: f64, sums: &[f64], out: &mut [f64]) {
-        self.summed.formula.finish(self.count(total, sums), sums, &self.unshifted, out);
+        let n = if self.counted { sums[sums.len() - 1] } else { total };
+        self.summed.formula.finish(n, sums, &self.unshifted, out);
     }
 }
 
@@ -124,11 +115,21 @@ impl<'a> Features<'a> {
         }
     }
 
-    /// Writes the summed statistics to their places among all the call's values.
-    #[inline]
-    pub fn finish(&self, total: f64, sums: &[f64], values: &mut [f64]) {
-        for part in &self.parts {
-            part.finish(total, &sums[part.columns.clone()], &mut values[part.outputs.clone()]);
+    /// From rows of `width` sums to the summed statistics' places in rows of `outputs` values.
+    pub fn finish(
+        &self,
+        total: f64,
+        (sums, width): (&[f64], usize),
+        (values, outputs): (&mut [f64], usize),
+    ) {
+        for Part { summed, columns, outputs: own, counted, .. } in &self.parts {
+            let n = (!counted).then_some(total);
+            summed.formula.finish_rows(
+                n,
+                (sums, width, columns.clone()),
+                &summed.frames,
+                (values, outputs, own.start),
+            );
         }
     }
 }

@@ -177,9 +177,7 @@ impl Reducer<'_> {
                         .for_each(|(slot, value)| *slot = *value);
                 }
                 sums_of_others(sums, width, outside, after);
-                sums.chunks(width)
-                    .zip(out.chunks_mut(outputs))
-                    .for_each(|(sums, values)| self.features.finish(total, sums, values));
+                self.features.finish(total, (sums, width), (out, outputs));
                 Ok(())
             },
         )

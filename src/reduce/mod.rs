@@ -7,6 +7,7 @@ mod features;
 mod jackknife;
 mod order;
 mod order_statistics;
+pub mod partial;
 pub mod permutation;
 mod replicate;
 mod statistics;

@@ -20,6 +20,8 @@ pub struct Reducer<'a> {
     pub features: &'a Features<'a>,
     pub studentizer: &'a Studentizer<'a>,
     pub units: &'a Units<'a>,
+    /// Whether a replicate's row holds its sums, to be added to others and finished later.
+    pub stops_at_sums: bool,
 }
 
 struct Scratch<W> {
@@ -36,7 +38,11 @@ struct Scratch<W> {
 impl Reducer<'_> {
     /// The length of one replicate's row: the statistics, then their covariances.
     pub fn outputs(&self) -> usize {
-        self.statistics.outputs() + self.studentizer.outputs()
+        if self.stops_at_sums {
+            self.features.width()
+        } else {
+            self.statistics.outputs() + self.studentizer.outputs()
+        }
     }
 
     /// The row of the data themselves.
@@ -73,7 +79,9 @@ impl Reducer<'_> {
             if width > 0 {
                 self.by_sums(job, draw, replicates.clone(), scratch, out)?;
             }
-            self.by_rows(job, draw, replicates.clone(), scratch, out)?;
+            if !self.stops_at_sums {
+                self.by_rows(job, draw, replicates.clone(), scratch, out)?;
+            }
             job.advance(replicates.len());
             Ok(())
         })
@@ -119,10 +127,14 @@ impl Reducer<'_> {
                     .for_each(|(total, own)| *total += std::mem::take(own));
             }
         }
+        if self.stops_at_sums {
+            out.copy_from_slice(totals);
+            return Ok(());
+        }
         let total = self.units.size(0..self.units.count());
-        for (sums, row) in totals.chunks(width).zip(out.chunks_mut(self.outputs())) {
-            self.features.finish(total, sums, row);
-            if width > self.features.width() {
+        self.features.finish(total, (totals, width), (out, self.outputs()));
+        if width > self.features.width() {
+            for (sums, row) in totals.chunks(width).zip(out.chunks_mut(self.outputs())) {
                 self.studentizer.finish(
                     total,
                     sums,

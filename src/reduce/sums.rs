@@ -50,6 +50,24 @@ pub trait Formula: Send + Sync {
         out: (&mut Panel, usize),
     );
     fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]);
+
+    /// Finishes many rows in one dynamic call. Without `n`, the last of each row's sums is the count.
+    fn finish_rows(
+        &self,
+        n: Option<f64>,
+        (sums, width, own): (&[f64], usize, Range<usize>),
+        frames: &[Frame],
+        (out, outputs, first): (&mut [f64], usize, usize),
+    ) {
+        for (sums, out) in sums.chunks_exact(width).zip(out.chunks_exact_mut(outputs)) {
+            self.finish(
+                n.unwrap_or(sums[own.end - 1]),
+                &sums[own.clone()],
+                frames,
+                &mut out[first..][..self.outputs()],
+            );
+        }
+    }
 }
 
 struct Fixed<T, const COLUMNS: usize, const FEATURES: usize>(T);

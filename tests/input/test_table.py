@@ -51,6 +51,7 @@ FORMS = {
     "pandas on arrow": lambda a: pd.DataFrame(named(a)).astype("double[pyarrow]"),
     "polars": lambda a: pl.DataFrame(named(a)),
     "polars decimal": lambda a: pl.DataFrame(named(a)).cast(pl.Decimal(10, 2)),
+    "arrow batch": lambda a: pa.record_batch(named(a)),
     "arrow in chunks": in_chunks,
 } | {
     name: lambda a, name=name: a.astype(name)

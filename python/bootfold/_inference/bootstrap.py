@@ -11,7 +11,7 @@ from .._input.arguments import choice, flag, fraction, omits, resample_count, sh
 from .._input.columns import Omit
 from .._input.resources import Resources
 from .._input.seeds import seed_from
-from .._input.table import samples_from
+from .._input.table import is_dask, samples_from
 from .._input.types import Floats, NanPolicy, Rng
 from .._results.bootstrap import BootstrapResult
 from .._results.cells import Grid
@@ -51,7 +51,8 @@ def bootstrap(
     Parameters
     ----------
     data : array, list, dict of columns, dataframe, series, or a tuple of arrays
-        Rows are observations, and stay whole.
+        Rows are observations, and stay whole. A Dask dataframe is reduced where it lives, as
+        by a `StreamingBootstrap`.
     statistic
         One of `bootfold.stats`, its name, or a dict of either; these run compiled. Or any
         function, which gets a resample in the form of ``data`` (a tuple is unpacked, and a list
@@ -109,11 +110,25 @@ def bootstrap(
     )
     omit, seed = omits(nan_policy), seed_from(rng)
     with Resources(n_jobs, progress) as resources:
-        samples = samples_from(data, paired)
-        designs = designs_of(samples, omit, strata, clusters, by)
-        source = source_for(statistic, samples, designs, omit, vectorized, settings, resources)
-        cells = conclude(source, designs, groups_of(designs, source.dropped, seed), wanted)
-    grid = Grid.of(cells, source.names, source.is_scalar, designs[0].by_names())
+        if is_dask(data):
+            from .distributed import bootstrap_partitions
+
+            unusable = {
+                "scheme": scheme,
+                "paired": paired,
+                "vectorized": vectorized,
+                "n_jobs": n_jobs,
+                "progress": progress or None,
+            }
+            grid = bootstrap_partitions(
+                data, statistic, (strata, clusters, by), unusable, omit, settings, wanted, seed
+            )
+        else:
+            samples = samples_from(data, paired)
+            designs = designs_of(samples, omit, strata, clusters, by)
+            source = source_for(statistic, samples, designs, omit, vectorized, settings, resources)
+            cells = conclude(source, designs, groups_of(designs, source.dropped, seed), wanted)
+            grid = Grid.of(cells, source.names, source.is_scalar, designs[0].by_names())
     return BootstrapResult(
         grid, settings.n_resamples, wanted.confidence_level, wanted.alternative, seed
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -85,7 +85,7 @@ class Judge:
 
     def __init__(self, source: Source, wanted: Wanted, is_grouped: bool) -> None:
         self.source, self.wanted, self.is_grouped = source, wanted, is_grouped
-        self._remarks: Counter[str] = Counter()
+        self._remarks: defaultdict[str, int] = defaultdict(int)
 
     def _remark(self, for_one: str, for_groups: str) -> None:
         self._remarks[for_groups if self.is_grouped else for_one] += 1

@@ -18,7 +18,7 @@ from .._input.types import Flags
 from .._statistics.expression import Statistic
 from .._statistics.request import bind, built_ins
 from .._statistics.scope import Scope
-from .._statistics.terms import ANYWHERE, Leaf, Range, take_rows
+from .._statistics.terms import ANYWHERE, Leaf, Range, take_rows, why_undefined
 from . import regression
 from .callback import Callback
 from .compiled import (
@@ -140,13 +140,7 @@ class BuiltIns(Source):
         return self.terms[index].range
 
     def why_undefined(self, index: int) -> tuple[str, str]:
-        reasons = (
-            self.scope.leaves[value.leaf].why_undefined() for value in self.terms[index].inputs()
-        )
-        return next(
-            filter(None, reasons),
-            ("it divides by zero, or leaves the domain of a function", "use more rows"),
-        )
+        return why_undefined(self.terms[index], self.scope.leaves)
 
     def _leaves(self, group: Group) -> list[Leaf]:
         leaves = list(self.scope.leaves)

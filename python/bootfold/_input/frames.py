@@ -13,6 +13,11 @@ from .types import Array, Flags, Floats
 
 
 def wrap(data: Any) -> nw.DataFrame[Any] | nw.Series[Any] | None:
+    # narwhals knows Arrow's tables and chunked arrays, but not their single-chunk forms.
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(
+        data, arrow.RecordBatch | arrow.Array
+    ):
+        data = arrow.chunked_array([data]) if isinstance(data, arrow.Array) else arrow.table(data)
     wrapped = nw.from_native(data, allow_series=True, pass_through=True)
     if isinstance(wrapped, nw.LazyFrame):
         raise TypeError("a lazy table cannot be used here; collect it first")

@@ -14,9 +14,17 @@ from .types import Array, Flags
 _PLAIN = (np.ndarray, list, tuple, range, Mapping)
 
 
+def is_dask(data: Any) -> bool:
+    return not isinstance(data, _PLAIN) and hasattr(type(data), "__dask_graph__")
+
+
 def _wrap(data: Any) -> Any:
     if isinstance(data, _PLAIN):
         return None
+    if is_dask(data):
+        raise TypeError(
+            "only bootstrap takes a Dask dataframe; compute it first if it fits in memory"
+        )
     from . import frames
 
     return frames.wrap(data)

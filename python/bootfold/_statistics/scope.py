@@ -25,8 +25,6 @@ class Scope:
     #: In a permutation test, the column whose labels move; a condition on it picks a sample.
     moving: Column | None = None
     picked: int | None = None
-    #: Whether the rows are only a part of the data, which may lack levels and classes.
-    is_partial = False
 
     def __init__(
         self,
@@ -34,9 +32,13 @@ class Scope:
         omit: Omit,
         core: _core.Resources,
         reserved: Sequence[Column] = (),
+        is_partial: bool = False,
     ) -> None:
         self.samples, self.omit, self.core = samples, omit, core
-        self.leaves = Leaves()
+        #: Whether the rows are only a part of the data, which may lack levels and classes.
+        self.is_partial = is_partial
+        # Leaves that happen to be equal in one part need not be in the next.
+        self.leaves = Leaves(merges=not is_partial)
         #: For each leaf, the rows that it skips because they are incomplete.
         self.incomplete: dict[int, Flags] = {}
         self._reserved = reserved

@@ -125,12 +125,13 @@ Term: TypeAlias = Value | Applied
 class Leaves(list[Leaf]):
     """The leaves of one call. A leaf that is asked for twice is computed once."""
 
-    def __init__(self) -> None:
+    def __init__(self, merges: bool = True) -> None:
+        self.merges = merges
         self._known: dict[tuple[Any, ...], int] = {}
 
     def add(self, leaf: Leaf) -> int:
         key = (leaf.name, *map(id, leaf.columns), id(leaf.mask), leaf.options, leaf.sample)
-        if key not in self._known:
+        if key not in self._known or not self.merges:
             self._known[key] = len(self)
             self.append(leaf)
         return self._known[key]
@@ -165,3 +166,11 @@ def split_outputs(leaves: Sequence[Leaf], rows: Floats) -> list[Floats]:
         values.append(rows[:, first : first + leaf.outputs])
         first += leaf.outputs
     return values
+
+
+def why_undefined(term: Term, leaves: Sequence[Leaf]) -> tuple[str, str]:
+    reasons = (leaves[value.leaf].why_undefined() for value in term.inputs())
+    return next(
+        filter(None, reasons),
+        ("it divides by zero, or leaves the domain of a function", "use more rows"),
+    )

@@ -171,7 +171,8 @@ impl FromSums<2, 4> for Alpha {
     const CENTRED: bool = true;
 
     fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 4] {
-        let unit = 1.0 / of_x.reach().max(of_y.reach()).max(f64::MIN_POSITIVE);
+        let reach = of_x.reach().max(of_y.reach());
+        let unit = if reach > 0.0 { 1.0 / reach } else { 1.0 };
         let (x, y) = ((x - of_x.centre) * unit, (y - of_y.centre) * unit);
         let d = y - x;
         [d, y, d * d, d * y]

@@ -1,0 +1,111 @@
+//! Statistics of sums for data that come in pieces: the sums of one piece, their move to other
+//! frames so that pieces can be added, and the statistic of the total.
+
+use super::bootstrap::with_reducer;
+use super::replicate::Reducer;
+use super::statistics::{Spec, Statistic, Statistics};
+use super::sums::Summed;
+use crate::draw::{Independent, Seed, Units};
+use crate::matrix::{Frame, Panel};
+use crate::runtime::{Error, Job, Result, memory, require};
+use faer::linalg::solvers::SolveLstsq;
+use faer::{Mat, MatRef};
+use rand::RngExt;
+
+fn summed<'a, 'b>(
+    statistic: &'b mut Statistic<'a>,
+    frames: Option<&[Frame]>,
+) -> Result<&'b mut Summed<'a>> {
+    let Statistic::Sums(summed) = statistic else {
+        return Err(Error::Invalid("this is not a statistic of sums".into()));
+    };
+    if let Some(frames) = frames {
+        require!(frames.len() == summed.frames.len(), "every column needs a frame");
+        summed.frames = frames.to_vec();
+    }
+    Ok(summed)
+}
+
+/// The frames that suit this piece.
+pub fn frames(job: &Job, spec: &Spec) -> Result<Vec<Frame>> {
+    Ok(summed(&mut Statistic::new(job, spec)?, None)?.frames.clone())
+}
+
+/// A row for the data, then one for each replicate, with each statistic's sums and its count of
+/// rows in turn. Also returns how many numbers each statistic has there.
+pub fn sums(
+    job: &Job,
+    specs: &[Spec],
+    frames: &[Vec<Frame>],
+    (units, ids): (&Units, Option<&[u64]>),
+    resamples: usize,
+    seed: Seed,
+) -> Result<(Vec<f64>, Vec<usize>)> {
+    let mut statistics = Statistics::new(job, specs, units.rows())?;
+    require!(frames.len() == specs.len(), "every statistic needs frames");
+    for ((statistic, _), frames) in statistics.all.iter_mut().zip(frames) {
+        summed(statistic, Some(frames))?;
+    }
+    with_reducer(job, (&statistics, &[]), (units, true), |reducer| {
+        let reducer = Reducer { stops_at_sums: true, ..*reducer };
+        let mut out = memory::zero_grid(resamples.saturating_add(1), reducer.outputs())?;
+        let (observed, replicates) = out.split_at_mut(reducer.outputs());
+        observed.copy_from_slice(&reducer.estimate(job)?);
+        job.plan(resamples);
+        reducer.replicate(job, &Independent::new(units, ids, seed)?, replicates)?;
+        Ok((out, reducer.features.parts.iter().map(|part| part.columns.len()).collect()))
+    })
+}
+
+/// Rows of sums, each ending in its count, as they would have been in other frames.
+///
+/// Features are polynomials, so those in one frame are a linear map of those in another. Evaluating
+/// both at a few points finds the map, and no statistic has to spell it out.
+pub fn reframed(
+    job: &Job,
+    spec: &Spec,
+    (from, to): (&[Frame], &[Frame]),
+    sums: &[f64],
+) -> Result<Vec<f64>> {
+    let width = summed(&mut Statistic::new(job, spec)?, Some(from))?.formula.features() + 1;
+    require!(
+        sums.len().is_multiple_of(width) && from.len() == to.len(),
+        "the sums do not fit the statistic"
+    );
+    let (count, mut scalar) = (3 * width + 8, Seed(0).scalar());
+    let points = from.iter().zip(to).map(|(from, to)| {
+        let spread =
+            if from.reach() > 0.0 { from.scale } else { to.scale.max(1e-13 * from.centre.abs()) };
+        (0..count)
+            .map(|_| from.centre + spread * (2.0 * scalar.random::<f64>() - 1.0))
+            .collect::<Vec<f64>>()
+    });
+    let points: Vec<_> = points.collect();
+    let mut statistic = Statistic::new(
+        job,
+        &Spec { columns: points.iter().map(Vec::as_slice).collect(), mask: None, ..*spec },
+    )?;
+    let mut features = |frames| {
+        let mut panel = Panel::new(count, width)?;
+        summed(&mut statistic, None)?.fill(0..count, frames, true, (&mut panel, 0));
+        Ok(Mat::from_fn(count, width, |i, j| panel.column(j)[i]))
+    };
+    let (source, target) = (features(from)?, features(to)?);
+    let mut map = source.qr().solve_lstsq(target);
+    map.col_mut(width - 1).fill(0.0);
+    map[(width - 1, width - 1)] = 1.0;
+    memory::ensure_room(2, sums.len())?;
+    let moved = map.transpose() * MatRef::from_column_major_slice(sums, width, sums.len() / width);
+    memory::collect(moved.col_iter().flat_map(|column| column.iter().copied()))
+}
+
+/// The statistic of each row of sums.
+pub fn finish(job: &Job, spec: &Spec, frames: &[Frame], sums: &[f64]) -> Result<Vec<f64>> {
+    let mut statistic = Statistic::new(job, spec)?;
+    let formula = &summed(&mut statistic, Some(frames))?.formula;
+    let width = formula.features() + 1;
+    require!(sums.len().is_multiple_of(width), "the sums do not fit the statistic");
+    let mut out = memory::zero_grid(sums.len() / width, formula.outputs())?;
+    formula.finish_rows(None, (sums, width, 0..width), frames, (&mut out, formula.outputs(), 0));
+    Ok(out)
+}
