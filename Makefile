@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: build demo test lint bench coverage
+.PHONY: build demo test lint bench coverage docs wheel
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -25,6 +25,7 @@ test: $(VENV)/test.installed build
 
 lint: $(VENV)/test.installed
 	cargo fmt --check
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	PYO3_PYTHON=$(abspath $(BIN))/python cargo clippy --locked --quiet --all-targets --all-features -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -35,3 +36,15 @@ bench: $(VENV)/bench.installed build
 
 coverage: $(VENV)/test.installed build
 	$(BIN)/python benches/run_coverage.py $(TABLES)
+
+docs: $(VENV)/docs.installed build
+	$(BIN)/python docs/figures.py
+	$(BIN)/mkdocs build --quiet
+
+# With the oldest numpy that pyproject.toml allows.
+wheel: $(VENV)/demo.installed
+	rm -rf dist
+	$(BIN)/maturin build --release --locked --quiet --interpreter $(BIN)/python --out dist
+	$(PYTHON) -m venv dist/venv
+	dist/venv/bin/python -m pip install --quiet dist/*.whl "numpy==1.26.*; python_version < '3.13'"
+	dist/venv/bin/python -I tests/installed.py

@@ -69,7 +69,7 @@ def measure(call: Call, digest: Callable[[Any], Any]) -> Timing:
     start = time.perf_counter()
     megabytes = peak_memory(call)[1]
     times = [time.perf_counter() - start]
-    while sum(times) < BUDGET or (len(times) < 3 and sum(times) < 5):
+    while sum(times) < BUDGET or (len(times) < 3 and sum(times) < 2):
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)

@@ -171,10 +171,10 @@ def bootstrap_indices(n: int, count: int) -> Race:
 def default_mean(n: int) -> Race:
     """Our default interval against the peers' BCa."""
     x, count = normal(n), 9999
-    libraries = {
-        "foostrap": with_foostrap(x, "mean", count, "BCa"),
-        "rapidstats": with_rapidstats("mean", (x,), count, "BCa"),
-    }
+    libraries = {"foostrap": with_foostrap(x, "mean", count, "BCa")}
+    if n <= 1000:
+        # At 20,000 rows its BCa crashes the process.
+        libraries["rapidstats"] = with_rapidstats("mean", (x,), count, "BCa")
     return race(
         ours(x, "mean", count, "auto"), count, libraries | with_scipy((x,), np.mean, count, "BCa")
     )

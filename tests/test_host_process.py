@@ -127,7 +127,10 @@ def test_running_out_of_memory_raises_and_the_next_call_works():
 
 
 @linux_only
-@pytest.mark.parametrize("call", ["x, 'var'", "x.reshape(-1, 2), 'alpha'"])
+@pytest.mark.parametrize(
+    "call",
+    ["x, 'var'", "x.reshape(-1, 2), 'alpha'", "x, 'median'", "x, 'mean', scheme=bf.Blocks(20)"],
+)
 def test_extra_memory_is_within_four_times_the_input_plus_50_mb(call):
     code = f"""
     import resource
@@ -136,7 +139,7 @@ def test_extra_memory_is_within_four_times_the_input_plus_50_mb(call):
     bf.bootstrap({call}, n_resamples=200)
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     """
-    assert int(run_python(code)) / 1024 < 4 * 48 + 50
+    assert int(run_python(code, RAYON_NUM_THREADS="2")) / 1024 < 4 * 48 + 50
 
 
 def test_importing_loads_no_heavy_library():

@@ -3,14 +3,35 @@
 use super::call::Resources;
 use crate::matrix::{self, Matrix};
 use crate::runtime::memory;
+use numpy::ndarray::{Dimension, Ix1, Ix2, IxDyn};
 use numpy::{
-    Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
-    PyReadonlyArrayDyn, PyUntypedArrayMethods,
+    Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
+use std::ops::Deref;
 
-pub type Vector<'py, T = f64> = PyReadonlyArray1<'py, T>;
-pub type Grid<'py> = PyReadonlyArray2<'py, f64>;
+/// An input that is sure to be aligned. Arrays that Dask or pickle has carried often are not.
+pub struct Aligned<'py, T: Element, D: Dimension>(PyReadonlyArray<'py, T, D>);
+
+impl<'py, T: Element + 'py, D: Dimension + 'py> FromPyObject<'_, 'py> for Aligned<'py, T, D> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array: PyReadonlyArray<'py, T, D> = object.extract()?;
+        Ok(Self(if array.is_aligned() { array } else { object.call_method0("copy")?.extract()? }))
+    }
+}
+
+impl<'py, T: Element, D: Dimension> Deref for Aligned<'py, T, D> {
+    type Target = PyReadonlyArray<'py, T, D>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+pub type Vector<'py, T = f64> = Aligned<'py, T, Ix1>;
+pub type Grid<'py> = Aligned<'py, f64, Ix2>;
 pub type NewVector<'py, T = f64> = Bound<'py, numpy::PyArray1<T>>;
 pub type NewGrid<'py> = Bound<'py, PyArray2<f64>>;
 
@@ -38,7 +59,7 @@ pub fn grid(py: Python<'_>, values: Vec<f64>, width: usize) -> PyResult<NewGrid<
 #[pyfunction]
 pub fn first_non_finite(
     py: Python,
-    values: PyReadonlyArrayDyn<f64>,
+    values: Aligned<f64, IxDyn>,
     resources: Resources,
 ) -> PyResult<Option<usize>> {
     let values = values.as_slice()?;

@@ -13,7 +13,7 @@ use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Mat, MatRef, Par, Side};
 
 /// The largest factor by which the quick way may magnify a rounding error of the Gram matrix.
-const MAX_INFLATION: f64 = 200.0;
+const MAX_INFLATION: f64 = 40.0;
 
 /// The inverse of an upper triangular matrix.
 pub(super) fn invert_upper(upper: MatRef<f64>) -> Mat<f64> {

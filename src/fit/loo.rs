@@ -27,6 +27,7 @@ fn sweep(
     let panel = |columns| Panel::new(rows.min(step), columns);
     let scratch =
         || Ok([basis.panel(rows)?, panel(whitening.columns())?, panel(members)?, panel(members)?]);
+    job.plan(rows);
     let tasks = carve(out, pieces(0..rows, 8 * step))?.into_iter();
     let nanoseconds = rows * basis.width() * (basis.width() + 4 * members + 40) / 60;
     job.for_each_with(
@@ -34,6 +35,7 @@ fn sweep(
         tasks,
         scratch,
         |[terms, white, fitted, leverages], (task, mut out)| {
+            job.advance(task.len());
             for piece in pieces(0..task.len(), step) {
                 let (start, len) = (task.start + piece.start, piece.len());
                 basis.load_terms(&sample.x, Rows::Span { start, len }, terms);

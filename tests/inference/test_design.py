@@ -110,6 +110,13 @@ def test_each_built_in_omits_only_its_own_incomplete_rows():
     )
 
 
+def test_a_column_of_the_design_can_also_be_one_of_the_statistics():
+    assert (
+        bf.bootstrap({"truth": [0, 0, 1, 1], "score": [1, 3, 2, 4]}, "auc", strata="truth").estimate
+        == 0.75
+    )
+
+
 def test_unsound_designs_are_refused():
     x = normal(6)
     with refused(

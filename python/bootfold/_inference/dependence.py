@@ -11,6 +11,8 @@ import numpy as np
 from .._input.types import Floats
 from .schemes import Blocks
 
+_LONG = 100_000
+
 
 def _standardized(series: Floats) -> Floats | None:
     """Centred, at most 1 in size, and with missing values at the mean; ``None`` if constant."""
@@ -73,6 +75,11 @@ def long_run_error(influence: Floats) -> tuple[float, float] | None:
     first-order autoregression first, and putting it back after, misses far less (Andrews and
     Monahan, 1992).
     """
+    if len(influence) > _LONG:
+        # Adding up neighbours keeps the total, and saves time and memory.
+        influence = np.add.reduceat(
+            influence, np.arange(0, len(influence), len(influence) // _LONG + 1)
+        )
     n, x = len(influence), _standardized(influence)
     if x is None or n < 8:
         return None

@@ -38,6 +38,14 @@ class Deleted(NamedTuple):
 
     def influence(self) -> Floats:
         """Each unit's share of the error, which sums to zero in its stratum. An undefined value has none."""
+        if (
+            self.frequencies is None
+            and len(self.bounds) == 2
+            and math.isfinite(mean := _core.summarize(np.ascontiguousarray(self.values))[0])
+        ):
+            influence = mean - self.values
+            influence *= 1 - 1 / len(influence)
+            return influence
         is_defined, sizes, lengths = np.isfinite(self.values), self.sizes(), np.diff(self.bounds)
         shifted = np.where(
             is_defined, self.values - np.nan_to_num(self.values[is_defined.argmax()]), 0.0

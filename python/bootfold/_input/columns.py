@@ -141,6 +141,9 @@ class Column:
         self._numbers: Floats | None = None
         self._labels: Labels | None = None
         self._is_finite = False
+        # In tuples, because None is an answer.
+        self._missing: tuple[Flags | None] | None = None
+        self._unlike: tuple[str | None] | None = None
 
     def __len__(self) -> int:
         return len(self.source)
@@ -150,6 +153,11 @@ class Column:
         return np.asarray(self.source)
 
     def missing(self) -> Flags | None:
+        if self._missing is None:
+            self._missing = (self._find_missing(),)
+        return self._missing[0]
+
+    def _find_missing(self) -> Flags | None:
         values = self.values()
         kind = values.dtype.kind
         if kind in "fcMm":
@@ -164,6 +172,11 @@ class Column:
 
     def unlike_numbers(self) -> str | None:
         """What the column holds, unless that is real numbers or booleans."""
+        if self._unlike is None:
+            self._unlike = (self._find_unlike(),)
+        return self._unlike[0]
+
+    def _find_unlike(self) -> str | None:
         values = self.values()
         if values.dtype.kind != "O":
             return None if values.dtype.kind in "biuf" else _KINDS.get(values.dtype.kind, "records")

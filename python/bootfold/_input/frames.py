@@ -56,9 +56,9 @@ class SeriesColumn(Column):
     def values(self) -> Array:
         return np.asarray(self.source.to_numpy())
 
-    def missing(self) -> Flags | None:
+    def _find_missing(self) -> Flags | None:
         if self._dtype.is_float():
-            return super().missing()
+            return super()._find_missing()
         return (
             np.asarray(self.source.is_null().to_numpy(), bool) if self.source.null_count() else None
         )
@@ -72,10 +72,10 @@ class SeriesColumn(Column):
     def is_categorical(self) -> bool:
         return self._dtype in (nw.Categorical, nw.Enum) or super().is_categorical()
 
-    def unlike_numbers(self) -> str | None:
+    def _find_unlike(self) -> str | None:
         if self._dtype.is_numeric() or self._dtype == nw.Boolean:
             return None
-        return "text" if self._is_text() else super().unlike_numbers()
+        return "text" if self._is_text() else super()._find_unlike()
 
     def _read_numbers(self) -> Floats:
         if self._dtype.is_numeric() and (values := self.values()).dtype.kind in "iuf":

@@ -67,7 +67,7 @@ class Table:
 
     def _title(self, position: int) -> str:
         name = self.names[position]
-        if self.is_vector and not isinstance(name, str):
+        if self.is_vector and (not isinstance(name, str) or self.owner.startswith("column")):
             return self.owner
         return f"column {name!r}" + ("" if self.owner == "data" else f" of {self.owner}")
 

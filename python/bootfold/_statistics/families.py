@@ -38,6 +38,9 @@ class OfColumns(Statistic):
         if None not in self.keys:
             return [scope.column(key) for key in self.keys if key is not None]
         columns = scope.unnamed()
+        if len(columns) < len(self.keys):
+            # A column of the design may be wanted too, as when the truth makes the strata.
+            columns = [column for table in scope.samples for column in table.columns()]
         if len(columns) != len(self.keys) or any(key is not None for key in self.keys):
             raise ValueError(
                 f"{self.shown or self.name} needs {len(self.keys)} columns; name them among "

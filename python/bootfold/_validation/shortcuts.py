@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._input.arguments import flag, non_negative
+from .._input.columns import SERIAL
 from .._input.features import features_of, weights_of
 from .._input.resources import Resources
 from .._input.table import check_aligned, table_of, vector_of
 from .._input.types import Array, Floats
+
+#: A fit to fewer values than this is over before threads or a bar could start.
+_SMALL = 10_000
 
 
 def _is_ready(array: Any, ndim: int) -> bool:
@@ -74,6 +79,7 @@ def loo_residuals(
     intercept: bool = True,
     sample_weight: Any = None,
     n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> Floats:
     """Each row's residual from the least-squares fit to all the other rows.
 
@@ -89,8 +95,8 @@ def loo_residuals(
         Whether to fit an intercept, which is never penalised.
     sample_weight : array of shape (n,), optional
         Weights for the fit. The residuals are returned unweighted.
-    n_jobs : int, optional
-        The most threads to use; by default all cores.
+    n_jobs, progress
+        As in `bootstrap`.
 
     Returns
     -------
@@ -103,10 +109,22 @@ def loo_residuals(
     """
     if y is None:
         raise TypeError("y must be an array, not None")
-    core, candidate = Resources(n_jobs).quiet, ("degree", 1, non_negative("ridge", ridge))
-    residuals = _core.loo_residuals(
-        _data(X, y, sample_weight, core), flag("intercept", intercept), [candidate], core
+    candidates, intercept = (
+        [("degree", 1, non_negative("ridge", ridge))],
+        flag("intercept", intercept),
     )
+    if n_jobs is None and progress is None and getattr(X, "size", _SMALL) < _SMALL:
+        return _residuals(_data(X, y, sample_weight, SERIAL), intercept, candidates, SERIAL)
+    with Resources(n_jobs, progress) as resources:
+        return _residuals(
+            _data(X, y, sample_weight, resources.quiet), intercept, candidates, resources.core
+        )
+
+
+def _residuals(
+    data: _core.Data, intercept: bool, candidates: Sequence[_core.Candidate], core: _core.Resources
+) -> Floats:
+    residuals = _core.loo_residuals(data, intercept, candidates, core)
     check_determined(residuals, core)
     return residuals
 
@@ -118,12 +136,13 @@ def leverage(
     intercept: bool = True,
     sample_weight: Any = None,
     n_jobs: int | None = None,
+    progress: bool | None = None,
 ) -> Floats:
     """The diagonal of the hat matrix: how much each row's own response decides its fitted value.
 
     Parameters
     ----------
-    X, ridge, intercept, sample_weight, n_jobs
+    X, ridge, intercept, sample_weight, n_jobs, progress
         As in `loo_residuals`.
 
     Returns
@@ -135,7 +154,8 @@ def leverage(
     >>> bf.leverage([0, 1, 2, 3])
     array([0.7, 0.3, 0.3, 0.7])
     """
-    core, candidate = Resources(n_jobs).quiet, ("degree", 1, non_negative("ridge", ridge))
-    return _core.leverage(
-        _data(X, None, sample_weight, core), flag("intercept", intercept), candidate, core
-    )
+    candidate, intercept = ("degree", 1, non_negative("ridge", ridge)), flag("intercept", intercept)
+    with Resources(n_jobs, progress) as resources:
+        return _core.leverage(
+            _data(X, None, sample_weight, resources.quiet), intercept, candidate, resources.core
+        )

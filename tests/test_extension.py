@@ -1,0 +1,125 @@
+"""The private extension, called directly with nonsense, raises and leaves the process alive."""
+
+import threading
+from contextlib import suppress
+
+import bootfold as bf
+import numpy as np
+import pytest
+from bootfold import _core
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import normal
+
+sizes = st.integers(0, 6)
+numbers = st.sampled_from([0.0, 1.0, -1.0, 2.0, 0.5, 1e308, np.nan, np.inf])
+
+
+def arrays(elements, dtype):
+    return st.lists(elements, min_size=0, max_size=6).map(
+        lambda values: np.array(values, dtype)
+    ) | st.lists(elements, min_size=4, max_size=4).map(lambda values: np.array(values, dtype))
+
+
+floats, codes, bounds = (
+    arrays(numbers, float),
+    arrays(sizes, np.uint32),
+    arrays(st.integers(-1, 5), np.int64) | st.just(np.array([0, 2, 4])),
+)
+names = st.sampled_from(
+    ["mean", "corr", "quantile", "trimmed_mean", "auc", "spearman", "ols", "logistic", "f1", "none"]
+)
+leaves = st.lists(
+    st.tuples(
+        names,
+        st.lists(floats, max_size=2),
+        st.none() | arrays(sizes, np.uint8),
+        st.lists(numbers, max_size=1),
+    ),
+    max_size=2,
+)
+designs = st.tuples(sizes, st.none() | codes, st.lists(sizes, max_size=3)) | st.just(
+    (4, None, [0, 4])
+)
+schemes = st.tuples(
+    st.sampled_from(["units", "stationary", "moving", "dirichlet", "one_of"]),
+    numbers,
+    st.none() | floats,
+)
+data = st.tuples(floats.map(lambda values: values[:, None]), floats, st.none() | floats)
+batches = st.tuples(st.tuples(codes, bounds), st.none() | st.tuples(codes, bounds))
+candidates = st.lists(
+    st.tuples(st.sampled_from(["degree", "forward", "backward"]), sizes, numbers), max_size=2
+)
+ARGUMENTS = {
+    "bootstrap": (
+        st.lists(
+            st.tuples(
+                leaves,
+                designs,
+                schemes,
+                sizes,
+                st.lists(st.tuples(sizes, sizes), max_size=1),
+                sizes,
+            ),
+            max_size=2,
+        ),
+        sizes,
+    ),
+    "evaluate": (leaves, bounds, st.none() | floats, st.booleans()),
+    "permute": (st.lists(leaves, max_size=2), designs, codes, sizes, sizes),
+    "gather": (arrays(sizes, np.uint8), sizes, codes, arrays(sizes, np.uint8)),
+    "fill_units": (codes, designs, schemes, sizes, sizes),
+    "fill_labels": (codes, designs, codes, sizes, sizes, sizes),
+    "fold_labels": (bounds, sizes, st.none() | codes, st.none() | codes, sizes),
+    "complement": (codes, bounds),
+    "loo_residuals": (data, st.booleans(), candidates),
+    "linear_held_out": (data, batches, candidates),
+    "logistic_held_out": (data, sizes, st.none() | batches, candidates),
+    "neighbours_held_out": (data, sizes, batches, st.lists(sizes, max_size=2)),
+}
+
+
+@pytest.mark.parametrize("name", ARGUMENTS)
+@settings(max_examples=settings().max_examples * 2)
+@given(st.data())
+def test_any_arguments_give_an_answer_or_an_ordinary_exception(name, drawn):
+    # A panic would be a BaseException, and reading out of bounds would end the process.
+    with suppress(ValueError, TypeError, RuntimeError):
+        getattr(_core, name)(*(drawn.draw(strategy) for strategy in ARGUMENTS[name]), (1, None))
+
+
+def test_bad_lengths_and_rows_are_refused():
+    x, rows, serial = np.zeros(4), np.array([0, 9], np.uint32), (1, None)
+    calls = [
+        lambda: _core.gather(x.view(np.uint8), 8, rows, np.empty(16, np.uint8), serial),
+        lambda: _core.bootstrap(
+            [([("mean", [x], None, [])], (5, None, [0, 5]), ("units", 0, None), 1, [], 0)],
+            9,
+            serial,
+        ),
+        lambda: _core.evaluate([("mean", [x], None, [])], np.array([0, 5]), None, False, serial),
+        lambda: _core.linear_held_out(
+            (x[:, None], x, None), ((rows, np.array([0, 2])), None), [("degree", 1, 0.0)], serial
+        ),
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match=r"out of range|needs columns of 5 rows"):
+            call()
+
+
+def test_writing_to_an_input_during_a_call_does_no_lasting_harm():
+    x, is_done = normal(20_000), threading.Event()
+
+    def scribble():
+        while not is_done.is_set():
+            x[::3], x[1::3] = np.random.default_rng().random(), 1e300
+
+    writer = threading.Thread(target=scribble)
+    writer.start()
+    for statistic in ["mean", "median", "trimmed_mean"] * 3:
+        with suppress(ValueError, RuntimeError, RuntimeWarning):
+            bf.bootstrap(x, statistic, n_resamples=99)
+    is_done.set()
+    writer.join()
+    assert bf.bootstrap([1, 2, 6], "mean").estimate == 3
