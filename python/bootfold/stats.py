@@ -109,7 +109,7 @@ def mean(column: Key | None = None, *, weights: Key | None = None) -> Statistic:
 
 
 def proportion(
-    column: Key | None = None, *, above: float | None = None, positive: Any = None
+    column: Key | None = None, above: float | None = None, *, positive: Any = None
 ) -> Statistic:
     """The share of the rows that are over ``above``, or else of the positive class.
 
@@ -215,7 +215,7 @@ def median(column: Key | None = None) -> Statistic:
     return OfNumbers("quantile", (column,), "median", (0.5,))
 
 
-def quantile(column: Key | None = None, *, q: float) -> Statistic:
+def quantile(column: Key | None = None, q: float = 0.5) -> Statistic:
     """The ``q`` quantile, interpolated linearly as in numpy.
 
     Examples
@@ -223,7 +223,11 @@ def quantile(column: Key | None = None, *, q: float) -> Statistic:
     >>> bf.jackknife([1, 2, 3, 6], bf.stats.quantile(q=0.75)).estimate
     3.75
     """
-    return OfNumbers("quantile", (column,), f"quantile {share('q', q):g}", (q,))
+    if isinstance(column, float):
+        raise TypeError(
+            f"the first argument is a column; for the level, write quantile(q={column})"
+        )
+    return OfNumbers("quantile", (column,), f"quantile {share('q', q):g}", (float(q),))
 
 
 def iqr(column: Key | None = None) -> Statistic:
@@ -239,7 +243,7 @@ def iqr(column: Key | None = None) -> Statistic:
     )
 
 
-def trimmed_mean(column: Key | None = None, *, cut: float = 0.1) -> Statistic:
+def trimmed_mean(column: Key | None = None, cut: float = 0.1) -> Statistic:
     """The mean without the share ``cut`` of the rows at each end, rounded down.
 
     Examples

@@ -12,8 +12,11 @@ use crate::runtime::{Job, Result, memory};
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Mat, MatRef, Par, Side};
 
-/// The largest factor by which the quick way may magnify a rounding error of the Gram matrix.
-const MAX_INFLATION: f64 = 40.0;
+/// The largest factor by which the quick way may magnify a rounding error of the Gram matrix, where
+/// the fit only makes held-out predictions.
+const MAX_INFLATION: f64 = 200.0;
+/// The same, where its coefficients are reported: they stay within a digit of QR's.
+const MAX_INFLATION_REPORTED: f64 = 10.0;
 
 /// The inverse of an upper triangular matrix.
 pub(super) fn invert_upper(upper: MatRef<f64>) -> Mat<f64> {
@@ -26,9 +29,10 @@ pub(super) fn invert_upper(upper: MatRef<f64>) -> Mat<f64> {
 pub(super) fn shares(
     rows: usize,
     width: usize,
+    least: usize,
 ) -> impl ExactSizeIterator<Item = std::ops::Range<usize>> {
     let most = ((1 << 23) / (width * width)).clamp(2, 32);
-    pieces(0..rows, rows.div_ceil(most).max(1024).max(8 * width).next_multiple_of(16))
+    pieces(0..rows, rows.div_ceil(most).max(least).max(8 * width).next_multiple_of(16))
 }
 
 /// The weighted cross products of a basis's panel columns.
@@ -54,8 +58,10 @@ impl Gram {
 
     fn in_basis(job: &Job, basis: Basis, sample: &Sample, rows: Rows) -> Result<Self> {
         let width = basis.width();
-        let parts =
-            job.map(rows.len() * width * (width + 40) / 80, shares(rows.len(), width), |share| {
+        let parts = job.map(
+            rows.len() * width * (width + 40) / 80,
+            shares(rows.len(), width, 1024),
+            |share| {
                 let (mut panel, mut lower) =
                     (basis.panel(share.len())?, memory::zero_grid(width, width)?);
                 for (index, piece) in pieces(share, basis.panel_rows()).enumerate() {
@@ -66,7 +72,8 @@ impl Gram {
                     add_gram(&panel, &panel, &mut lower);
                 }
                 Ok(lower)
-            })?;
+            },
+        )?;
         Self::total(basis, &parts)
     }
 
@@ -82,12 +89,12 @@ impl Gram {
         self.lower[i.max(j) * self.basis.width() + i.min(j)]
     }
 
-    fn factor(&self) -> Result<Option<Factor>> {
-        self.cholesky(|i, j| self.get(i, j))
+    fn factor(&self, most: f64) -> Result<Option<Factor>> {
+        self.cholesky(most, |i, j| self.get(i, j))
     }
 
     /// Factors `entry`, whose rounding errors are as large as those of `self`.
-    fn cholesky(&self, entry: impl Fn(usize, usize) -> f64) -> Result<Option<Factor>> {
+    fn cholesky(&self, most: f64, entry: impl Fn(usize, usize) -> f64) -> Result<Option<Factor>> {
         let terms = self.basis.terms.len();
         memory::ensure_room(5 * terms, terms)?;
         let weight = entry(0, 0);
@@ -102,7 +109,7 @@ impl Gram {
 
         let size = |j: usize| self.get(j + 1, j + 1);
         let is_accurate =
-            |j| size(j) > 1e-200 && size(j) * inverse.row(j).squared_norm_l2() <= MAX_INFLATION;
+            |j| size(j) > 1e-200 && size(j) * inverse.row(j).squared_norm_l2() <= most;
         let keeps_digits =
             |whole: f64, part: f64| whole.is_finite() && whole <= MAX_INFLATION * part;
         if !((0..terms).all(is_accurate)
@@ -160,7 +167,7 @@ impl Downdates {
             Some(lower) => Gram { basis, lower: lower.clone() },
             None => Gram::in_basis(job, basis, sample, splits.test(split))?,
         };
-        self.whole.cholesky(|i, j| self.whole.get(i, j) - test.get(i, j))
+        self.whole.cholesky(MAX_INFLATION, |i, j| self.whole.get(i, j) - test.get(i, j))
     }
 }
 
@@ -206,8 +213,28 @@ impl Factor {
         sample: &Sample,
         rows: Rows,
     ) -> Result<Self> {
+        Self::within(MAX_INFLATION, job, (terms, intercept), sample, rows)
+    }
+
+    pub fn to_report(
+        job: &Job,
+        terms: &Terms,
+        intercept: bool,
+        sample: &Sample,
+        rows: Rows,
+    ) -> Result<Self> {
+        Self::within(MAX_INFLATION_REPORTED, job, (terms, intercept), sample, rows)
+    }
+
+    fn within(
+        most: f64,
+        job: &Job,
+        (terms, intercept): (&Terms, bool),
+        sample: &Sample,
+        rows: Rows,
+    ) -> Result<Self> {
         match Gram::of(job, terms, intercept, sample, rows)?
-            .map(|gram| gram.factor())
+            .map(|gram| gram.factor(most))
             .transpose()?
             .flatten()
         {
@@ -222,7 +249,7 @@ impl Factor {
         let width = basis.width();
         let step = rows.len().min(512.max(3 * width));
         let roots =
-            job.map(rows.len() * width * width / 4, shares(rows.len(), width), |share| {
+            job.map(rows.len() * width * width / 4, shares(rows.len(), width, 1024), |share| {
                 memory::ensure_room(8 * step, width)?;
                 let (mut panel, mut root) = (Panel::new(step, width)?, Mat::zeros(0, width));
                 for piece in pieces(share, step) {

@@ -70,66 +70,73 @@ impl Likelihood {
         let factors = Factors::new(point);
         let blocks = if with_hessian { contrasts * (contrasts + 1) / 2 } else { 0 };
         let nanoseconds = weights.len() * (contrasts * (8 + size) + blocks * size * size / 16) / 4;
-        let parts = job.map(nanoseconds, shares(weights.len(), size * contrasts), |share| {
-            let mut part = Derivatives {
-                gradient: vec![0.0; size * contrasts],
-                blocks: memory::zero_grid(blocks, size * size)?,
-                largest_change: 0.0,
-            };
-            let (mut odds, mut residuals) =
-                (Panel::new(step, 2 * contrasts)?, Panel::new(step, contrasts)?);
-            let (mut chances, mut scaled) = (
-                Panel::new(step, contrasts + 3)?,
-                Panel::new(step, if with_hessian { size } else { 0 })?,
-            );
-            for index in share.start.div_ceil(step)..share.end.div_ceil(step) {
-                if index % 16 == 15 {
-                    job.check()?;
-                }
-                let panel = &self.panels[index];
-                let (weights, classes) =
-                    (&weights[index * step..][..panel.rows()], &self.classes[index * step..]);
-                multiply(panel, &factors, &mut odds);
-                residuals.set_rows(panel.rows());
-                chances.set_rows(panel.rows());
-                vectorized!({
-                    softmax(&odds, &mut chances);
-                    for (contrast, residuals) in residuals.columns_mut(0).enumerate() {
-                        let rows = residuals
-                            .iter_mut()
-                            .zip(chances.column(3 + contrast))
-                            .zip(weights.iter().zip(classes));
-                        rows.for_each(|((slot, chance), (weight, &class))| {
-                            *slot = weight * (f64::from(class == (contrast + 1) as f64) - chance)
-                        });
+        let parts =
+            job.map(nanoseconds, shares(weights.len(), size * contrasts, 8192), |share| {
+                let mut part = Derivatives {
+                    gradient: vec![0.0; size * contrasts],
+                    blocks: memory::zero_grid(blocks, size * size)?,
+                    largest_change: 0.0,
+                };
+                let (mut odds, mut residuals) =
+                    (Panel::new(step, 2 * contrasts)?, Panel::new(step, contrasts)?);
+                let (mut chances, mut scaled) = (
+                    Panel::new(step, contrasts + 3)?,
+                    Panel::new(step, if with_hessian { size } else { 0 })?,
+                );
+                for index in share.start.div_ceil(step)..share.end.div_ceil(step) {
+                    if index % 16 == 15 {
+                        job.check()?;
                     }
-                    let doubts = chances.column_mut(0);
-                    doubts.fill(0.0);
-                    for residuals in residuals.columns_mut(0) {
-                        doubts
-                            .iter_mut()
-                            .zip(residuals)
-                            .for_each(|(doubt, residual)| *doubt += residual.abs());
-                    }
-                    for changes in odds.columns_mut(contrasts) {
-                        for ((change, &doubt), weight) in
-                            changes.iter_mut().zip(&*doubts).zip(weights)
-                        {
-                            *change = if doubt > 1e-15 * weight { change.abs() } else { 0.0 };
+                    let panel = &self.panels[index];
+                    let (weights, classes) =
+                        (&weights[index * step..][..panel.rows()], &self.classes[index * step..]);
+                    multiply(panel, &factors, &mut odds);
+                    residuals.set_rows(panel.rows());
+                    chances.set_rows(panel.rows());
+                    vectorized!({
+                        softmax(&odds, &mut chances);
+                        for (contrast, residuals) in residuals.columns_mut(0).enumerate() {
+                            let rows = residuals
+                                .iter_mut()
+                                .zip(chances.column(3 + contrast))
+                                .zip(weights.iter().zip(classes));
+                            rows.for_each(|((slot, chance), (weight, &class))| {
+                                *slot =
+                                    weight * (f64::from(class == (contrast + 1) as f64) - chance)
+                            });
                         }
-                        part.largest_change =
-                            part.largest_change.max(largest(changes, |change| change));
+                        let doubts = chances.column_mut(0);
+                        doubts.fill(0.0);
+                        for residuals in residuals.columns_mut(0) {
+                            doubts
+                                .iter_mut()
+                                .zip(residuals)
+                                .for_each(|(doubt, residual)| *doubt += residual.abs());
+                        }
+                        for changes in odds.columns_mut(contrasts) {
+                            for ((change, &doubt), weight) in
+                                changes.iter_mut().zip(&*doubts).zip(weights)
+                            {
+                                *change = if doubt > 1e-15 * weight { change.abs() } else { 0.0 };
+                            }
+                            part.largest_change =
+                                part.largest_change.max(largest(changes, |change| change));
+                        }
+                    });
+                    add_cross_products(&residuals, 0, panel, &mut part.gradient);
+                    let pairs = (0..contrasts).flat_map(|a| (0..=a).map(move |b| (a, b)));
+                    for (pair, block) in pairs.zip(part.blocks.chunks_mut(size * size)) {
+                        weigh(
+                            panel,
+                            (&chances, pair),
+                            weights,
+                            (residuals.column_mut(0), &mut scaled),
+                        );
+                        add_gram(&scaled, panel, block);
                     }
-                });
-                add_cross_products(&residuals, 0, panel, &mut part.gradient);
-                let pairs = (0..contrasts).flat_map(|a| (0..=a).map(move |b| (a, b)));
-                for (pair, block) in pairs.zip(part.blocks.chunks_mut(size * size)) {
-                    weigh(panel, (&chances, pair), weights, (residuals.column_mut(0), &mut scaled));
-                    add_gram(&scaled, panel, block);
                 }
-            }
-            Ok(part)
-        })?;
+                Ok(part)
+            })?;
         let join = |mut total: Derivatives, part: Derivatives| {
             let sums = total.gradient.iter_mut().chain(&mut total.blocks);
             sums.zip(part.gradient.iter().chain(&part.blocks))

@@ -115,7 +115,7 @@ impl Fit {
         (sample, rows): (&Sample, Rows),
         candidates: &[Candidate],
     ) -> Result<Self> {
-        Self::from_factor(job, Factor::of(job, terms, intercept, sample, rows)?, candidates)
+        Self::from_factor(job, Factor::to_report(job, terms, intercept, sample, rows)?, candidates)
     }
 }
 

@@ -1,6 +1,7 @@
 import bootfold as bf
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.stats
 from bootfold import stats
@@ -166,6 +167,32 @@ def test_a_table_with_labels_moves_clusters_whole_within_strata():
     for other in others:
         np.testing.assert_allclose(other.null_distribution, first.null_distribution, atol=1e-14)
         assert other.pvalue == first.pvalue
+
+
+@pytest.mark.parametrize("form", [pd.Series, pl.Series])
+@pytest.mark.parametrize("b", [[4.0, 9, 7], [4, 9, 7]])
+def test_series_may_differ_in_name_and_type(form, b):
+    samples, expected = (
+        (form([1.5, 2, 5]).rename("a"), form(b).rename("b")),
+        bf.permutation_test(([1.5, 2, 5], b)),
+    )
+    for statistic in (None, difference, stats.mean(0) - stats.mean(1)):
+        assert bf.permutation_test(samples, statistic).pvalue == expected.pvalue
+
+
+def test_a_function_gets_samples_in_their_own_form():
+    frame = pd.DataFrame({"x": normal(7)})
+    expected = bf.permutation_test(
+        (frame.x[:3].to_numpy(), frame.x[3:].to_numpy()), "median"
+    ).pvalue
+    assert (
+        bf.permutation_test((frame[:3], frame[3:]), lambda a, b: a.x.median() - b.x.median()).pvalue
+        == expected
+    )
+    assert (
+        bf.permutation_test((frame.x[:3], frame.x[3:]), lambda a, b: a.median() - b.median()).pvalue
+        == expected
+    )
 
 
 @both_paths

@@ -13,7 +13,15 @@ from .._input.arguments import omits, refusal, resample_count, share, warn
 from .._input.columns import SERIAL, Omit
 from .._input.resources import Resources
 from .._input.seeds import seed_from
-from .._input.table import JoinedTable, Table, is_several, samples_from, samples_of, table_of
+from .._input.table import (
+    FrameTable,
+    JoinedTable,
+    Table,
+    is_several,
+    samples_from,
+    samples_of,
+    table_of,
+)
 from .._input.types import Array, Floats, NanPolicy, Rng
 from .._results.spread import SimulationResult
 from .._statistics.request import Bound, bind, built_ins
@@ -31,8 +39,17 @@ def joined(tables: Sequence[Table]) -> Table:
     first = tables[0]
     if all(table.array is not None for table in tables):
         return table_of(np.concatenate([table.array for table in tables]), first.owner)
-    if any(list(table.names) != list(first.names) for table in tables):
+    are_vectors = all(table.is_vector for table in tables)
+    if not are_vectors and any(list(table.names) != list(first.names) for table in tables):
         raise ValueError(f"the samples must all have the columns {list(first.names)}")
+
+    if len(frames := [table.wrapped for table in tables if isinstance(table, FrameTable)]) == len(
+        tables
+    ):
+        from .._input.frames import concatenated
+
+        if (whole := concatenated(frames)) is not None:
+            return table_of(whole, first.owner)
 
     def column(position: int) -> Array:
         own = [table.at(position) for table in tables]
@@ -52,7 +69,7 @@ def joined(tables: Sequence[Table]) -> Table:
 
     return table_of(
         column(0)
-        if first.is_vector and not isinstance(first.names[0], str)
+        if are_vectors
         else {name: column(position) for position, name in enumerate(first.names)},
         first.owner,
     )

@@ -110,7 +110,12 @@ def encode(values: Array) -> Labels:
 
 def gather(array: Array, rows: Codes, core: _core.Resources = SERIAL) -> Array:
     """``array[rows]``, without numpy's copy of the rows as 64-bit integers."""
-    if array.dtype.kind not in "biufc" or not array.flags.c_contiguous or not array.size:
+    if (
+        rows.size < 4096
+        or array.dtype.kind not in "biufc"
+        or not array.flags.c_contiguous
+        or not array.size
+    ):
         return array.take(rows, axis=0)
     out = np.empty(rows.shape + array.shape[1:], array.dtype)
     _core.gather(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -36,6 +36,21 @@ def take(wrapped: nw.DataFrame[Any] | nw.Series[Any], rows: Array, fresh_index: 
     if fresh_index:
         taken.index = range(len(rows))
     return taken
+
+
+def concatenated(parts: Sequence[Any]) -> Any:
+    """In their own type, with a fresh index; ``None`` if they differ in library or column types."""
+    is_series = isinstance(parts[0], nw.Series)
+    tables = [
+        part.alias("values").to_frame() if isinstance(part, nw.Series) else part for part in parts
+    ]
+    if any(
+        (table.implementation, table.schema) != (tables[0].implementation, tables[0].schema)
+        for table in tables
+    ):
+        return None
+    whole = nw.maybe_reset_index(nw.concat(tables))
+    return (whole["values"].alias(parts[0].name) if is_series else whole).to_native()
 
 
 def pandas_series(values: Array, index: Any, name: Hashable) -> Any:
