@@ -15,7 +15,22 @@ use bootfold::reduce::{Segments, Spec, permutation};
 use bootfold::runtime::{Job, Result};
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
-const NAMES: [&str; 14] = ["mean", "var", "kurtosis", "quantile", "trimmed_mean", "corr", "alpha", "r2", "f1", "auc", "average_precision", "spearman", "ols", "logistic"];
+const NAMES: [&str; 14] = [
+    "mean",
+    "var",
+    "kurtosis",
+    "quantile",
+    "trimmed_mean",
+    "corr",
+    "alpha",
+    "r2",
+    "f1",
+    "auc",
+    "average_precision",
+    "spearman",
+    "ols",
+    "logistic",
+];
 
 #[derive(Debug, Arbitrary)]
 struct Input {
@@ -27,7 +42,8 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
     let [entry, name, scheme, option, size, flags] = choices.map(usize::from);
     let (job, n, flag) = (&Job::unwatched(1), rows.len(), |bit: usize| flags >> bit & 1 == 1);
     let scale = [1.0, 1e-100, 1e100, 0.1][flags >> 6];
-    let x: Vec<f64> = (0..2).flat_map(|j| rows.iter().map(move |row| f64::from(row.0[j] / 8) * scale)).collect();
+    let x: Vec<f64> =
+        (0..2).flat_map(|j| rows.iter().map(move |row| f64::from(row.0[j] / 8) * scale)).collect();
     let y: Vec<f64> = rows.iter().map(|row| f64::from(row.0[2] & 1)).collect();
     let codes: Vec<u32> = rows.iter().map(|row| u32::from(row.1)).collect();
     let mask: Vec<u8> = rows.iter().map(|row| row.1 & 3).collect();
@@ -35,32 +51,90 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
 
     let (name, options) = (name % NAMES.len(), [(option % 5) as f64 / 4.0]);
     let columns = if name < 5 { vec![&x[..n]] } else { vec![&y[..], &x[..n]] };
-    let specs = vec![Spec { name: NAMES[name], columns, mask: flag(0).then_some(&mask), options: &options }];
+    let specs = vec![Spec {
+        name: NAMES[name],
+        columns,
+        mask: flag(0).then_some(&mask),
+        options: &options,
+    }];
     let count = if flag(1) { size } else { n };
-    let units = || Units::new(n, flag(1).then_some(&codes), if flag(2) { vec![0, count / 2, count] } else { vec![0, count] });
+    let units = || {
+        Units::new(
+            n,
+            flag(1).then_some(&codes),
+            if flag(2) { vec![0, count / 2, count] } else { vec![0, count] },
+        )
+    };
     let sample = || Sample::new(Matrix::new(&x, n, 2, flag(3))?, &y, flag(4).then_some(&weights));
-    let splits = || Splits::new(n, (&codes[..n / 2], vec![0, n / 4, n / 2]), flag(5).then(|| (&codes[..], vec![0, n / 2, n])));
+    let splits = || {
+        Splits::new(
+            n,
+            (&codes[..n / 2], vec![0, n / 4, n / 2]),
+            flag(5).then(|| (&codes[..], vec![0, n / 2, n])),
+        )
+    };
     let subset = [Subset::Degree, Subset::Forward, Subset::Backward][scheme % 3](size % 4);
     let candidates = [Candidate { subset, ridge: options[0] }, Candidate { subset, ridge: 1e3 }];
 
     match entry % 8 {
         0 => {
-            let schemes = [Scheme::Units, Scheme::Blocks(Kind::Stationary, size as f64), Scheme::Blocks(Kind::Moving, size as f64), Scheme::Weights(Law::Dirichlet)];
+            let schemes = [
+                Scheme::Units,
+                Scheme::Blocks(Kind::Stationary, size as f64),
+                Scheme::Blocks(Kind::Moving, size as f64),
+                Scheme::Weights(Law::Dirichlet),
+            ];
             let pairs = if flag(3) { vec![(0, 0)] } else { Vec::new() };
-            let problem = Problem { specs, units: units()?, scheme: schemes[scheme % 4], seed: Seed(1), resamples: option % 40, pairs, jackknife: Deletions::Enough };
+            let problem = Problem {
+                specs,
+                units: units()?,
+                scheme: schemes[scheme % 4],
+                seed: Seed(1),
+                resamples: option % 40,
+                pairs,
+                jackknife: Deletions::Enough,
+            };
             problem.run(job).map(drop)
         }
         1 => {
             let labels: Vec<u32> = codes.iter().take(count).map(|code| code % 3).collect();
             let relabelling = Relabelling::new(&units()?, &labels, 30, Seed(1))?;
-            permutation::null_distribution(job, &[specs.clone(), specs], &units()?, &relabelling, 20).map(drop)
+            permutation::null_distribution(
+                job,
+                &[specs.clone(), specs],
+                &units()?,
+                &relabelling,
+                20,
+            )
+            .map(drop)
         }
-        2 => Segments { bounds: &[0, size, n], weights: flag(4).then_some(&weights), outside: flag(5) }.evaluate(job, &specs).map(drop),
-        3 => folds::fold_labels(job, Some(Seed(1)), size, (flag(0).then_some(&codes), flag(1).then_some(&codes)), &mut vec![0; n]),
+        2 => Segments {
+            bounds: &[0, size, n],
+            weights: flag(4).then_some(&weights),
+            outside: flag(5),
+        }
+        .evaluate(job, &specs)
+        .map(drop),
+        3 => folds::fold_labels(
+            job,
+            Some(Seed(1)),
+            size,
+            (flag(0).then_some(&codes), flag(1).then_some(&codes)),
+            &mut vec![0; n],
+        ),
         4 => loo::residuals(job, &sample()?, flag(0), &candidates).map(drop),
         5 => linear::held_out(job, &sample()?, &splits()?, &candidates).map(drop),
-        6 => logistic::held_out(job, &sample()?, 2 + option % 2, flag(0).then(splits).transpose()?.as_ref(), &candidates).map(drop),
-        _ => Neighbours { sample: sample()?, classes: option % 3, ks: &[size, 1] }.held_out(job, &splits()?).map(drop),
+        6 => logistic::held_out(
+            job,
+            &sample()?,
+            2 + option % 2,
+            flag(0).then(splits).transpose()?.as_ref(),
+            &candidates,
+        )
+        .map(drop),
+        _ => Neighbours { sample: sample()?, classes: option % 3, ks: &[size, 1] }
+            .held_out(job, &splits()?)
+            .map(drop),
     }
 }
 

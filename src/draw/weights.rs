@@ -94,8 +94,8 @@ impl Draw for RealWeights<'_> {
         tile.open(left);
         vectorized!(simd => for block in pieces(replicates, self.block) {
             let mut stream = Stream::new(simd, self.seed.child(block.start as u64).child(index as u64));
-            for column in block.start - first..block.end - first {
-                self.draw(&mut stream, tile, &mut left[column], &mut out.whole_mut(column)[first_row..][..tile.units.len()]);
+            for (column, left) in (block.start - first..block.end - first).zip(&mut left[block.start - first..]) {
+                self.draw(&mut stream, tile, left, &mut out.whole_mut(column)[first_row..][..tile.units.len()]);
             }
         });
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -97,25 +97,23 @@ class Tester:
 
     def rounding(self, shuffle: Shuffle) -> float:
         if self.scope is not None:
-            columns = {
-                id(column): column for leaf in self.leaves for column in leaf.columns
-            }.values()
-            return _rounding([column[shuffle.rows()] for column in columns])
+            return _rounding((column for leaf in self.leaves for column in leaf.columns), shuffle)
         every = (column for table in dict.fromkeys(self.tables) for column in table.columns())
         return _rounding(
-            [column.numbers()[shuffle.rows()] for column in every if not column.unlike_numbers()]
+            (column.numbers() for column in every if not column.unlike_numbers()), shuffle
         )
 
 
-def _rounding(columns: Sequence[Array]) -> float:
+def _rounding(columns: Iterable[Array], shuffle: Shuffle) -> float:
     """Relative to the null distribution's spread, how far rounding can move a statistic. Data far
     from zero were rounded coarsely before the test ever saw them.
     """
-    offset = 1.0
-    for values in columns:
+    offset, count = 1.0, shuffle.units.n_rows
+    glance = shuffle.rows()[:: count // 10_000 + 1]
+    for values in (column[glance] for column in columns):
         finite = values[np.isfinite(values)]
         if len(finite) and (spread := np.ptp(finite)) > 0:
-            offset = max(offset, float(np.abs(finite).max() / spread) * math.sqrt(len(finite)))
+            offset = max(offset, float(np.abs(finite).max() / spread) * math.sqrt(count))
     return min(1e-12 + 1e-14 * offset, 1e-4)
 
 
