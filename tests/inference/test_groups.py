@@ -92,6 +92,8 @@ def test_uneven_groups_give_the_same_bits_on_any_threads():
 
 def test_a_grouped_permutation_test_is_the_test_of_each_group():
     result = bf.permutation_test(FRAME[-42:-18], stats.mean("x"), labels="day", by="country")
+    low, high = sorted(result.pvalue)
+    assert sorted(result.adjusted_pvalue("holm")) == [min(2 * low, 1), min(max(2 * low, high), 1)]
     for country, own in FRAME[-42:-18].groupby("country"):
         assert (
             result[country].pvalue

@@ -14,7 +14,7 @@ from .._input.types import Floats
 from .._statistics.expression import Statistic
 from .._statistics.request import Bound, bind
 from .._statistics.scope import Scope
-from .._statistics.terms import Applied, Leaves, Term, Value
+from .._statistics.terms import Applied, Leaves, Term, Value, substituted
 from .pool import Pool
 
 #: The sample of a leaf that no condition has tied to one.
@@ -65,17 +65,13 @@ def _f_ratio(*values: Floats) -> Floats:
 
 
 def _in_sample(term: Term, sample: int, old: Sequence[Any], new: Leaves) -> Term:
-    if isinstance(term, Value):
-        leaf = old[term.leaf]
-        return term._replace(
+    def moved(value: Value) -> Value:
+        leaf = old[value.leaf]
+        return value._replace(
             leaf=new.add(leaf._replace(sample=sample) if leaf.sample == _ANY else leaf)
         )
-    return term._replace(
-        arguments=tuple(
-            own if isinstance(own, float | int) else _in_sample(own, sample, old, new)
-            for own in term.arguments
-        )
-    )
+
+    return substituted(term, moved)
 
 
 def contrast(

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.types import Floats
 from .._results.intervals import (
     SIMPLE,
     BCa,
@@ -25,7 +24,7 @@ from .._results.intervals import (
     Wilson,
     without_nan,
 )
-from .._statistics.terms import Applied, Leaf, Term, Value
+from .._statistics.terms import Applied, Leaf, Term, Value, total
 from .compiled import NO_JACKKNIFE, Job, Sample, run_jobs
 from .dependence import long_run_error
 from .design import Group, Units
@@ -159,10 +158,6 @@ def _studentized(evidence: Evidence, is_fisher: bool = False) -> Studentized | N
     return Studentized(without_nan((replicates - estimate) / errors), error, is_fisher)
 
 
-def _total(*values: Floats) -> Floats:
-    return np.asarray(sum(values))
-
-
 def _influence_t(
     jackknife: Sequence[Deleted], count: int, seed: int, core: _core.Resources
 ) -> Studentized | None:
@@ -175,7 +170,7 @@ def _influence_t(
         Sample(Units(len(own.values), None, own.bounds), _core.child_seed(seed, 2**62 + index))
         for index, own in enumerate(jackknife)
     ]
-    term = Value(0) if len(leaves) == 1 else Applied(_total, tuple(map(Value, range(len(leaves)))))
+    term = Value(0) if len(leaves) == 1 else Applied(total, tuple(map(Value, range(len(leaves)))))
     [[evidence]] = run_jobs([Job(leaves, [term], samples, [True], NO_JACKKNIFE)], count, core)
     return _studentized(evidence)
 

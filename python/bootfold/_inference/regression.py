@@ -13,7 +13,7 @@ import numpy as np
 
 from .. import _core
 from .._input.types import Codes, Floats
-from .._statistics.terms import Applied, Leaf, Term, Value
+from .._statistics.terms import Applied, Leaf, Term, Value, substituted
 from .design import Units
 from .schemes import Residuals, Wild
 
@@ -27,17 +27,6 @@ _POINTS = {
 def check_leaves(scheme: Residuals | Wild, leaves: Sequence[Leaf]) -> None:
     if len(leaves) != 1 or leaves[0].name != "ols":
         raise ValueError(f"{type(scheme).__name__} is for one bf.stats.ols, or arithmetic on it")
-
-
-def _substituted(term: Term, coefficients: Sequence[float]) -> Term:
-    if isinstance(term, Value):
-        return Applied(np.add, (Value(term.output), coefficients[term.output]))
-    return term._replace(
-        arguments=tuple(
-            own if isinstance(own, float | int) else _substituted(own, coefficients)
-            for own in term.arguments
-        )
-    )
 
 
 def _effective_units(pull: Floats, clusters: Codes | None) -> float:
@@ -85,10 +74,14 @@ def as_sums(
             if scheme.weights in _POINTS
             else (scheme.weights, 0.0, None)
         )
+
+    def plus_error(value: Value) -> Term:
+        return Applied(np.add, (Value(value.output), coefficients[value.output]))
+
     estimates = [term.evaluate([np.array([coefficients])]).item() for term in terms]
     return (
         [Leaf("sum", (row,), None, ()) for row in influence],
-        [_substituted(term, coefficients) for term in terms],
+        [substituted(term, plus_error) for term in terms],
         draw,
         estimates,
         degrees,

@@ -13,11 +13,10 @@ from .._input.types import NanPolicy, Rng
 from .._results.bootstrap import BootstrapResult
 from .._results.cells import Grid
 from .._results.intervals import ALTERNATIVES
-from .._statistics.request import built_ins
 from .conclusions import Judge, Wanted
 from .design import Design
 from .sources import Settings
-from .totals import Piece, Summed, Totals, cells_of, check_conditions, simple_method
+from .totals import Piece, Summed, Totals, built_ins_only, cells_of, check_conditions, simple_method
 
 
 class StreamingBootstrap:
@@ -57,11 +56,7 @@ class StreamingBootstrap:
         n_jobs: int | None = None,
         progress: bool | None = None,
     ) -> None:
-        if built_ins(statistic, [table_of([0.0])]) is None:
-            raise ValueError(
-                "a function needs all the rows at once; data in pieces take built-in statistics "
-                "of sums"
-            )
+        built_ins_only(statistic, table_of([0.0]))
         check_names(clusters, "clusters")
         Resources(n_jobs, progress)
         self.statistic, self.clusters = statistic, clusters

@@ -16,6 +16,7 @@ from .._input.table import Table
 from .._input.types import Array, Codes, Floats
 from .._results.cells import Cell
 from .._results.intervals import SIMPLE, Wilson
+from .._statistics.expression import Statistic
 from .._statistics.request import Bound, bind, built_ins
 from .._statistics.scope import Scope
 from .._statistics.terms import Leaf, Range, Value, take_rows, why_undefined
@@ -29,6 +30,14 @@ from .sources import Settings, Source
 def simple_method(method: str) -> str:
     """One pass leaves nothing to jackknife, and with so many rows the percentile does as well."""
     return choice("method", method, ("auto", *SIMPLE))
+
+
+def built_ins_only(statistic: Any, table: Table) -> Statistic | dict[str, Statistic]:
+    if (compiled := built_ins(statistic, [table])) is None:
+        raise ValueError(
+            "a function needs all the rows at once; data in pieces take built-in statistics of sums"
+        )
+    return compiled
 
 
 class Totals(NamedTuple):
@@ -136,11 +145,7 @@ class Piece:
     def __init__(
         self, table: Table, statistic: Any, design: Design, omit: bool, resources: Resources
     ) -> None:
-        if (compiled := built_ins(statistic, [table])) is None:
-            raise ValueError(
-                "a function needs all the rows at once; data in pieces take built-in statistics "
-                "of sums"
-            )
+        compiled = built_ins_only(statistic, table)
         self.design, self.resources = design, resources
         self.scope = Scope([table], omit, resources.quiet, design.columns, is_partial=True)
         self.bound = bind(compiled, self.scope)

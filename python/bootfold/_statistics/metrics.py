@@ -13,7 +13,7 @@ import numpy as np
 
 from .._input.arguments import listing
 from .._input.types import Floats
-from .terms import NON_NEGATIVE, UNIT, Applied, Range, Term, Value
+from .terms import NON_NEGATIVE, UNIT, Applied, Range, Term, Value, total
 
 AVERAGES = ("macro", "micro", "weighted")
 
@@ -95,10 +95,6 @@ class Classes(NamedTuple):
         return self.positive
 
 
-def _total(*values: Floats) -> Any:
-    return sum(values)
-
-
 def _weighted_mean(*values: Floats) -> Any:
     """Of values and weights in turn. A value of no weight may be undefined."""
     pairs = zip(values[::2], values[1::2], strict=True)
@@ -130,7 +126,7 @@ def class_term(
         return of_class(0)
     if kind.needs == "probabilities" and len(predictions) > 2:
         if name == "brier":
-            return Applied(_total, tuple(map(of_class, every)), (0.0, 2.0))
+            return Applied(total, tuple(map(of_class, every)), (0.0, 2.0))
         of_truth = np.stack(predictions)[
             np.searchsorted(numbers, truth).clip(max=len(numbers) - 1), np.arange(len(truth))
         ]

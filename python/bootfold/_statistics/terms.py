@@ -174,3 +174,19 @@ def why_undefined(term: Term, leaves: Sequence[Leaf]) -> tuple[str, str]:
         filter(None, reasons),
         ("it divides by zero, or leaves the domain of a function", "use more rows"),
     )
+
+
+def substituted(term: Term, replacement: Callable[[Value], Term]) -> Term:
+    """The same arithmetic on other inputs."""
+    if isinstance(term, Value):
+        return replacement(term)
+    return term._replace(
+        arguments=tuple(
+            own if isinstance(own, float | int) else substituted(own, replacement)
+            for own in term.arguments
+        )
+    )
+
+
+def total(*values: Floats) -> Floats:
+    return np.asarray(sum(values))
