@@ -84,8 +84,8 @@ ARGUMENTS = {
 @settings(max_examples=settings().max_examples * 2)
 @given(st.data())
 def test_any_arguments_give_an_answer_or_an_ordinary_exception(name, drawn):
-    # A panic would be a BaseException, and reading out of bounds would end the process.
-    with suppress(ValueError, TypeError, RuntimeError):
+    # A failed bounds check would come out as a RuntimeError.
+    with suppress(ValueError, TypeError):
         getattr(_core, name)(*(drawn.draw(strategy) for strategy in ARGUMENTS[name]), (1, None))
 
 

@@ -223,6 +223,11 @@ def quantile(column: Key | None = None, q: float = 0.5) -> Statistic:
     >>> bf.jackknife([1, 2, 3, 6], bf.stats.quantile(q=0.75)).estimate
     3.75
     """
+    if hasattr(q, "__len__"):
+        raise TypeError(
+            "q must be one level; for several, pass a list of statistics, such as "
+            "[bf.stats.quantile(q=q) for q in levels]"
+        )
     if isinstance(column, float):
         raise TypeError(
             f"the first argument is a column; for the level, write quantile(q={column})"

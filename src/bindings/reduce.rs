@@ -109,19 +109,18 @@ pub fn evaluate<'py>(
     Ok(values.into_iter().map(|values| values.into_pyarray(py)).collect())
 }
 
-/// The first row of each distinct value, unless there are more than `most`.
+/// The first row and the count of each distinct value, unless there are more than `most`.
 #[pyfunction]
 pub fn distinct(
     py: Python,
     values: Vector,
     most: usize,
     resources: Resources,
-) -> PyResult<Option<Vec<usize>>> {
+) -> PyResult<Option<Vec<(usize, usize)>>> {
     let values = values.as_slice()?;
-    let cells = resources.run(py, |job| {
+    resources.run(py, |job| {
         Columns { numbers: vec![values], masks: Vec::new() }.cells(job, 0..values.len(), most)
-    })?;
-    Ok(cells.map(|cells| cells.into_iter().map(|(row, _)| row).collect()))
+    })
 }
 
 #[pyfunction]

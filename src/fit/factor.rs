@@ -1,22 +1,14 @@
 //! A training set boiled down to a small matrix with the same least-squares problems.
 //!
-//! The quick way is the Cholesky factor of the Gram matrix, which also lets a fold be subtracted
-//! from the whole. It squares the condition number, so it is kept only where that loses next to
-//! nothing; everything else goes through Householder QR.
+//! It comes from the cross products where that is accurate, and from Householder QR elsewhere.
 
 use super::basis::{Basis, Sample};
-use super::splits::Splits;
+use super::gram;
 use super::terms::Terms;
-use crate::matrix::{Panel, Rows, add_gram, dot, pieces};
+use crate::matrix::{Panel, Rows, dot, pieces};
 use crate::runtime::{Job, Result, memory};
 use faer::linalg::triangular_inverse::invert_upper_triangular;
-use faer::{Mat, MatRef, Par, Side};
-
-/// The largest factor by which the quick way may magnify a rounding error of the Gram matrix, where
-/// the fit only makes held-out predictions.
-const MAX_INFLATION: f64 = 200.0;
-/// The same, where its coefficients are reported: they stay within a digit of QR's.
-const MAX_INFLATION_REPORTED: f64 = 10.0;
+use faer::{Mat, MatRef, Par};
 
 /// The inverse of an upper triangular matrix.
 pub(super) fn invert_upper(upper: MatRef<f64>) -> Mat<f64> {
@@ -35,143 +27,8 @@ pub(super) fn shares(
     pieces(0..rows, rows.div_ceil(most).max(least).max(8 * width).next_multiple_of(16))
 }
 
-/// The weighted cross products of a basis's panel columns.
-struct Gram {
-    basis: Basis,
-    lower: Vec<f64>,
-}
-
-impl Gram {
-    /// `None` where there are too few rows for the quick way to work.
-    fn of(
-        job: &Job,
-        terms: &Terms,
-        intercept: bool,
-        sample: &Sample,
-        rows: Rows,
-    ) -> Result<Option<Self>> {
-        if rows.len() <= terms.len() {
-            return Ok(None);
-        }
-        Self::in_basis(job, Basis::sampled(terms, intercept, sample, rows)?, sample, rows).map(Some)
-    }
-
-    fn in_basis(job: &Job, basis: Basis, sample: &Sample, rows: Rows) -> Result<Self> {
-        let width = basis.width();
-        let parts = job.map(
-            rows.len() * width * (width + 40) / 80,
-            shares(rows.len(), width, 1024),
-            |share| {
-                let (mut panel, mut lower) =
-                    (basis.panel(share.len())?, memory::zero_grid(width, width)?);
-                for (index, piece) in pieces(share, basis.panel_rows()).enumerate() {
-                    if index % 16 == 15 {
-                        job.check()?;
-                    }
-                    basis.load_weighted(sample, rows.slice(piece), &mut panel);
-                    add_gram(&panel, &panel, &mut lower);
-                }
-                Ok(lower)
-            },
-        )?;
-        Self::total(basis, &parts)
-    }
-
-    fn total(basis: Basis, parts: &[Vec<f64>]) -> Result<Self> {
-        let mut lower: Vec<f64> = memory::zero_grid(basis.width(), basis.width())?;
-        for part in parts {
-            lower.iter_mut().zip(part).for_each(|(total, part)| *total += part);
-        }
-        Ok(Self { basis, lower })
-    }
-
-    fn get(&self, i: usize, j: usize) -> f64 {
-        self.lower[i.max(j) * self.basis.width() + i.min(j)]
-    }
-
-    fn factor(&self, most: f64) -> Result<Option<Factor>> {
-        self.cholesky(most, |i, j| self.get(i, j))
-    }
-
-    /// Factors `entry`, whose rounding errors are as large as those of `self`.
-    fn cholesky(&self, most: f64, entry: impl Fn(usize, usize) -> f64) -> Result<Option<Factor>> {
-        let terms = self.basis.terms.len();
-        memory::ensure_room(5 * terms, terms)?;
-        let weight = entry(0, 0);
-        let mean = |j| if self.basis.intercept { entry(0, j) / weight } else { 0.0 };
-        let means: Vec<f64> = (1..terms + 2).map(mean).collect();
-        let centred = |i: usize, j: usize| entry(i + 1, j + 1) - weight * means[i] * means[j];
-        let Ok(cholesky) = Mat::from_fn(terms, terms, centred).llt(Side::Lower) else {
-            return Ok(None);
-        };
-        let upper = cholesky.L().transpose();
-        let inverse = invert_upper(upper);
-
-        let size = |j: usize| self.get(j + 1, j + 1);
-        let is_accurate =
-            |j| size(j) > 1e-200 && size(j) * inverse.row(j).squared_norm_l2() <= most;
-        let keeps_digits =
-            |whole: f64, part: f64| whole.is_finite() && whole <= MAX_INFLATION * part;
-        if !((0..terms).all(is_accurate)
-            && keeps_digits(size(terms), centred(terms, terms))
-            && keeps_digits(self.get(0, 0), weight))
-        {
-            return Ok(None);
-        }
-        let target = (0..terms)
-            .map(|j| (0..=j).map(|i| inverse[(i, j)] * centred(i, terms)).sum())
-            .collect();
-        let (basis, root) = (self.basis.clone(), upper.to_owned());
-        Ok(Some(Factor { basis, root, target, means, weight, kind: Kind::Triangular { inverse } }))
-    }
-}
-
-/// Training sets as all the rows less a test set.
-pub struct Downdates {
-    whole: Gram,
-    /// Where the test sets make up the whole and take little room, each is read only once.
-    of_tests: Vec<Vec<f64>>,
-}
-
-impl Downdates {
-    pub fn of(job: &Job, terms: &Terms, sample: &Sample, splits: &Splits) -> Result<Option<Self>> {
-        let rows = sample.all_rows();
-        if !splits.trains_on_the_rest() || splits.count() < 2 || rows.len() <= terms.len() {
-            return Ok(None);
-        }
-        let basis = Basis::sampled(terms, true, sample, rows)?;
-        if splits.count().saturating_mul(basis.width().pow(2)) > 1 << 20
-            || !splits.is_partition()?
-        {
-            return Ok(Some(Self {
-                whole: Gram::in_basis(job, basis, sample, rows)?,
-                of_tests: Vec::new(),
-            }));
-        }
-        let of_tests = job.map(rows.len() * basis.width(), 0..splits.count(), |split| {
-            Ok(Gram::in_basis(job, basis.clone(), sample, splits.test(split))?.lower)
-        })?;
-        Ok(Some(Self { whole: Gram::total(basis, &of_tests)?, of_tests }))
-    }
-
-    /// The factor of a split's training set, if the quick way is accurate.
-    pub fn factor(
-        &self,
-        job: &Job,
-        sample: &Sample,
-        splits: &Splits,
-        split: usize,
-    ) -> Result<Option<Factor>> {
-        let basis = self.whole.basis.clone();
-        let test = match self.of_tests.get(split) {
-            Some(lower) => Gram { basis, lower: lower.clone() },
-            None => Gram::in_basis(job, basis, sample, splits.test(split))?,
-        };
-        self.whole.cholesky(MAX_INFLATION, |i, j| self.whole.get(i, j) - test.get(i, j))
-    }
-}
-
 /// Regressing `target` on any columns of `root` gives the slopes of the centred training set.
+#[derive(Clone)]
 pub struct Factor {
     pub basis: Basis,
     pub root: Mat<f64>,
@@ -182,21 +39,24 @@ pub struct Factor {
     pub kind: Kind,
 }
 
+#[derive(Clone)]
 pub enum Kind {
-    /// The root is upper triangular and well conditioned.
+    /// The root is upper triangular, and of full rank beyond doubt.
     Triangular { inverse: Mat<f64> },
     /// A column within this distance of the span of others differs from it by rounding alone.
     General { noise: Vec<f64> },
 }
 
 /// A matrix with the same cross products and no more rows than columns.
-fn compress(tall: Mat<f64>) -> Mat<f64> {
+fn compress(job: &Job, tall: Mat<f64>) -> Result<Mat<f64>> {
     if tall.nrows() <= tall.ncols() || tall.norm_max() == 0.0 {
-        return tall.subrows(0, tall.nrows().min(tall.ncols())).to_owned();
+        return Ok(tall.subrows(0, tall.nrows().min(tall.ncols())).to_owned());
     }
     // faer's unpivoted QR drops columns that it takes for dependent; the pivoted one keeps all.
-    let qr = tall.col_piv_qr();
-    qr.thin_R() * qr.P()
+    job.abandonable(tall.nrows() * tall.ncols().pow(2) / 2, &tall, |tall| {
+        let qr = tall.col_piv_qr();
+        qr.thin_R() * qr.P()
+    })
 }
 
 fn stack(top: MatRef<f64>, rows: usize, bottom: impl Fn(usize, usize) -> f64) -> Mat<f64> {
@@ -213,35 +73,19 @@ impl Factor {
         sample: &Sample,
         rows: Rows,
     ) -> Result<Self> {
-        Self::within(MAX_INFLATION, job, (terms, intercept), sample, rows)
-    }
-
-    pub fn to_report(
-        job: &Job,
-        terms: &Terms,
-        intercept: bool,
-        sample: &Sample,
-        rows: Rows,
-    ) -> Result<Self> {
-        Self::within(MAX_INFLATION_REPORTED, job, (terms, intercept), sample, rows)
-    }
-
-    fn within(
-        most: f64,
-        job: &Job,
-        (terms, intercept): (&Terms, bool),
-        sample: &Sample,
-        rows: Rows,
-    ) -> Result<Self> {
-        match Gram::of(job, terms, intercept, sample, rows)?
-            .map(|gram| gram.factor(most))
-            .transpose()?
-            .flatten()
-        {
+        match gram::factor(job, (terms, intercept), (sample, rows))? {
             Some(factor) => Ok(factor),
             None => {
                 Self::by_qr(job, Basis::exact(job, terms, intercept, sample, rows)?, sample, rows)
             }
+        }
+    }
+
+    /// The inverse of a triangular root.
+    pub(super) fn inverse(&self) -> &Mat<f64> {
+        match &self.kind {
+            Kind::Triangular { inverse } => inverse,
+            Kind::General { .. } => unreachable!("only Cholesky's factors are inverted"),
         }
     }
 
@@ -255,14 +99,17 @@ impl Factor {
                 for piece in pieces(share, step) {
                     job.check()?;
                     basis.load_weighted(sample, rows.slice(piece), &mut panel);
-                    root = compress(stack(root.as_ref(), panel.rows(), |i, j| panel.column(j)[i]));
+                    root = compress(
+                        job,
+                        stack(root.as_ref(), panel.rows(), |i, j| panel.column(j)[i]),
+                    )?;
                 }
                 Ok(root)
             })?;
         let join = |top: Mat<f64>, bottom: Mat<f64>| {
-            compress(stack(top.as_ref(), bottom.nrows(), |i, j| bottom[(i, j)]))
+            compress(job, stack(top.as_ref(), bottom.nrows(), |i, j| bottom[(i, j)]))
         };
-        let root = roots.into_iter().reduce(join).expect("there are training rows");
+        let root = roots.into_iter().try_fold(Mat::zeros(0, width), join)?;
 
         let ones = root.col_as_slice(0);
         let weight = dot(ones, ones);

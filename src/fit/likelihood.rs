@@ -84,9 +84,7 @@ impl Likelihood {
                     Panel::new(step, if with_hessian { size } else { 0 })?,
                 );
                 for index in share.start.div_ceil(step)..share.end.div_ceil(step) {
-                    if index % 16 == 15 {
-                        job.check()?;
-                    }
+                    job.check()?;
                     let panel = &self.panels[index];
                     let (weights, classes) =
                         (&weights[index * step..][..panel.rows()], &self.classes[index * step..]);

@@ -2,7 +2,8 @@
 //! every degree, ridge value and stepwise size.
 
 use super::basis::{Basis, Sample};
-use super::factor::{Downdates, Factor};
+use super::factor::Factor;
+use super::gram::Downdates;
 use super::solve::Family;
 use super::splits::Splits;
 use super::terms::Terms;
@@ -23,6 +24,11 @@ pub enum Subset {
 pub struct Candidate {
     pub subset: Subset,
     pub ridge: f64,
+}
+
+impl Candidate {
+    /// Least squares on the columns as they are.
+    pub const PLAIN: Self = Self { subset: Subset::Degree(1), ridge: 0.0 };
 }
 
 /// The terms that serve all the candidates.
@@ -70,7 +76,7 @@ pub(super) fn for_each_family(
             Subset::Backward(size) => backward.iter().copied().take(size).collect(),
         };
         let ridges: Vec<f64> = alike.iter().map(|&index| candidates[index].ridge).collect();
-        for mut family in factor.solve(&columns, &ridges)? {
+        for mut family in factor.solve(job, &columns, &ridges)? {
             family.members.iter_mut().for_each(|member| *member = alike[*member]);
             visit(&columns, family)?;
         }
@@ -115,7 +121,7 @@ impl Fit {
         (sample, rows): (&Sample, Rows),
         candidates: &[Candidate],
     ) -> Result<Self> {
-        Self::from_factor(job, Factor::to_report(job, terms, intercept, sample, rows)?, candidates)
+        Self::from_factor(job, Factor::of(job, terms, intercept, sample, rows)?, candidates)
     }
 }
 
@@ -152,7 +158,7 @@ pub fn held_out(
 
 /// `(XᵀX)⁻¹Xᵀ`, with a row for the intercept and for each slope.
 pub fn influence(job: &Job, sample: &Sample) -> Result<Vec<f64>> {
-    let plain = [Candidate { subset: Subset::Degree(1), ridge: 0.0 }];
+    let plain = [Candidate::PLAIN];
     let fit =
         Fit::new(job, &terms_for(sample, &plain)?, true, (sample, sample.all_rows()), &plain)?;
     let (raw, (size, rank)) =

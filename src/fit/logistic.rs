@@ -6,7 +6,7 @@
 
 use super::basis::{Basis, Sample};
 use super::factor::{Factor, invert_upper};
-use super::likelihood::Likelihood;
+use super::likelihood::{Derivatives, Likelihood};
 use super::linear::{Candidate, for_each_family, terms_for};
 use super::splits::Splits;
 use super::terms::Terms;
@@ -86,7 +86,10 @@ impl Logistic {
 
         // With several classes, the penalty is that of slopes that sum to zero over the classes.
         let shared = if classes > 2 { 1.0 / classes as f64 } else { 0.0 };
-        let of_slopes = family.penalty.transpose() * &family.penalty * (factor.weight / 4.0);
+        let of_slopes =
+            job.abandonable(family.penalty.nrows() * size * size / 20, &family.penalty, |own| {
+                own.transpose() * own
+            })? * (factor.weight / 4.0);
         let penalty =
             Mat::from_fn(size * contrasts, size * contrasts, |i, j| match (i % size, j % size) {
                 (0, _) | (_, 0) => 0.0,
@@ -105,18 +108,27 @@ impl Logistic {
         Mat::from_fn(self.rank + 1, self.likelihood.contrasts, |i, j| flat[j * (self.rank + 1) + i])
     }
 
-    /// The Cholesky factor, and whether the matrix is singular in all but rounding.
-    fn factorize(mut hessian: Mat<f64>) -> Option<(Llt<f64>, bool)> {
+    /// The Cholesky factor of the Hessian, and whether that is singular in all but rounding.
+    fn factorize(&self, job: &Job, derivatives: &Derivatives) -> Result<Option<(Llt<f64>, bool)>> {
+        let mut hessian = self.likelihood.hessian(derivatives) + &self.penalty;
         let size = hessian.norm_max();
         hessian
             .diagonal_mut()
             .column_vector_mut()
             .iter_mut()
             .for_each(|entry| *entry += 1e-14 * size);
-        let cholesky = hessian.llt(Side::Lower).ok()?;
-        let is_singular =
-            cholesky.L().diagonal().column_vector().iter().any(|pivot| pivot * pivot < 1e-9 * size);
-        Some((cholesky, is_singular))
+        let cholesky = job.abandonable(hessian.nrows().pow(3) / 50, &hessian, |hessian| {
+            hessian.llt(Side::Lower).ok()
+        })?;
+        Ok(cholesky.map(|cholesky| {
+            let is_singular = cholesky
+                .L()
+                .diagonal()
+                .column_vector()
+                .iter()
+                .any(|pivot| pivot * pivot < 1e-9 * size);
+            (cholesky, is_singular)
+        }))
     }
 
     /// `None` if, from a `start`, these weights leave a direction open: it would keep what the
@@ -149,7 +161,7 @@ impl Logistic {
                 continue;
             }
             if is_fresh {
-                match Self::factorize(self.likelihood.hessian(&derivatives) + &self.penalty) {
+                match self.factorize(job, &derivatives)? {
                     Some((_, true)) | None if start.is_some() => return Ok(None),
                     Some((cholesky, _)) => curvature = Some(cholesky),
                     None => break,
@@ -204,7 +216,7 @@ impl Logistic {
             );
         let derivatives =
             self.likelihood.derivatives(job, &self.weights, at_rest.as_ref(), true)?;
-        Ok(match Self::factorize(self.likelihood.hessian(&derivatives) + &self.penalty) {
+        Ok(match self.factorize(job, &derivatives)? {
             Some((cholesky, _)) => invert_upper(cholesky.L().transpose()),
             None => Mat::full(self.rank + 1, self.rank + 1, f64::NAN),
         })

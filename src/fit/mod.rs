@@ -2,6 +2,7 @@
 
 mod basis;
 mod factor;
+mod gram;
 mod likelihood;
 pub mod linear;
 pub mod logistic;

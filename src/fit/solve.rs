@@ -7,7 +7,7 @@
 use super::factor::{Factor, Kind, invert_upper};
 use super::terms::Expansion;
 use crate::matrix::dot;
-use crate::runtime::{Error, Result, memory, require};
+use crate::runtime::{Error, Job, Result, memory, require};
 use faer::{Col, ColRef, Mat, MatRef};
 
 /// Ridge values share a decomposition only within this ratio; its root magnifies rounding errors.
@@ -183,8 +183,18 @@ impl Factor {
     }
 
     /// Fits `columns` of the terms with each of the `ridges`.
-    pub fn solve(&self, columns: &[usize], ridges: &[f64]) -> Result<Vec<Family>> {
+    pub fn solve(&self, job: &Job, columns: &[usize], ridges: &[f64]) -> Result<Vec<Family>> {
         memory::ensure_room(12 * self.root.nrows(), self.root.ncols())?;
+        let (columns, ridges) = (columns.to_vec(), ridges.to_vec());
+        job.abandonable(self.nanoseconds(), self, move |own| own.families(&columns, &ridges))?
+    }
+
+    /// A rough guess at the time of a factorisation.
+    pub(super) fn nanoseconds(&self) -> usize {
+        self.root.nrows().pow(2) * self.root.ncols()
+    }
+
+    fn families(&self, columns: &[usize], ridges: &[f64]) -> Result<Vec<Family>> {
         let reduced = self.reduce(columns)?;
         let mut order: Vec<usize> = (0..ridges.len()).collect();
         order.sort_by(|&a, &b| ridges[a].total_cmp(&ridges[b]));

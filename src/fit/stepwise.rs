@@ -55,11 +55,13 @@ impl Factor {
     /// All the columns, the last to leave first.
     pub(super) fn backward_order(&self, job: &Job) -> Result<Vec<usize>> {
         let all: Vec<usize> = (0..self.root.ncols()).collect();
-        let (mut staying, ..) = self.independent(&all);
+        let (mut staying, ..) = job.abandonable(self.nanoseconds(), self, |own| {
+            own.independent(&Vec::from_iter(0..own.root.ncols()))
+        })?;
         staying.sort_unstable();
         // Dependent columns leave first, at no cost.
         let mut gone: Vec<usize> = all.into_iter().filter(|term| !staying.contains(term)).collect();
-        let family = self.solve(&staying, &[0.0])?.remove(0);
+        let family = self.solve(job, &staying, &[0.0])?.remove(0);
         // A slope is its row of the whitening times the response, and its variance that row's length.
         let mut rows = family.whitening.get(1.., 1..).transpose().to_owned();
         let response: Vec<f64> = family.response.iter().skip(1).copied().collect();

@@ -28,7 +28,7 @@ impl Part<'_> {
     #[inline]
     pub fn finish_unshifted(&self, total: f64, sums: &[f64], out: &mut [f64]) {
         let n = if self.counted { sums[sums.len() - 1] } else { total };
-        self.summed.formula.finish(n, sums, &self.unshifted, out);
+        self.summed.formula.finish_roughly(n, sums, &self.unshifted, out);
     }
 }
 

@@ -74,8 +74,9 @@ pub fn reframed(
     );
     let (count, mut scalar) = (3 * width + 8, Seed(0).scalar());
     let points = from.iter().zip(to).map(|(from, to)| {
+        // Wide enough for the points to stay distinct when they are rounded.
         let spread =
-            if from.reach() > 0.0 { from.scale } else { to.scale.max(1e-13 * from.centre.abs()) };
+            if from.reach() > 0.0 { from.scale } else { to.scale }.max(1e-13 * from.centre.abs());
         (0..count)
             .map(|_| from.centre + spread * (2.0 * scalar.random::<f64>() - 1.0))
             .collect::<Vec<f64>>()

@@ -3,11 +3,12 @@
 //! Such a statistic declares its features and how to finish, and gets the rest free: resampling as
 //! a matrix product, the jackknife in O(n), clusters, weights and masks.
 
-use super::statistics::{Spec, Statistic};
+use super::statistics::{Spec, Statistic, Weighted};
 use crate::matrix::{Frame, Panel, Weight, dot, pieces};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Result, memory, require};
 use std::array::from_fn;
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// A statistic of `COLUMNS` columns that needs the sums of `FEATURES` features.
@@ -44,12 +45,17 @@ pub trait Formula: Send + Sync {
     /// Writes the features of `rows` to the panel's columns from `first` on.
     fn fill(
         &self,
-        columns: &[&[f64]],
+        columns: &[Cow<[f64]>],
         rows: Range<usize>,
         frames: &[Frame],
         out: (&mut Panel, usize),
     );
     fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]);
+
+    /// The same for slopes, which need few digits: NaN only where the statistic is undefined.
+    fn finish_roughly(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]) {
+        self.finish(n, sums, frames, out);
+    }
 
     /// Finishes many rows in one dynamic call. Without `n`, the last of each row's sums is the count.
     fn finish_rows(
@@ -87,7 +93,7 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
 
     fn fill(
         &self,
-        columns: &[&[f64]],
+        columns: &[Cow<[f64]>],
         rows: Range<usize>,
         frames: &[Frame],
         (panel, first): (&mut Panel, usize),
@@ -128,27 +134,34 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
 pub struct Summed<'a> {
     pub formula: Box<dyn Formula>,
     pub frames: Vec<Frame>,
-    columns: Vec<&'a [f64]>,
+    columns: Vec<Cow<'a, [f64]>>,
     mask: Option<&'a [u8]>,
+    /// Gives the values for which the sums have too few digits, in place of a second pass.
+    pub exact: Option<Box<dyn Weighted + 'a>>,
 }
 
 impl<'a> Summed<'a> {
     pub fn bind(formula: Box<dyn Formula>, spec: &Spec<'a>) -> Result<Statistic<'a>> {
+        let columns = spec.columns.iter().map(|&column| column.into()).collect();
+        Self::of_columns(formula, spec, columns).map(Statistic::Sums)
+    }
+
+    /// With `columns` in place of those of the `spec`.
+    pub fn of_columns(
+        formula: Box<dyn Formula>,
+        spec: &Spec<'a>,
+        columns: Vec<Cow<'a, [f64]>>,
+    ) -> Result<Self> {
         let frame = |values: &[f64]| {
             Frame::around(Frame::sampled_median(values.len(), |row| values[row]), values)
         };
-        let frames = spec.columns.iter().map(|&column| match (formula.is_centred(), spec.mask) {
+        let frames = columns.iter().map(|column| match (formula.is_centred(), spec.mask) {
             (false, _) => Ok(Frame::RAW),
             (true, None) => Ok(frame(column)),
             (true, Some(_)) => Ok(frame(&memory::collect(spec.rows().map(|row| column[row]))?)),
         });
         let frames = frames.collect::<Result<_>>()?;
-        Ok(Statistic::Sums(Self {
-            formula,
-            frames,
-            columns: spec.columns.clone(),
-            mask: spec.mask,
-        }))
+        Ok(Self { formula, frames, columns, mask: spec.mask, exact: None })
     }
 
     pub fn is_masked(&self) -> bool {
@@ -184,7 +197,7 @@ impl<'a> Summed<'a> {
         let present =
             rows.filter(|&row| weight(row) > 0.0 && self.mask.is_none_or(|mask| mask[row] != 0));
         let total: f64 = present.clone().map(&weight).sum();
-        let frame = |column: &&[f64]| {
+        let frame = |column: &Cow<[f64]>| {
             let pivot = present.clone().next().map_or(0.0, |row| column[row]);
             let centre = pivot
                 + present

@@ -125,6 +125,29 @@ impl<'a> Job<'a> {
         memory::collect(results.into_iter().map(|result| result.expect("every item ran")))
     }
 
+    /// Runs a library call that cannot be stopped. A long one gets a copy of `data` and a thread of
+    /// its own, which a cancelled job leaves to finish alone.
+    pub fn abandonable<D: Clone + Send + 'static, T: Send + 'static>(
+        &self,
+        nanoseconds: usize,
+        data: &D,
+        work: impl FnOnce(&D) -> T + Send + 'static,
+    ) -> Result<T> {
+        if (nanoseconds as u128) < WATCH_EVERY.as_nanos() {
+            return Ok(work(data));
+        }
+        let (data, (working, done)) = (data.clone(), mpsc::channel());
+        let thread = std::thread::Builder::new().spawn(move || {
+            let _until_done: mpsc::Sender<()> = working;
+            work(&data)
+        });
+        let thread = thread.map_err(|_| Error::OutOfMemory(1 << 21))?;
+        while done.recv_timeout(WATCH_EVERY / 5) == Err(RecvTimeoutError::Timeout) {
+            self.check()?;
+        }
+        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    }
+
     /// Runs `worker` here and on idle threads, `threads` times at most.
     fn share(&self, threads: usize, worker: &(dyn Fn() + Sync)) {
         let helpers = threads.min(self.max_threads).saturating_sub(1);

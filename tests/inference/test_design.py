@@ -136,3 +136,29 @@ def test_unsound_designs_are_refused():
         bf.bootstrap([], "mean")
     with refused("data has 1 usable row, and at least 2 are needed"):
         bf.bootstrap([1], "median")
+
+
+def test_a_total_with_gaps_has_one_standard_error_alone_in_company_and_in_a_stream():
+    data = {"x": np.where(np.arange(400) % 2, 100 + normal(400), np.nan), "y": normal(400)}
+    total, options = stats.sum("x"), {"nan_policy": "omit", "rng": 1, "n_resamples": 9999}
+    errors = [
+        bf.bootstrap(data, total, **options).standard_error,
+        bf.bootstrap(data, [total, stats.mean("y")], **options).standard_error[0],
+        bf.StreamingBootstrap(total, **options).update(data).result().standard_error,
+    ]
+    np.testing.assert_allclose(errors, 20 * np.nan_to_num(data["x"]).std(), rtol=0.04)
+
+
+def test_the_parts_of_one_number_omit_the_same_rows():
+    data = {"clicks": [1, 2, None, 4, 5], "views": [10, None, 30, 40, 50]}
+    statistics = {
+        "rate": stats.sum("clicks") / stats.sum("views"),
+        "mean": stats.sum("clicks") / stats.count(),
+        "present": stats.count("clicks") / stats.count(),
+    }
+    streamed = bf.StreamingBootstrap(statistics, nan_policy="omit").update(data)
+    for result in (bf.jackknife(data, statistics, nan_policy="omit"), streamed):
+        if result is streamed:
+            with pytest.warns(RuntimeWarning, match="are left out"):
+                result = streamed.result(max_failed=1)
+        np.testing.assert_allclose(result.estimate, [0.1, 3, 0.8])

@@ -206,3 +206,41 @@ def test_what_needs_more_than_was_kept_is_refused():
         "by its jackknife"
     ):
         bf.bootstrap(X, "median", method="studentized")
+
+
+@pytest.mark.parametrize(("n", "q"), [(100, 0.99), (20, 0.9), (5000, 0.9999)])
+def test_a_quantile_that_may_lie_beyond_the_data_has_an_infinite_end(n, q):
+    x = np.arange(1.0, n + 1)
+    low, high = bf.bootstrap(x, bf.stats.quantile(q=q), rng=1).confidence_interval
+    # The other end keeps a quarter of the 5%.
+    exact = scipy.stats.quantile_test(x, p=q, alternative="greater").confidence_interval(0.9875)
+    assert exact.low <= low < exact.low + 1
+    assert high == np.inf
+    assert bf.bootstrap(-x, bf.stats.quantile(q=1 - q)).confidence_interval == pytest.approx(
+        (-high, -low)
+    )
+
+
+def test_intervals_for_a_quantile_are_nested():
+    result = bf.bootstrap(np.arange(30.0), bf.stats.quantile(q=0.9), rng=1)
+    lows, highs = np.array(
+        [result.interval(None, level) for level in np.linspace(0.05, 0.999, 200)]
+    ).T
+    assert (lows[1:] <= lows[:-1]).all()
+    assert (highs[1:] >= highs[:-1]).all()
+
+
+def test_an_infinite_ratio_does_not_land_on_the_wrong_side():
+    rare, common = np.r_[2.0, 3, 4, np.zeros(97)], np.arange(100.0)
+    result = bf.bootstrap((common, rare), bf.stats.mean(0) / bf.stats.mean(1), paired=False, rng=1)
+    assert 0 < result.confidence_interval.low < result.estimate
+    assert result.confidence_interval.high == np.inf
+
+
+def test_replicates_that_vary_give_an_interval_of_some_width():
+    for data, statistic in [
+        ([1, 1, 1, 1, 2, 2, 2, 2], "var"),
+        (np.arange(32), lambda x: len({*x})),
+    ]:
+        low, high = bf.bootstrap(data, statistic, rng=1).confidence_interval
+        assert low < high

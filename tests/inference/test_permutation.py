@@ -213,9 +213,24 @@ def test_omitting_drops_whole_pairs(statistic):
 def test_what_is_undefined_is_an_error_and_not_a_p_value_of_zero():
     with refused('data[1] has 1 missing value, in row 2; drop them or pass nan_policy="omit"'):
         bf.permutation_test(([1, 2, 3], [4, 5, np.nan]))
-    with refused("difference is undefined on the data"):
+    with refused("difference is undefined on the data, because the function returns NaN"):
         bf.permutation_test(([1, 2, 3], [4, 5, np.nan]), difference)
-    with refused("corr is undefined on the data"):
+    with refused("corr is undefined on the data, because a column is constant"):
         bf.permutation_test(([1, 2, 3], [4, 4, 4]), kind="association")
     with refused("a sample has too few usable rows"):
         bf.permutation_test(([1, 2, 3], []))
+
+
+def test_a_distance_between_three_samples_is_tested_in_its_upper_tail():
+    same = (np.arange(7.0),) * 3
+    assert (
+        bf.permutation_test(same, lambda *own: np.var([x.mean() for x in own]), rng=1).pvalue == 1
+    )
+    assert bf.permutation_test(same, lambda a, _, c: a.mean() - c.mean()).alternative == "two-sided"
+
+
+def test_the_table_says_which_sample_is_first_and_which_class_is_counted():
+    table = {"fate": ["churned", "stayed", "stayed"] * 4, "arm": ["b", "a"] * 6}
+    assert repr(bf.permutation_test(table, bf.stats.proportion("fate"), labels="arm")).endswith(
+        "The first sample is 'a', and the second 'b'.\nThe positive class is 'stayed'."
+    )

@@ -7,16 +7,16 @@ import pytest
 import scipy.linalg
 from bootfold.models import Linear, Logistic
 from statsmodels.datasets import longley
-from support import islr, normal
+from support import folds_by_row_number, islr, normal
 
 
-def exact_fit(columns, y, ridge=0):
+def exact_fit(columns, y, ridge=0, new=None):
     with mpmath.workdps(80):
         A = mpmath.matrix([[1, *row] for row in columns])
         penalty = mpmath.diag([0] + [ridge] * (A.cols - 1))
         coefficients = mpmath.lu_solve(A.T * A + penalty, A.T * mpmath.matrix(list(y)))
         return np.array(coefficients.tolist(), float).ravel(), np.array(
-            (A * coefficients).tolist(), float
+            (mpmath.matrix([[1, *row] for row in new or columns]) * coefficients).tolist(), float
         ).ravel()
 
 
@@ -39,12 +39,7 @@ def collinear(closeness):
 )
 def test_coefficients_are_within_a_digit_of_householders(problem):
     X, y = problem
-    exact, _ = exact_fit(X.tolist(), y.tolist())
-    ours, theirs = (
-        np.linalg.norm(own - exact) / np.linalg.norm(exact)
-        for own in (bf.ols(X, y).coefficients, householder(X, y))
-    )
-    assert ours <= 10 * max(theirs, np.finfo(float).eps)
+    assert_within_a_digit(bf.ols(X, y).coefficients, householder(X, y), exact_coefficients(X, y))
 
 
 @pytest.mark.parametrize(
@@ -74,4 +69,47 @@ def test_a_ridge_gives_separated_classes_their_exact_slope(ridge):
     )
     assert Logistic(ridge=ridge).fit([-2, -1, 1, 2], [0, 0, 1, 1]).coef_.item() == pytest.approx(
         float(slope), rel=1e-8
+    )
+
+
+def refits(X, y, subsets, fit):
+    return np.array([fit(X[rows], y[rows]) for rows in subsets])
+
+
+def assert_within_a_digit(ours, theirs, exact):
+    errors = [np.linalg.norm(own - exact) / np.linalg.norm(exact) for own in (ours, theirs)]
+    assert errors[0] <= 10 * max(errors[1], np.finfo(float).eps)
+
+
+def exact_coefficients(X, y):
+    return exact_fit(X.tolist(), y.tolist())[0]
+
+
+#: On both sides of each change of method.
+CLOSENESS = (1, 0.3, 0.17, 0.12, 0.08, 1e-2, 1e-4, 3e-5, 1e-5, 1e-8)
+
+
+@pytest.mark.parametrize("noise", [1, 1e-6])
+@pytest.mark.parametrize("closeness", CLOSENESS)
+@pytest.mark.parametrize("folds", [5, 30])
+def test_held_out_predictions_are_within_a_digit_of_householders(closeness, folds, noise):
+    X = collinear(closeness)[0][:30]
+    y, splits = X @ [1, -2, 3, 1] + noise * normal(30, seed=2), folds_by_row_number(30, folds)
+    exact, theirs = np.empty((2, 30))
+    for train, test in splits:
+        exact[test] = exact_fit(X[train].tolist(), y[train].tolist(), new=X[test].tolist())[1]
+        theirs[test] = np.c_[np.ones(len(test)), X[test]] @ householder(X[train], y[train])
+    assert_within_a_digit(bf.cross_validate(Linear(), X, y, cv=splits).predictions, theirs, exact)
+
+
+@pytest.mark.parametrize("noise", [1, 1e-6])
+@pytest.mark.parametrize("closeness", CLOSENESS)
+def test_resampled_coefficients_are_within_a_digit_of_householders(closeness, noise):
+    X = collinear(closeness)[0][:20]
+    y = X @ [1, -2, 3, 1] + noise * normal(20, seed=2)
+    subsets = [np.delete(np.arange(20), row) for row in range(20)]
+    assert_within_a_digit(
+        bf.jackknife(np.c_[y, X], bf.stats.ols(0)).replicates,
+        refits(X, y, subsets, householder),
+        refits(X, y, subsets, exact_coefficients),
     )

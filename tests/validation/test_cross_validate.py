@@ -8,6 +8,7 @@ import scipy.sparse
 import scipy.stats
 from bootfold.models import Linear
 from sklearn import linear_model, model_selection, pipeline, preprocessing, tree
+from statsmodels.stats.proportion import proportion_confint
 from support import D_X, D_Y, folds_by_row_number, islr, least_squares, normal, refused
 
 X = normal(53, 3)
@@ -234,3 +235,14 @@ def test_unclear_requests_are_refused():
         bf.cross_validate(lambda X, y, new: new[:, 0] * np.nan, X, Y)
     with refused("the model's prediction has 1 rows for 6 test rows"):
         bf.cross_validate(lambda X, y, new: [0.0], X, Y)
+
+
+def test_a_model_without_mistakes_is_not_certain_to_make_none():
+    x = np.r_[np.arange(20), 100 + np.arange(30)]
+    result = bf.cross_validate(
+        bf.models.KNNClassifier(), x, x > 50, cv=5, loss="error_rate", score="auc"
+    )
+    assert result.confidence_interval == pytest.approx(proportion_confint(0, 50, method="wilson"))
+    assert result["auc"].confidence_interval == pytest.approx(
+        proportion_confint(20, 20, method="wilson")
+    )

@@ -109,3 +109,25 @@ def test_it_takes_exactly_one_objective():
         "pass exactly one of max_false_negative_rate, max_false_positive_rate, loss, score; got 0"
     ):
         bf.tune_threshold(None, SCORES, Y)
+
+
+@pytest.mark.parametrize("cap", ["max_false_negative_rate", "max_false_positive_rate"])
+def test_a_cap_holds_for_the_refitted_model_when_scores_are_tied(cap):
+    chances, rng = np.array([0.1, 0.3, 0.5, 0.7, 0.9]), np.random.default_rng(0)
+    levels, broken, gaps = np.array(list("abcde")), 0, []
+    shares = chances if "negative" in cap else 1 - chances
+    for seed in range(100):
+        kinds = rng.integers(5, size=1000)
+        result = bf.tune_threshold(
+            bf.models.Logistic(),
+            levels[kinds],
+            rng.random(1000) < chances[kinds],
+            rng=seed,
+            **{cap: 0.3},
+        )
+        is_wrong = result.model.predict(levels) != ("negative" in cap)
+        rate = shares @ is_wrong / shares.sum()
+        broken += rate > 0.3
+        gaps.append(getattr(result, cap[4:]) - rate)
+    assert broken <= 10
+    assert abs(np.mean(gaps)) < 0.02

@@ -54,7 +54,7 @@ def bootstrap(
         Rows are observations, and stay whole. A Dask dataframe is reduced where it lives, as
         by a `StreamingBootstrap`.
     statistic
-        One of `bootfold.stats`, its name, or a dict of either; these run compiled. Or any
+        One of `bootfold.stats`, its name, or a list or a dict of either; these run compiled. Or any
         function, which gets a resample in the form of ``data`` (a tuple is unpacked, and a list
         becomes an array) and returns a number, a vector or a dict.
     n_resamples : int
@@ -128,7 +128,9 @@ def bootstrap(
             designs = designs_of(samples, omit, strata, clusters, by)
             source = source_for(statistic, samples, designs, omit, vectorized, settings, resources)
             cells = conclude(source, designs, groups_of(designs, source.dropped, seed), wanted)
-            grid = Grid.of(cells, source.names, source.is_scalar, designs[0].by_names())
+            grid = Grid.of(
+                cells, source.names, source.is_scalar, designs[0].by_names(), source.notes
+            )
     return BootstrapResult(
         grid, settings.n_resamples, wanted.confidence_level, wanted.alternative, seed
     )

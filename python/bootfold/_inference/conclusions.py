@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from .._input.arguments import warn
 from .._results.cells import OK, Cell
-from .._results.intervals import Draws, Forgotten, Wilson
+from .._results.formulas import Wilson
+from .._results.intervals import SIMPLE, Draws, Forgotten
 from .._statistics.terms import UNIT
 from .design import Design, Group
 from .evidence import Evidence
@@ -125,6 +126,15 @@ class Judge:
         method = fit_method(rule, evidence, draws, group, source.resources.quiet)
         limits = UNIT if isinstance(method, Wilson) else source.range(index)
         low, high = method.within(limits, draws, 1 - level, alternative)
+        if (
+            low >= high
+            and draws.standard_error > 0
+            and source.settings.method == "auto"
+            and not method.is_exact
+        ):
+            # The corrections have run off the end of lopsided replicates.
+            method = SIMPLE["percentile"]
+            low, high = method.within(limits, draws, 1 - level, alternative)
         if draws.standard_error == 0 and not (method.is_exact and low < high):
             self._remark(
                 f"every replicate of {name} is the same, so its interval has no width",

@@ -43,6 +43,11 @@ class SampleScope(Scope):
             )
         return self._of_samples[int(key)]
 
+    def lacks_columns(self) -> str:
+        return (
+            'to relate two samples row by row, pass kind="association"' if self._of_samples else ""
+        )
+
     def _sample_of(self, name: str, columns: Sequence[Column]) -> int:
         picked = {
             self._of_samples.index(column) for column in columns if column in self._of_samples

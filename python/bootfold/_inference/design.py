@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from datetime import UTC, date, datetime
+from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -247,18 +249,27 @@ class Group(NamedTuple):
         return self.seed if len(self.parts) == 1 else _core.child_seed(self.seed, 2**63 + sample)
 
 
+def _canonical(value: Any) -> str:
+    """The same text for equal values of any type."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, datetime) and value.tzinfo is not None:
+        value = value.astimezone(UTC).replace(tzinfo=None)
+    if isinstance(value, date | np.datetime64):
+        moment = value.to_datetime64() if hasattr(value, "to_datetime64") else np.datetime64(value)
+        return str(np.datetime_as_string(moment, "auto"))
+    if isinstance(value, Number) and float(value).is_integer() and value % 1 == 0:  # type: ignore[arg-type, operator]
+        return str(int(value))  # type: ignore[call-overload]
+    return str(value.normalize() if hasattr(value, "is_qnan") else value)
+
+
 def group_seed(seed: int, key: Hashable) -> int:
     """Keyed by the group's value, so that no other group changes it. 1, 1.0 and True are alike."""
     from hashlib import blake2b
 
-    parts = [
-        int(part)
-        if isinstance(part, bool) or (isinstance(part, float) and part.is_integer())
-        else part
-        for part in (key if isinstance(key, tuple) else (key,))
-    ]
+    parts = [_canonical(part) for part in (key if isinstance(key, tuple) else (key,))]
     return _core.child_seed(
-        seed, int.from_bytes(blake2b(repr(list(map(str, parts))).encode(), digest_size=8).digest())
+        seed, int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest())
     )
 
 

@@ -11,14 +11,16 @@ import dask
 import numpy as np
 
 from .. import _core, stats
+from .._input.arguments import is_integer
+from .._input.columns import in_order
 from .._input.resources import Resources
-from .._input.table import table_of
+from .._input.table import Table, table_of
 from .._results.cells import Cell, Grid
 from .conclusions import Judge, Wanted
 from .design import Design, Group, Part, Units, group_seed
 from .sources import Settings
 from .streaming import check_names
-from .totals import Piece, Summed, Totals, cells_of, check_conditions, simple_method
+from .totals import Piece, Summed, Totals, built_ins_only, cells_of, check_conditions, simple_method
 
 _FAN_IN = 8
 
@@ -51,6 +53,9 @@ class Reduction(NamedTuple):
             piece = self.piece(partition)
         except ValueError as error:
             error.add_note(f"Rows are counted within partition {index}.")
+            raise
+        except TypeError as error:
+            error.add_note('Dask turns objects into text unless "dataframe.convert-string" is off.')
             raise
         totals = {}
         for (group, stratum), rows in piece.kinds():
@@ -87,6 +92,22 @@ def _names(key: Any) -> list[Any]:
     return [] if key is None else list(key) if isinstance(key, list | tuple) else [key]
 
 
+def _projected(frame: Any, statistic: Any, keys: tuple[Any, Any, Any]) -> tuple[Any, Any]:
+    """Only the columns in use, so that Dask reads no others, and the keys by name."""
+    if frame.ndim == 1:
+        return frame, keys
+    table = Table("data", list(frame.columns), 0)
+    named = [table.names[table.position(key)] if is_integer(key) else key for key in keys]
+    compiled = built_ins_only(statistic, table)
+    used = set().union(
+        *(own._reads() for own in (compiled.values() if isinstance(compiled, dict) else [compiled]))
+    )
+    used |= {name for key in named for name in _names(key)}
+    if all(isinstance(name, str) and name in table.names for name in used):
+        frame = frame[[name for name in table.names if name in used]]
+    return frame, tuple(named)
+
+
 def _cluster_counts(frame: Any, reduction: Reduction) -> dict[tuple[Hashable, Hashable], Totals]:
     """A row for each cluster, which takes a shuffle of their ids alone."""
     strata, clusters, by = map(_names, reduction.keys)
@@ -116,6 +137,7 @@ def bootstrap_partitions(
     for key, owner in zip(keys, ("strata", "clusters", "by"), strict=True):
         check_names(key, owner)
     simple_method(settings.method)
+    frame, keys = _projected(frame, statistic, keys)
     (strata, clusters, by), reduction = (
         keys,
         Reduction(statistic, keys, omit, settings.n_resamples, seed),
@@ -139,7 +161,7 @@ def bootstrap_partitions(
     for kind in totals:
         by_group.setdefault(kind[0], []).append(kind)
     cells = {}
-    for group in sorted(by_group):
+    for group in in_order(np.zeros(0, np.uint32), np.fromiter(by_group, object)).levels:
         kinds = by_group[group]
         if lone := [kind for kind in kinds if kind in units and units[kind].rows[0] < 2]:
             if by is None:

@@ -11,17 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._results.formulas import OrderStatistics
 from .._results.intervals import (
     SIMPLE,
     BCa,
     Draws,
     Expanded,
     Method,
-    OrderStatistics,
     Stretched,
     Studentized,
     Widened,
-    Wilson,
     without_nan,
 )
 from .._statistics.terms import Applied, Leaf, Term, Value, total
@@ -30,6 +29,7 @@ from .dependence import long_run_error
 from .design import Group, Units
 from .evidence import Deleted, Evidence, Influence
 from .schemes import UNITS, Blocks, Residuals, Scheme, Wild
+from .shares import score_interval
 
 METHODS = ("auto", *SIMPLE, "bca", "studentized")
 #: Past this many units, BCa covers as well as anything.
@@ -38,45 +38,18 @@ _LARGE = 2000
 _SMALLEST_STUDENTIZED_STRATUM = 5
 #: No replicate's standard error counts as less than this share of the estimate's.
 _ERROR_FLOOR = 0.1
-#: For each rate, the column that picks its denominator, and whether that is the positive class.
-_DENOMINATORS = {
-    "recall": (0, True),
-    "false_negative_rate": (0, True),
-    "false_positive_rate": (0, False),
-    "precision": (1, True),
-}
+#: A quantile with fewer rows than this beyond it is never large.
+_FAR_TAIL = 100
 
 
 class Rule(NamedTuple):
     name: str
     #: The method, where the data alone settle it.
     method: Method | None = None
-    #: What to use if every replicate is the same.
-    if_constant: Method | None = None
     is_fisher: bool = False
 
     def needs_jackknife(self) -> bool:
         return self.name in ("bca", "jackknife-t", "small strata", "blocks")
-
-
-def _trials(leaf: Leaf, core: _core.Resources) -> int | None:
-    """The denominator, if the leaf is a share of rows."""
-    if leaf.name == "mean":
-        values = leaf.columns[0] if leaf.mask is None else leaf.columns[0][leaf.mask]
-        if (
-            not len(values)
-            or values.item(0) not in (0, 1)
-            or (firsts := _core.distinct(values, 3, core)) is None
-        ):
-            return None
-        return len(values) if set(values[firsts].tolist()) <= {0, 1} else None
-    if leaf.name in _DENOMINATORS:
-        column, is_positive = _DENOMINATORS[leaf.name]
-        counted = (leaf.columns[column] == leaf.options[0]) == is_positive
-        return int(np.count_nonzero(counted if leaf.mask is None else counted & leaf.mask))
-    if leaf.name in ("accuracy", "error_rate"):
-        return len(leaf.columns[0]) if leaf.mask is None else int(np.count_nonzero(leaf.mask))
-    return None
 
 
 def rule_for(
@@ -120,27 +93,23 @@ def rule_for(
             )
         return Rule(method, is_fisher=is_fisher)
 
-    if_constant = None
-    if lone is not None:
-        units = designs[lone.sample]
-        if trials := _trials(lone, core):
-            if units.is_plain():
-                return Rule("wilson", Wilson(trials))
-            if_constant = Wilson(min(trials, units.size))
-        if lone.name == "quantile" and units.is_plain():
-            values = lone.columns[0] if lone.mask is None else lone.columns[0][lone.mask]
-            if 0 < len(values) <= _LARGE:
-                return Rule("order statistics", OrderStatistics(np.sort(values), lone.options[0]))
+    if term is not None and (score := score_interval(term, leaves, designs, core)) is not None:
+        return Rule(score.name, score)
+    if lone is not None and lone.name == "quantile" and designs[lone.sample].is_plain():
+        values, (q,) = (
+            lone.columns[0] if lone.mask is None else lone.columns[0][lone.mask],
+            lone.options,
+        )
+        if len(values) and (len(values) <= _LARGE or len(values) * min(q, 1 - q) < _FAR_TAIL):
+            return Rule("order statistics", OrderStatistics(np.sort(values), q))
     if min([units.size for units in designs]) > _LARGE:
-        return Rule("bca", None, if_constant)
+        return Rule("bca")
     if smallest < _SMALLEST_STUDENTIZED_STRATUM:
-        return Rule("small strata", None, if_constant)
+        return Rule("small strata")
     is_small = sum([len(leaf.columns) for leaf in own]) <= 12 and not any(
         leaf.name == "ols" for leaf in own
     )
-    return Rule(
-        "studentized" if is_summed and is_small else "jackknife-t", None, if_constant, is_fisher
-    )
+    return Rule("studentized" if is_summed and is_small else "jackknife-t", is_fisher=is_fisher)
 
 
 def _studentized(evidence: Evidence, is_fisher: bool = False) -> Studentized | None:
@@ -187,8 +156,9 @@ def fit_method(
 ) -> Method:
     if rule.method is not None:
         return rule.method
-    if rule.if_constant is not None and draws.standard_error == 0 and draws.estimate in (0, 1):
-        return rule.if_constant
+    if draws.standard_error == math.inf and rule.name != "bca":
+        # An infinite error would be reflected to the wrong side.
+        return SIMPLE["percentile"]
     if rule.name == "studentized":
         return _studentized(evidence, rule.is_fisher) or SIMPLE["percentile"]
     if (jackknife := evidence.jackknife) is None:

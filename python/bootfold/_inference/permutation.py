@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from .._results.intervals import ALTERNATIVES
 from .._results.permutation import PermutationResult, Test
 from .._statistics.request import bind, built_ins
 from .._statistics.scope import Scope
+from .._statistics.terms import why_undefined
 from .arrangements import Null, Shuffle, of_association, of_built_ins, of_function, rows_by_sample
 from .callback import Callback
 from .contrasts import SampleScope, contrast
@@ -51,19 +52,23 @@ class Tester:
                 pool.samples,
                 table_of(tuple(table.take(np.arange(table.n_rows)) for table in pool.samples)),
             )
-            self.compiled = stats.corr() if statistic is None else built_ins(statistic, [both])
+            self.compiled = built_ins(
+                stats.corr() if statistic is None else statistic, [both], vectorized
+            )
         else:
             self.tables = [pool.table] * pool.count
-            self.compiled = None if statistic is None else built_ins(statistic, [pool.table])
+            compiled = built_ins(
+                stats.mean() if statistic is None else statistic, [pool.table], vectorized
+            )
+            self.compiled = None if statistic is None else compiled
         self.function = statistic if self.compiled is None else None
-        if self.function is None and vectorized is not None and not callable(statistic):
-            raise ValueError("vectorized is for Python functions; built-in statistics run compiled")
         if self.function is not None:
             return
         if pool.kind == "association":
             assert self.compiled is not None
             # For the errors, which name the rows as they were passed.
-            bind(self.compiled, Scope([both], omit, resources.quiet))
+            scope = Scope([both], omit, resources.quiet)
+            self.terms, self.leaves = bind(self.compiled, scope).terms, scope.leaves
             return
         for column in (
             column for table in pool.samples if table.is_vector for column in table.columns()
@@ -94,6 +99,11 @@ class Tester:
         callback = Callback(self.function, self.tables, self.vectorized, observed)
         self.names, self.is_scalar = callback.answers.names, callback.answers.is_scalar
         return of_function(callback, shuffle, partners, self.resources)
+
+    def why_undefined(self, index: int) -> str:
+        if self.function is not None:
+            return "the function returns NaN"
+        return why_undefined(self.terms[index], self.leaves)[0]
 
     def rounding(self, shuffle: Shuffle) -> float:
         if self.scope is not None:
@@ -139,14 +149,16 @@ def _pvalue(
 
 def _tests(
     null: Null,
-    names: Sequence[str],
+    tester: Tester,
     alternative: str,
     rounding: float,
     max_failed: float,
     is_grouped: bool,
 ) -> list[Test]:
     tests = []
-    for name, observed, values in zip(names, null.observed.tolist(), null.values.T, strict=True):
+    for index, (observed, values) in enumerate(
+        zip(null.observed.tolist(), null.values.T, strict=True)
+    ):
         defined = values[~np.isnan(values)]
         n_failed = len(values) - len(defined)
         if math.isnan(observed) or n_failed > max_failed * len(values) or not len(defined):
@@ -159,7 +171,10 @@ def _tests(
                         f"max_failed={max_failed} allows"
                     )
                 )
-                raise ValueError(f"{name} is undefined {where}")
+                raise ValueError(
+                    f"{tester.names[index]} is undefined {where}, because "
+                    f"{tester.why_undefined(index)}"
+                )
             tests.append(Test(observed, n_failed=n_failed, status="undefined"))
         else:
             tests.append(
@@ -208,7 +223,8 @@ def permutation_test(
     kind : {"independent", "paired", "association"}
         Whether rows move between samples, swap within their pair, or change partners.
     alternative : {"two-sided", "less", "greater"}, optional
-        By default two-sided, which is twice the smaller tail; for F, the upper tail.
+        By default two-sided, which is twice the smaller tail. For F, and for any function of three
+        or more samples that is never negative, it is the upper tail.
     n_resamples : int
     labels : array or column name, optional
         Which sample each row of a table is in. Samples are in the labels' sorted order.
@@ -230,39 +246,47 @@ def permutation_test(
     kind, count, omit = choice("kind", kind, _KINDS), resample_count(n_resamples), omits(nan_policy)
     seed, max_failed = seed_from(rng), share("max_failed", max_failed)
     pool = Pool(data, labels, kind, omit)
-    default = "greater" if statistic is None and pool.count > 2 else "two-sided"
-    alternative = (
-        default if alternative is None else choice("alternative", alternative, ALTERNATIVES)
-    )
+    alternative = None if alternative is None else choice("alternative", alternative, ALTERNATIVES)
     with Resources(n_jobs, progress) as resources:
         design = pool.design(omit, strata, clusters, by)
         tester = Tester(pool, statistic, design, omit, vectorized, resources)
         dropped = pool.incomplete(omit, tester.scope)
-        cells: dict[Hashable, list[Test]] = {}
+        nulls: dict[Hashable, tuple[Null, float] | None] = {}
         for group in resources.steps(
             groups_of([design], [dropped], seed), design.by.size if design.by else 1
         ):
             if (moving := pool.shuffle(group, count)) is None and by is None:
                 raise ValueError("a sample has too few usable rows")
-            null = moving and tester.null(*moving)
-            cells[group.key] = (
-                _tests(
-                    null,
-                    tester.names,
-                    alternative,
-                    tester.rounding(moving[0]),
-                    max_failed,
-                    by is not None,
-                )
-                if moving and null
-                else []
-            )
-    if not any(cells.values()):
+            nulls[group.key] = moving and (tester.null(*moving), tester.rounding(moving[0]))
+    if not any(nulls.values()):
         raise ValueError("no group has usable rows in every sample")
+    if alternative is None:
+        # Such a statistic measures a distance between the samples, and only large ones are evidence.
+        is_distance = pool.count > 2 and (
+            statistic is None
+            or (
+                tester.function is not None
+                and not any(
+                    (own[0].values < -1e-9 * np.abs(own[0].values).max()).any()
+                    for own in nulls.values()
+                    if own
+                )
+            )
+        )
+        alternative = "greater" if is_distance else "two-sided"
     cells = {
-        key: own or [Test(status="too few units")] * len(tester.names) for key, own in cells.items()
+        key: _tests(own[0], tester, alternative, own[1], max_failed, by is not None)
+        if own
+        else [Test(status="too few units")] * len(tester.names)
+        for key, own in nulls.items()
     }
-    grid = Grid.of(cells, tester.names, tester.is_scalar, design.by_names())
+    grid = Grid.of(
+        cells,
+        tester.names,
+        tester.is_scalar,
+        design.by_names(),
+        [*pool.order_note(), *(tester.scope.notes if tester.scope else [])],
+    )
     if untested := sum(test.null_distribution is None for test in grid.cells):
         warn(f"of the groups' tests, {untested:,} have no p-value; see status")
     elif failed := sum(test.n_failed for test in grid.cells):

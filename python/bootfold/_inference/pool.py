@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._input.columns import Column, either
+from .._input.columns import Column, either, plain_values
+from .._input.stacking import stacked
 from .._input.table import Table, check_aligned, is_several, samples_of, table_of
 from .._input.types import Codes, Flags
 from .._statistics.scope import Scope
 from .arrangements import Shuffle
 from .design import Design, Group, Part, Units, key_of
-from .simulation import joined
 
 
 class Pool:
@@ -41,6 +41,8 @@ class Pool:
         elif not is_several(data):
             raise ValueError(
                 "data must be a tuple of samples, or a table with labels= to tell them apart"
+                if kind == "independent"
+                else f"for kind={kind!r}, data must be a tuple of columns, such as (x, y)"
             )
         else:
             self.samples, self.count, self.unlabelled = samples_of(data), len(data), None
@@ -49,12 +51,19 @@ class Pool:
             self.labels = np.repeat(
                 np.arange(self.count, dtype=np.uint32), [table.n_rows for table in self.samples]
             )
-            self.table = self.samples[0] if kind == "association" else joined(self.samples)
+            self.table = self.samples[0] if kind == "association" else stacked(self.samples)
         if self.count < 2 or (kind == "association" and self.count > 2):
             raise ValueError(
                 f"a test of kind {kind!r} needs {'' if kind == 'association' else 'at least '}2 "
                 f"samples, not {self.count}"
             )
+
+    def order_note(self) -> list[str]:
+        """Labels leave it unclear which sample a difference starts from."""
+        if self.moving is None or self.count > 2:
+            return []
+        first, second = plain_values(self.moving.labels().levels)
+        return [f"The first sample is {first!r}, and the second {second!r}."]
 
     def design(self, omit: bool, strata: Any, clusters: Any, by: Any) -> Design:
         """Independent samples take a tuple of arrays, or one for their rows end to end."""
@@ -72,7 +81,9 @@ class Pool:
             raise ValueError(
                 "strata, clusters and by need an array for each sample, of that sample's length"
             )
-        table = joined(parts)
+        for pair in zip(self.samples, parts, strict=True):
+            check_aligned(pair)
+        table = stacked(parts)
         return table.take(np.arange(table.n_rows))
 
     def incomplete(self, omit: bool, scope: Scope | None) -> Flags | None:
@@ -88,24 +99,24 @@ class Pool:
 
     def shuffle(self, group: Group, n_resamples: int) -> tuple[Shuffle, Codes | None] | None:
         """What moves in a group, and for association the row that each label stands for. ``None``
-        if a sample has no rows there.
+        if a sample has no rows there, or each has only one.
         """
         part, (n_rows, clusters, bounds) = group.parts[0], group.parts[0].units
         rows = np.arange(n_rows, dtype=np.uint32) if part.rows is None else part.rows
-        if n_rows < (2 if self.kind == "association" else 1):
+        if n_rows < (3 if self.kind == "independent" and clusters is None else 2):
             return None
         if self.kind == "paired":
             # Each pair, or cluster of pairs, is a stratum with one unit from each sample.
             samples = np.arange(self.count, dtype=np.uint32)
-            stacked = (rows[:, None] + samples * np.uint32(self.samples[0].n_rows)).ravel()
+            every = (rows[:, None] + samples * np.uint32(self.samples[0].n_rows)).ravel()
             units = (
                 None
                 if clusters is None
                 else (clusters[:, None] * np.uint32(self.count) + samples).ravel()
             )
             part = Part(
-                stacked,
-                Units(len(stacked), units, list(range(0, self.count * bounds[-1] + 1, self.count))),
+                every,
+                Units(len(every), units, list(range(0, self.count * bounds[-1] + 1, self.count))),
             )
             return Shuffle(part, np.tile(samples, bounds[-1]), n_resamples, group.seed), None
         if self.kind == "association":

@@ -13,16 +13,15 @@ from .._input.arguments import omits, refusal, resample_count, share, warn
 from .._input.columns import SERIAL, Omit
 from .._input.resources import Resources
 from .._input.seeds import seed_from
+from .._input.stacking import stacked
 from .._input.table import (
-    FrameTable,
-    JoinedTable,
     Table,
     is_several,
     samples_from,
     samples_of,
     table_of,
 )
-from .._input.types import Array, Floats, NanPolicy, Rng
+from .._input.types import Floats, NanPolicy, Rng
 from .._results.spread import SimulationResult
 from .._statistics.request import Bound, bind, built_ins
 from .._statistics.scope import Scope
@@ -32,47 +31,6 @@ from .resampled import in_tasks
 
 #: Consecutive samples share a generator, since making one takes longer than a small draw.
 _PER_GENERATOR = 16
-
-
-def joined(tables: Sequence[Table]) -> Table:
-    """The rows of all the tables, which have the same columns."""
-    first = tables[0]
-    if all(table.array is not None for table in tables):
-        return table_of(np.concatenate([table.array for table in tables]), first.owner)
-    are_vectors = all(table.is_vector for table in tables)
-    if not are_vectors and any(list(table.names) != list(first.names) for table in tables):
-        raise ValueError(f"the samples must all have the columns {list(first.names)}")
-
-    if len(frames := [table.wrapped for table in tables if isinstance(table, FrameTable)]) == len(
-        tables
-    ):
-        from .._input.frames import concatenated
-
-        if (whole := concatenated(frames)) is not None:
-            return table_of(whole, first.owner)
-
-    def column(position: int) -> Array:
-        own = [table.at(position) for table in tables]
-        values = np.concatenate([part.values() for part in own])
-        missing = [part.missing() for part in own]
-        if all(flags is None for flags in missing):
-            return values
-        return np.ma.array(
-            values,
-            mask=np.concatenate(
-                [
-                    np.zeros(len(part), bool) if flags is None else flags
-                    for part, flags in zip(own, missing, strict=True)
-                ]
-            ),
-        )
-
-    return table_of(
-        column(0)
-        if are_vectors
-        else {name: column(position) for position, name in enumerate(first.names)},
-        first.owner,
-    )
 
 
 def on_segments(
@@ -145,7 +103,7 @@ class Simulator:
         by_sample = list(zip(*datasets, strict=True))
         bound, values = on_segments(
             self._compiled,
-            list(map(joined, by_sample)),
+            list(map(stacked, by_sample)),
             [[table.n_rows for table in own] for own in by_sample],
             self._omit,
             SERIAL,
@@ -179,13 +137,9 @@ class Simulator:
 
 
 def _own_copy(table: Table) -> Table:
-    if table.array is not None:
-        return table_of(table.array.copy(), table.owner)
-    return (
-        table_of(table.take(np.arange(table.n_rows)), table.owner)
-        if isinstance(table, JoinedTable)
-        else table
-    )
+    rows = table.take(np.arange(table.n_rows))
+    # pandas skips the copy where the rows are in order.
+    return table_of(rows.copy() if hasattr(rows, "iloc") else rows, table.owner)
 
 
 def simulate(

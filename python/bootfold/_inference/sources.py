@@ -70,6 +70,7 @@ class Source:
 
     names: tuple[str, ...] = ()
     is_scalar = True
+    notes: Sequence[str] = ()
 
     def __init__(self, samples: Sequence[Table], settings: Settings, resources: Resources) -> None:
         self.samples, self.settings, self.resources = samples, settings, resources
@@ -111,10 +112,15 @@ class BuiltIns(Source):
     ) -> None:
         super().__init__(scope.samples, settings, resources)
         self.scope, (self.names, self.terms, self.is_scalar) = scope, bind(statistic, scope)
+        self.notes = scope.notes
         if isinstance(settings.scheme, Residuals | Wild):
             regression.check_leaves(settings.scheme, scope.leaves)
         # A series keeps its gaps, or rows far apart in time would become neighbours.
-        if scope.incomplete and not isinstance(settings.scheme, Blocks):
+        # So does a total, since how many rows are complete is part of its uncertainty.
+        keeps_gaps = isinstance(settings.scheme, Blocks) or any(
+            leaf.name == "sum" for leaf in scope.leaves
+        )
+        if scope.incomplete and not keeps_gaps:
             for sample in range(len(self.samples)):
                 own = [
                     scope.incomplete.get(index)
@@ -344,9 +350,7 @@ def source_for(
     settings: Settings,
     resources: Resources,
 ) -> Source:
-    compiled = built_ins(statistic, samples)
-    if compiled is not None and vectorized is not None and not callable(statistic):
-        raise ValueError("vectorized is for Python functions; built-in statistics run compiled")
+    compiled = built_ins(statistic, samples, vectorized)
     first = designs[0]
     settings.scheme._check(
         settings.method,

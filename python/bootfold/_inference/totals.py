@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,8 @@ from .._input.resources import Resources
 from .._input.table import Table
 from .._input.types import Array, Codes, Floats
 from .._results.cells import Cell
-from .._results.intervals import SIMPLE, Wilson
+from .._results.formulas import Wilson
+from .._results.intervals import SIMPLE
 from .._statistics.expression import Statistic
 from .._statistics.request import Bound, bind, built_ins
 from .._statistics.scope import Scope
@@ -133,7 +135,9 @@ def _cluster_ids(key: Key) -> Array:
         return key.levels[0].astype(np.uint64)
 
     def number(value: Any) -> int:
-        is_whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
+        is_whole = (
+            isinstance(value, int | float | Decimal) and math.isfinite(value) and value % 1 == 0
+        )
         return int(value) % 2**64 if is_whole else group_seed(0, value)
 
     return np.array(list(map(number, key.values())), np.uint64)

@@ -58,13 +58,22 @@ def plain_values(values: Array) -> list[Any]:
     """As Python objects. Nanosecond dates would otherwise turn into integers."""
     if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] == "ns":
         coarse = values.astype(values.dtype.str.replace("ns", "us"))
-        return list(coarse.tolist() if (coarse == values).all() else values)
+        if (is_whole := coarse == values).all():
+            return list(coarse.tolist())
+        return [
+            own if fits else exact
+            for own, exact, fits in zip(coarse.tolist(), values, is_whole, strict=True)
+        ]
     return list(values.tolist())
 
 
 def as_array(values: Any, owner: str) -> Array:
     if isinstance(values, np.ndarray):
         return np.asarray(values) if isinstance(values, np.matrix) else values
+    if type(values).__name__.endswith("GroupBy"):
+        raise TypeError(
+            f"{owner} is already grouped; pass the table itself, and name its groups with by="
+        )
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -195,6 +204,10 @@ class Column:
     def is_categorical(self) -> bool:
         return self.unlike_numbers() == "text"
 
+    def declares(self, level: Any) -> bool:
+        """Whether the column's type lists this category, though no row need have it."""
+        return False
+
     def _read_numbers(self) -> Floats:
         if (holds := self.unlike_numbers()) is not None:
             raise TypeError(f"{self.title} holds {holds}, but numbers are needed")
@@ -237,6 +250,15 @@ class Column:
 
     def unusable_labels(self, omit: Omit) -> Flags | None:
         return self.check(self.labels().missing, omit)
+
+    def complete_numbers(self, core: _core.Resources = SERIAL) -> Floats:
+        """For a caller that has no ``nan_policy``."""
+        self.unusable_numbers(None, core)
+        return self.numbers()
+
+    def complete_labels(self) -> Labels:
+        self.unusable_labels(None)
+        return self.labels()
 
     def check(self, missing: Flags | None, omit: Omit) -> Flags | None:
         if missing is None or not missing.any():

@@ -18,7 +18,10 @@ def wrap(data: Any) -> nw.DataFrame[Any] | nw.Series[Any] | None:
         data, arrow.RecordBatch | arrow.Array
     ):
         data = arrow.chunked_array([data]) if isinstance(data, arrow.Array) else arrow.table(data)
-    wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    try:
+        wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise ValueError("a table has two columns of one name; rename or drop one") from error
     if isinstance(wrapped, nw.LazyFrame):
         raise TypeError("a lazy table cannot be used here; collect it first")
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
@@ -65,10 +68,17 @@ class SeriesColumn(Column):
     source: nw.Series[Any]
 
     def __init__(self, name: Hashable, title: str, source: nw.Series[Any]) -> None:
-        super().__init__(name, title, source)
         self._dtype = source.dtype
+        if self._dtype.is_nested():
+            raise TypeError(f"{title} holds lists or records, but single values are needed")
+        if self._dtype == nw.String and source.implementation.is_pyarrow():
+            # Arrow's kernels do not take its string views.
+            source = source.cast(nw.String)
+        super().__init__(name, title, source)
 
     def values(self) -> Array:
+        if self._dtype in (nw.Int128, nw.UInt128):
+            return np.array(self.source.to_list(), object)
         return np.asarray(self.source.to_numpy())
 
     def _find_missing(self) -> Flags | None:
@@ -87,6 +97,12 @@ class SeriesColumn(Column):
     def is_categorical(self) -> bool:
         return self._dtype in (nw.Categorical, nw.Enum) or super().is_categorical()
 
+    def declares(self, level: Any) -> bool:
+        return (
+            self._dtype in (nw.Categorical, nw.Enum)
+            and level in self.source.cat.get_categories().to_list()
+        )
+
     def _find_unlike(self) -> str | None:
         if self._dtype.is_numeric() or self._dtype == nw.Boolean:
             return None
@@ -101,7 +117,16 @@ class SeriesColumn(Column):
         # Nulls go first, because numpy would turn integers with nulls into floats.
         present = self.source if missing is None else self.source[np.flatnonzero(~missing)]
         if not (self._is_text() and len(present)):
-            return Column(self.name, self.title, present.to_numpy()).labels()
+            labels = Column(
+                self.name, self.title, SeriesColumn(self.name, self.title, present).values()
+            ).labels()
+            if getattr(self._dtype, "time_zone", None) is None:
+                return labels
+            # numpy has no time zones.
+            rows = np.empty(len(labels.levels), np.intp)
+            rows[labels.codes] = np.arange(len(present))
+            return Labels(labels.codes, np.array(present[rows].to_list(), object))
+        present = present.alias("values")
         levels = present.unique().to_list()
         codes = present.replace_strict(levels, list(range(len(levels))), return_dtype=nw.UInt32)
         return in_order(codes.to_numpy(), np.array(levels, object))

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from typing import Any, Self, TypeVar
 
 from .. import _core
@@ -111,7 +112,13 @@ class Resources:
         """``function(*task)`` for each of ``count`` tasks, in order, here or on joblib's workers."""
         if count == 1 or self.workers == 1:
             return self.steps((function(*task) for task in tasks), count)
-        from joblib import Parallel, delayed
+        # scikit-learn's versions carry its settings, which are local to a thread, to the workers.
+        module = import_module("sklearn.utils.parallel" if "sklearn" in sys.modules else "joblib")
+        from joblib.parallel import get_active_backend
 
-        parallel = Parallel(n_jobs=self._n_jobs, return_as="generator")
+        is_lazy = get_active_backend()[0].supports_return_generator
+        parallel, delayed = (
+            module.Parallel(n_jobs=self._n_jobs, return_as="generator" if is_lazy else "list"),
+            module.delayed,
+        )
         return self.steps(parallel(delayed(function)(*task) for task in tasks), count)

@@ -53,7 +53,7 @@ def digits_for(value: float, error: float) -> int:
 
 def show(value: float, error: float = math.nan, fewer: int = 0) -> str:
     digits = max(digits_for(value, error) - fewer, 1)
-    if 1000 <= abs(value) < 1e15 and digits <= math.log10(abs(value)) + 1:
+    if 10 <= abs(value) < 1e15 and digits <= math.log10(abs(value)) + 1:
         return f"{value:.0f}"
     return f"{value:#.{digits}g}".replace(".e", "e").rstrip(".") if value else "0"
 
@@ -74,6 +74,11 @@ def omission_note(count: int) -> list[str]:
     return (
         [f"{count:,} incomplete row{'s were' if count > 1 else ' was'} omitted."] if count else []
     )
+
+
+def class_note(positive: Any) -> list[str]:
+    """1 and True go without saying."""
+    return [] if positive in (None, 1) else [f"The positive class is {positive!r}."]
 
 
 def position_of(name: str, names: tuple[str, ...], noun: str) -> int:

@@ -289,7 +289,7 @@ class BootstrapResult(Result):
                 len(methods) > 1
             )
 
-        notes = []
+        notes = list(grid.notes)
         if self.groups is None and self.block_length:
             notes.append(f"Blocks have a length of {self.block_length:.3g}.")
         for noun, field in (

@@ -57,6 +57,8 @@ class Grid(Generic[T]):
     groups: tuple[Hashable, ...] | None = None
     #: The names of the columns that make the groups.
     by: tuple[str, ...] = ()
+    #: Printed under the table.
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -65,6 +67,7 @@ class Grid(Generic[T]):
         names: tuple[str, ...],
         is_scalar: bool,
         by: tuple[str, ...],
+        notes: Sequence[str] = (),
     ) -> Grid[T]:
         return cls(
             tuple([cell for own in cells.values() for cell in own]),
@@ -72,6 +75,7 @@ class Grid(Generic[T]):
             is_scalar,
             tuple(cells) if by else None,
             by,
+            tuple(dict.fromkeys(notes)),
         )
 
     @property
@@ -115,7 +119,12 @@ class Grid(Generic[T]):
         """A group, or failing that a statistic by name or position."""
         width = len(self.names)
         if (group := self._positions.get(key)) is not None:
-            return Grid(self.cells[group * width : (group + 1) * width], self.names, self.is_scalar)
+            return Grid(
+                self.cells[group * width : (group + 1) * width],
+                self.names,
+                self.is_scalar,
+                notes=self.notes,
+            )
         if str(key) in self.names:
             index = self.names.index(str(key))
         elif self.groups is None and isinstance(key, int | np.integer) and -width <= key < width:

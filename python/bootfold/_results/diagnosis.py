@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .._input.types import Floats
-from .base import Layout, Result, omission_note, percent, show, show_pvalue
+from .base import Layout, Result, class_note, omission_note, percent, show, show_pvalue
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,6 +26,8 @@ class ThresholdResult(Result):
         Refitted on all the rows; its ``predict`` applies the threshold. ``None`` for saved scores.
     false_negative_rate, false_positive_rate, error_rate : float
         From rows that had no part in choosing the threshold that they were judged by.
+    positive
+        The class that counts as positive.
     curve : dict of arrays
         The held-out rates at a range of thresholds.
     """
@@ -35,6 +37,7 @@ class ThresholdResult(Result):
     false_negative_rate: float
     false_positive_rate: float
     error_rate: float
+    positive: Any
     objective: str
     confidence_level: float | None
     curve: dict[str, Floats]
@@ -57,7 +60,13 @@ class ThresholdResult(Result):
         header = ["threshold", *(name.replace("_", " ") for name in RATES)]
         row = [show(self.threshold), *(f"{getattr(self, name):.2%}" for name in RATES)]
         title = f"Threshold for {self.objective}{sure}, from {self.n_rows:,} rows, seed {self.seed}"
-        return Layout(title, header, [row], omission_note(self.n_omitted), labels=0)
+        return Layout(
+            title,
+            header,
+            [row],
+            class_note(self.positive) + omission_note(self.n_omitted),
+            labels=0,
+        )
 
     def _columns(self) -> dict[str, Any]:
         return {name: [getattr(self, name)] for name in ("objective", "threshold", *RATES)}

@@ -4,7 +4,6 @@ other levels and p-values can be had without resampling again.
 
 from __future__ import annotations
 
-import bisect
 import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -253,64 +252,6 @@ class Widened(Method):
     def bound(self, draws: Draws, probability: float) -> float:
         outer = min if probability < 0.5 else max
         return outer(self.studentized.bound(draws, probability), self.bca.bound(draws, probability))
-
-
-@dataclass(frozen=True)
-class Wilson(Method):
-    """Wilson's (1927) score interval for a proportion."""
-
-    trials: float
-    name = "wilson"
-    is_exact = True
-
-    def bound(self, draws: Draws, probability: float) -> float:
-        p, z = draws.estimate, _core.normal_quantile(probability)
-        if p == (z > 0):
-            return p
-        pull = z * z / self.trials
-        return (p + pull / 2 + z * math.sqrt((max(p * (1 - p), 0) + pull / 4) / self.trials)) / (
-            1 + pull
-        )
-
-
-def _lower_order_bound(values: Floats, q: float, miss: float) -> tuple[float, float]:
-    """A bound under the quantile of sorted values, with the probability that it is over."""
-    n = len(values)
-
-    def is_over(rank: int) -> float:
-        return _core.beta_cdf(1 - q, n - rank + 1, rank)
-
-    rank = bisect.bisect_right(range(1, n + 1), miss, key=is_over)
-    if rank in (0, n) or miss == is_over(rank):
-        return values.item(max(rank, 1) - 1), is_over(max(rank, 1))
-    odds = rank * (1 - q) * (is_over(rank + 1) - miss) / ((n - rank) * q * (miss - is_over(rank)))
-    return values.item(rank - 1) + (values.item(rank) - values.item(rank - 1)) / (1 + odds), miss
-
-
-@dataclass(frozen=True)
-class OrderStatistics(Method):
-    """The distribution-free interval for a quantile, interpolated as Nyblom (1992) does."""
-
-    #: Sorted.
-    values: Floats
-    q: float
-    name = "order statistics"
-    is_exact = True
-
-    def bound(self, draws: Draws, probability: float) -> float:
-        if probability <= 0.5:
-            return _lower_order_bound(self.values, self.q, probability)[0]
-        return -_lower_order_bound(-self.values[::-1], 1 - self.q, 1 - probability)[0]
-
-    def ends(self, draws: Draws, miss: float, alternative: str) -> tuple[float, float]:
-        if alternative != "two-sided":
-            return super().ends(draws, miss, alternative)
-        # A tail that even the sample's extreme cannot keep to its share borrows from the other.
-        n = len(self.values)
-        low, high = max(miss / 2, (1 - self.q) ** n), max(miss / 2, self.q**n)
-        return self.bound(draws, min(max(miss - high, 0.0), low, 0.5)), self.bound(
-            draws, max(1 - min(max(miss - low, 0.0), high), 0.5 + 1e-15)
-        )
 
 
 @dataclass(frozen=True)

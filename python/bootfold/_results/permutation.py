@@ -126,7 +126,7 @@ class PermutationResult(Result):
             f"Permutation test ({self.kind}), seed {self.seed}",
             header,
             rows,
-            omission_note(self.n_omitted),
+            [*self._grid.notes, *omission_note(self.n_omitted)],
             len(labels),
         )
 

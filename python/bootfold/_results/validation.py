@@ -14,6 +14,7 @@ from .base import (
     Interval,
     Layout,
     Result,
+    class_note,
     frozen,
     omission_note,
     percent,
@@ -53,6 +54,7 @@ class CrossValidationResult(Result):
     n_omitted: int
     confidence_level: float
     seed: int
+    _positive: Any
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -142,11 +144,17 @@ class CrossValidationResult(Result):
                 [name, show(estimate, error), show(error, error), show_interval(*interval, error)]
                 + ([] if training is None else [show(training, error)])
             )
+        notes = [
+            f"The folds are too small for {own.name}; over all their rows at once it is "
+            f"{show(own.pooled)}."
+            for own in self._measures
+            if own.name == "r2" and own.pooled - own.estimate > 0.1
+        ]
         return Layout(
             f"Cross-validation of {self.n_rows:,} rows, {splits}, seed {self.seed}",
             header,
             rows,
-            omission_note(self.n_omitted),
+            notes + class_note(self._positive) + omission_note(self.n_omitted),
         )
 
     def _columns(self) -> dict[str, Any]:

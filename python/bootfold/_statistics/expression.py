@@ -49,6 +49,10 @@ class Statistic:
     def _bind(self, scope: Scope) -> Components:
         raise NotImplementedError
 
+    def _reads(self) -> set[Key | None]:
+        """The columns that it names, with ``None`` if it may read any."""
+        raise NotImplementedError
+
     def where(self, conditions: Mapping[Key, Any] | None = None, /, **by_name: Any) -> Statistic:
         """The statistic of the rows whose columns have these values, filtered after the draw.
 
@@ -60,6 +64,11 @@ class Statistic:
         >>> bf.jackknife(data, bf.stats.mean("sales").where(arm="B")).estimate
         15.0
         """
+        if not isinstance(conditions, Mapping | None):
+            raise TypeError(
+                'where takes columns and their values, as in where(arm="B"); for another '
+                "condition, add it as a column of True and False"
+            )
         pairs = [*(conditions or {}).items(), *by_name.items()]
         if not pairs:
             raise ValueError('where needs a condition, such as where(arm="B")')
@@ -120,7 +129,13 @@ class Arithmetic(Statistic):
             return f" {_SYMBOLS[self.function]} ".join(map(_as_operand, self.arguments))
         return f"{self.function.__name__}({', '.join(map(repr, self.arguments))})"
 
+    def _reads(self) -> set[Key | None]:
+        return set().union(*(own._reads() for own in self.arguments if isinstance(own, Statistic)))
+
     def _bind(self, scope: Scope) -> Components:
+        return self._bind_parts(scope.omitting_jointly(self._bind_parts))
+
+    def _bind_parts(self, scope: Scope) -> Components:
         bound = [
             own._bind(scope) if isinstance(own, Statistic) else [(None, own)]
             for own in self.arguments
@@ -146,6 +161,9 @@ class Where(Statistic):
     def __repr__(self) -> str:
         wanted = self.values[0] if len(self.values) == 1 else list(self.values)
         return f"{_as_operand(self.statistic)}.where({self.key}={wanted!r})"
+
+    def _reads(self) -> set[Key | None]:
+        return {self.key, *self.statistic._reads()}
 
     def _bind(self, scope: Scope) -> Components:
         return self.statistic._bind(scope.where(self.key, self.values))

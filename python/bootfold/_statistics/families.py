@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,6 +15,7 @@ from .._input.arguments import listing
 from .._input.columns import Column, either, plain_values
 from .._input.features import check_weights, coded_columns, coding_of
 from .._input.types import Flags, Floats, Key
+from .._results.base import class_note
 from .expression import Components, Statistic
 from .metrics import KINDS, Classes, class_term
 from .scope import Scope
@@ -33,6 +35,9 @@ class OfColumns(Statistic):
         name, keys = self.shown or self.name, [str(key) for key in self.keys if key is not None]
         return f"{name}({', '.join(keys)})" if keys else name
 
+    def _reads(self) -> set[Key | None]:
+        return set(self.keys)
+
     def _columns(self, scope: Scope) -> list[Column]:
         """The named columns, or the only ones that there are."""
         if None not in self.keys:
@@ -42,10 +47,11 @@ class OfColumns(Statistic):
             # A column of the design may be wanted too, as when the truth makes the strata.
             columns = [column for table in scope.samples for column in table.columns()]
         if len(columns) != len(self.keys) or any(key is not None for key in self.keys):
-            raise ValueError(
-                f"{self.shown or self.name} needs {len(self.keys)} columns; name them among "
-                f"{listing(column.name for column in columns)}"
+            remedy = (
+                scope.lacks_columns()
+                or f"name them among {listing(column.name for column in columns)}"
             )
+            raise ValueError(f"{self.shown or self.name} needs {len(self.keys)} columns; {remedy}")
         return columns
 
     def _each_column(
@@ -115,16 +121,9 @@ class Count(OfColumns):
             rows = scope.samples[0].n_rows if column is None else len(column)
             leaf = Leaf("sum", (scope.once(("ones", rows), partial(np.ones, rows)),), None, ())
             incomplete = None if column is None else column.check(column.missing(), scope.omit)
-            components.append(
-                (
-                    label,
-                    Value(
-                        scope.add(leaf, [] if column is None else [column], incomplete),
-                        0,
-                        NON_NEGATIVE,
-                    ),
-                )
-            )
+            index = scope.add(leaf, [] if column is None else [column], incomplete)
+            scope.counters.add(index)
+            components.append((label, Value(index, 0, NON_NEGATIVE)))
         return components
 
 
@@ -136,10 +135,11 @@ def _read_classes(
         arrays, incomplete = scope.numbers(columns)
         seen: set[float] = set()
         for column, values in zip(columns, arrays, strict=True):
-            firsts = _core.distinct(values, _MOST_CLASSES, scope.core)
-            if firsts is None or (np.nan_to_num(values[firsts]) % 1).any():
+            cells = _core.distinct(values, _MOST_CLASSES, scope.core)
+            own = {value for row, _ in cells or [] if not math.isnan(value := values.item(row))}
+            if cells is None or any(value % 1 for value in own):
                 raise ValueError(f"{name} needs labels, but {column.title} is continuous")
-            seen |= {value for value in values[firsts].tolist() if value == value}
+            seen |= own
         levels: list[Any] = sorted(map(int, seen))
         classes = _classes(scope, levels, positive, columns[0].title)
         return classes._replace(numbers=list(map(float, classes.levels))), list(arrays), incomplete
@@ -150,9 +150,10 @@ def _read_classes(
         )
     incomplete = either(*(column.unusable_labels(scope.omit) for column in columns))
     own_levels = [plain_values(column.labels().levels) for column in columns]
+    declared = [positive] if any(column.declares(positive) for column in columns) else []
     classes = _classes(
         scope,
-        sorted(set().union(*own_levels), key=lambda level: (str(type(level)), level)),
+        sorted(set(declared).union(*own_levels), key=lambda level: (str(type(level)), level)),
         positive,
         columns[0].title,
     )
@@ -193,6 +194,7 @@ class Proportion(OfColumns):
             scope, [column], self.positive, "proportion without above="
         )
         code = classes.require_positive("proportion")
+        scope.notes += class_note(classes.levels[code])
         if classes.numbers == [0, 1] and code == 1:
             return values, incomplete
         return (values == (classes.numbers[code] if classes.numbers else code)).astype(
@@ -249,6 +251,9 @@ class OfClasses(OfColumns):
                         f"{self.name} needs probabilities, but {column.title} has values outside 0 "
                         "to 1"
                     )
+
+        if kind.has_positive and self.average is None and classes.positive is not None:
+            scope.notes += class_note(classes.levels[classes.positive])
 
         def add(name: str, arrays: tuple[Floats, ...], options: tuple[float, ...]) -> int:
             return scope.add(Leaf(name, arrays, None, options), columns, incomplete)

@@ -89,6 +89,8 @@ class Classes(NamedTuple):
             remedy = "name one with positive=" + (
                 f', or average them, as in "{name}_macro"' if name in KINDS else ""
             )
+            if len(self.levels) == 2:
+                remedy = "data in parts cannot tell which is the larger, so name one with positive="
             raise ValueError(
                 f"{name} is about one class, but the classes are {listing(self.levels)}; {remedy}"
             )

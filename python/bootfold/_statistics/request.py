@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import stats
-from .._input.arguments import listing, refusal
+from .._input.arguments import listing, name_of, refusal
 from .._input.table import Table
 from .expression import Statistic
 from .metrics import parse
@@ -48,7 +48,11 @@ def _built_in(statistic: Any, samples: Sequence[Table]) -> Statistic | None:
         return named
     if not callable(statistic):
         raise TypeError(
-            refusal("statistic", "a built-in, its name, a dict of either, or a function", statistic)
+            refusal(
+                "statistic",
+                "a built-in, its name, a list or a dict of either, or a function",
+                statistic,
+            )
         )
     if getattr(statistic, "__module__", None) == stats.__name__:
         return _built_in(statistic(), samples)
@@ -57,20 +61,27 @@ def _built_in(statistic: Any, samples: Sequence[Table]) -> Statistic | None:
     return None
 
 
-def built_ins(statistic: Any, samples: Sequence[Table]) -> Statistic | dict[str, Statistic] | None:
+def built_ins(
+    statistic: Any, samples: Sequence[Table], vectorized: bool | None = None
+) -> Statistic | dict[str, Statistic] | None:
     """``None`` for a function that must be called."""
+    if vectorized is not None and not callable(statistic):
+        raise ValueError("vectorized is for Python functions; built-in statistics run compiled")
+    if isinstance(statistic, list | tuple):
+        statistic = {name_of(own, str(own)): own for own in statistic}
     if not isinstance(statistic, Mapping):
         return _built_in(statistic, samples)
     named = {}
     for name, entry in statistic.items():
         if (built_in := _built_in(entry, samples)) is None:
             raise TypeError(
-                f"statistic[{name!r}] is a function, but a dict holds only built-ins; pass one "
+                f"statistic[{name!r}] is a function, but a list or a dict holds only built-ins; "
+                "pass one "
                 "function that returns a dict"
             )
         named[str(name)] = built_in
     if not named:
-        raise ValueError("statistic is an empty dict")
+        raise ValueError("statistic is empty")
     return named
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Sized
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,6 +25,7 @@ class Scope:
     #: In a permutation test, the column whose labels move; a condition on it picks a sample.
     moving: Column | None = None
     picked: int | None = None
+    _is_joint = False
 
     def __init__(
         self,
@@ -41,6 +42,10 @@ class Scope:
         self.leaves = Leaves(merges=not is_partial)
         #: For each leaf, the rows that it skips because they are incomplete.
         self.incomplete: dict[int, Flags] = {}
+        #: The leaves that count a column's values, for which a missing one is data.
+        self.counters: set[int] = set()
+        #: What a reader of the result should be told.
+        self.notes: list[str] = []
         self._reserved = reserved
         self._made: dict[Hashable, Any] = {}
         self._unknown: Flags | None = None
@@ -82,6 +87,23 @@ class Scope:
         inner.mask = self.once((id(self.mask), column, values), mask)
         return inner
 
+    def omitting_jointly(self, bind: Callable[[Scope], Sized]) -> Scope:
+        """For the parts of one number, which must all skip the same rows, or a ratio would have
+        rows below the line that it lacks above.
+        """
+        if not self.omit or self._is_joint or len(self.samples) > 1:
+            return self
+        inner = copy.copy(self)
+        inner._is_joint = True
+        trial = copy.copy(inner)
+        trial.leaves, trial.incomplete, trial.counters = Leaves(), {}, set()
+        if len(bind(trial)) == 1:
+            skipped = (
+                flags for leaf, flags in trial.incomplete.items() if leaf not in trial.counters
+            )
+            inner._unknown = either(self._unknown, *skipped)
+        return inner
+
     def column(self, key: Key) -> Column:
         """Among independent samples, a position picks the sample."""
         if len(self.samples) == 1:
@@ -106,6 +128,10 @@ class Scope:
             for column in table.columns()
             if column not in self._reserved and column not in self._conditioned
         ]
+
+    def lacks_columns(self) -> str:
+        """What to do about too few columns, if not to name them."""
+        return ""
 
     def numbers(self, columns: Sequence[Column]) -> tuple[tuple[Floats, ...], Flags | None]:
         """The columns as numbers, and the rows to omit."""

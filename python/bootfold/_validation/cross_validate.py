@@ -11,10 +11,12 @@ from .._input.arguments import flag, fraction
 from .._input.resources import Resources
 from .._input.types import Array, NanPolicy, Rng
 from .._results.base import Interval
+from .._results.formulas import wilson_bound
 from .._results.validation import CrossValidationResult, Measure
+from .._statistics.terms import UNIT
 from .batches import Batch, tested_rows
 from .experiment import Experiment
-from .losses import Predictions, Segments
+from .losses import Metric, Predictions, Segments
 from .task import Task
 
 
@@ -41,6 +43,21 @@ def _held_out_columns(
         else task.levels[predictions.values.astype(np.intp)],
         "probability": probability,
     }
+
+
+def _without_mistakes(
+    metric: Metric, task: Task, rows: Array, estimate: float, level: float
+) -> list[float]:
+    """Folds that are all perfect have no spread, but only so many rows were tried."""
+    rows, groups = np.unique(rows), task.population.groups
+    if not metric.kind.is_mean:
+        sizes = np.bincount(task.truth[rows].astype(np.intp))
+        rows = rows[task.truth[rows] == np.where(sizes, sizes, len(rows)).argmin()]
+    trials = len(rows if groups is None else np.unique(groups.codes[rows]))
+    return [
+        wilson_bound(estimate, trials, _core.normal_quantile((1 + side * level) / 2))
+        for side in (-1, 1)
+    ]
 
 
 def cross_validate(
@@ -130,12 +147,15 @@ def cross_validate(
             _core.t_quantile((1 + level) / 2, scores.degrees_of_freedom)
             * scores.corrected_errors(scores.units).item()
         )
+        low, high = estimate - margin, estimate + margin
+        if task.classes is not None and (least, most) == UNIT and margin == 0 and estimate in UNIT:
+            low, high = _without_mistakes(metric, task, everything.rows, estimate, level)
         measures.append(
             Measure(
                 name=metric.name,
                 estimate=estimate,
                 standard_error=scores.standard_errors().item(),
-                interval=Interval(max(estimate - margin, least), min(estimate + margin, most)),
+                interval=Interval(max(low, least), min(high, most)),
                 folds=scores.folds[0],
                 repeats=scores.by_repeat()[0],
                 pooled=experiment.judge(metric, everything, [predictions]).item(),
@@ -144,5 +164,11 @@ def cross_validate(
         )
     held_out = _held_out_columns(task, batches, predictions)
     return CrossValidationResult(
-        tuple(measures), held_out, task.n_rows, task.n_passed - task.n_rows, level, plan.seed
+        tuple(measures),
+        held_out,
+        task.n_rows,
+        task.n_passed - task.n_rows,
+        level,
+        plan.seed,
+        experiment.positive(),
     )

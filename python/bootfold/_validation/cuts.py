@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._input.types import Array, Codes, Flags, Floats
+from .._results.formulas import effective_count
 from .experiment import Experiment
 from .losses import FunctionMetric, Predictions, Segments
 
@@ -63,17 +64,6 @@ class Cap(NamedTuple):
     confidence: float | None
     groups: Codes | None
 
-    def _independent_count(self, own: Scored, is_wrong: Flags) -> float:
-        """Rows of one group err together, so they count for less (Kish's design effect)."""
-        count = len(own.rows)
-        if self.groups is None:
-            return count
-        groups, share = self.groups[own.rows], is_wrong.mean()
-        sizes = np.bincount(groups)
-        between = ((np.bincount(groups, is_wrong) - share * sizes) ** 2).sum()
-        effect = between / (count * share * (1 - share)) if 0 < share < 1 else math.inf
-        return float(count / min(max(effect, 1), sizes @ sizes / count))
-
     def threshold(self, scored: Scored, is_final: bool) -> float:
         """The share of new rows beyond the k-th most wrong of m is Beta(k, m + 1 - k) (Tong, Feng
         and Li, 2018), so take the largest k for which that is under the cap often enough.
@@ -85,7 +75,11 @@ class Cap(NamedTuple):
         )
         rank = min(math.floor(self.rate * count * (1 + 1e-12)) + 1, count)
         if (confidence := self.confidence) is not None:
-            m = self._independent_count(own, np.arange(count) < rank)
+            m = (
+                count
+                if self.groups is None
+                else effective_count(self.groups[own.rows], np.arange(count) < rank)
+            )
             ranks = range(1, math.floor(m) + 1)
             safe = bisect.bisect_left(
                 ranks, True, key=lambda k: _core.beta_cdf(self.rate, k, m + 1 - k) < confidence

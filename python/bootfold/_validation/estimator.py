@@ -12,9 +12,9 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import listing, parameters_of
-from .._input.columns import SERIAL, encode
+from .._input.columns import SERIAL, Column, as_floats, encode
 from .._input.features import Coding, features_of, weights_of
-from .._input.table import check_aligned, vector_of
+from .._input.table import Table, check_aligned, vector_of
 from .._input.types import Array, Floats
 from .batches import Batch
 from .losses import Predictions
@@ -97,6 +97,16 @@ class Estimator:
             regressor_tags=RegressorTags() if self._estimator_type == "regressor" else None,
         )
 
+    def get_metadata_routing(self) -> Any:
+        """Asks scikit-learn's metadata routing for the weights and groups that `fit` takes."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in ("fit", "score"):
+            for name in {"sample_weight", "groups"} & parameters_of(getattr(self, method)).keys():
+                getattr(request, method).add_request(param=name, alias=True)
+        return request
+
     def __repr__(self) -> str:
         shown = [
             f"{name}={getattr(self, name)!r}"
@@ -136,25 +146,30 @@ class Estimator:
             )
         return y
 
+    def _aligned(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Column, Floats | None]:
+        tables = [rows_of(X), vector_of(self._required(y), "y")]
+        tables += [] if sample_weight is None else [vector_of(sample_weight, "sample_weight")]
+        check_aligned(tables)
+        return (
+            tables[0],
+            tables[1].at(0),
+            None if sample_weight is None else weights_of(tables[2])[0],
+        )
+
     def _training_data(
         self, X: Any, y: Any, sample_weight: Any, core: _core.Resources
     ) -> _core.Data:
         """Sets ``classes_`` for a classifier, whose ``y`` becomes positions among them."""
-        tables = [columns_of(rows_of(X)), vector_of(self._required(y), "y")]
-        tables += [] if sample_weight is None else [vector_of(sample_weight, "sample_weight")]
-        check_aligned(tables)
-        (matrix, coding, _), target = features_of(tables[0], core=core), tables[1].at(0)
-        weights = None if sample_weight is None else weights_of(tables[2])[0]
+        table, target, weights = self._aligned(X, y, sample_weight)
+        matrix, coding, _ = features_of(columns_of(table), core=core)
         if self._estimator_type == "classifier":
-            target.unusable_labels(omit=None)
-            labels = target.labels()
+            labels = target.complete_labels()
             self.classes_, response = (
                 class_levels(target, labels.levels),
                 labels.codes.astype(np.float64),
             )
         else:
-            target.unusable_numbers(omit=None)
-            response = target.numbers()
+            response = target.complete_numbers()
         self._remember(coding)
         return matrix, response, weights
 
@@ -174,24 +189,15 @@ class Estimator:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of a classifier, or the R² of a regressor."""
-        truth, prediction = vector_of(y, "y").at(0), self.predict(X)
+        (_, truth, weights), prediction = self._aligned(X, y, sample_weight), self.predict(X)
         if self._estimator_type == "classifier":
-            codes = encode(
-                np.concatenate([truth.values().astype(object), prediction.astype(object)])
-            ).codes.astype(np.float64)
-            leaf = ("accuracy", (codes[: len(truth)], codes[len(truth) :]), None, ())
+            truth.complete_labels()
+            both = np.concatenate([truth.values().astype(object), prediction.astype(object)])
+            name, columns = "accuracy", np.split(encode(both).codes.astype(np.float64), 2)
         else:
-            leaf = ("r2", (truth.numbers(), np.ascontiguousarray(prediction, np.float64)), None, ())
-        weights = (
-            None
-            if sample_weight is None
-            else weights_of(vector_of(sample_weight, "sample_weight"))[0]
-        )
-        return float(
-            _core.evaluate([leaf], np.array([0, len(truth)], np.int64), weights, False, SERIAL)[0][
-                0
-            ]
-        )
+            name, columns = "r2", [truth.complete_numbers(), as_floats(prediction).ravel()]
+        bounds = np.array([0, len(truth)], np.int64)
+        return _core.evaluate([(name, columns, None, ())], bounds, weights, False, SERIAL)[0].item()
 
 
 class Compiled(Estimator):

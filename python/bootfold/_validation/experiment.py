@@ -14,6 +14,7 @@ from .._input.arguments import omits
 from .._input.resources import Resources
 from .._input.table import Table, vector_of
 from .._input.types import Array, Floats, Rng
+from .._statistics.metrics import AVERAGES
 from .batches import Batch
 from .estimator import Estimator, clone, kind_of
 from .losses import FunctionMetric, Metric, Predictions, Segments, metrics_from
@@ -108,6 +109,19 @@ class Experiment:
         self.models = [
             model._seeded(seed) if isinstance(model, Estimator) else model for model in self.models
         ]
+
+    def positive(self) -> Any:
+        """The positive class, if a metric is about one."""
+        classes = self.task.classes
+        is_used = any(
+            metric.kind.has_positive and not metric.name.endswith(AVERAGES)
+            for metric in self.metrics
+        )
+        return (
+            classes.levels[classes.positive]
+            if is_used and classes and classes.positive is not None
+            else None
+        )
 
     def only_metric(self) -> Metric:
         if len(self.metrics) > 1:

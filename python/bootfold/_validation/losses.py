@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -200,8 +201,47 @@ class FunctionMetric(Metric):
         return out
 
 
+_OF_PROBABILITIES = {
+    "roc_auc_score": "auc",
+    "average_precision_score": "average_precision",
+    "log_loss": "log_loss",
+    "brier_score_loss": "brier",
+}
+
+
+def _sklearns_name(function: Any) -> str:
+    function = function.func if isinstance(function, partial) else function
+    is_theirs = str(getattr(function, "__module__", "")).startswith("sklearn.metrics")
+    return name_of(function, "scorer") if is_theirs else ""
+
+
+def _translated(source: Any) -> Any:
+    """A function gets labels, which scikit-learn's metrics would take for probabilities."""
+    if not (name := _sklearns_name(source)):
+        return source
+    if name == "scorer":
+        raise TypeError(
+            "a scikit-learn scorer takes a model; pass its metric, or that metric's name"
+        )
+    if name in _OF_PROBABILITIES and not isinstance(source, partial):
+        return _OF_PROBABILITIES[name]
+    if "log_loss" in name or {"y_score", "y_prob", "y_proba", "pred_decision"} & {
+        *parameters_of(source)
+    }:
+        raise ValueError(
+            f"{name} needs probabilities, but a function gets labels; name one of "
+            f"{listing(_OF_PROBABILITIES.values())}"
+        )
+    return source
+
+
+def _is_sklearns_score(function: Any, default: bool) -> bool:
+    name = _sklearns_name(function)
+    return name.endswith(("_score", "_corrcoef")) if name else default
+
+
 def _metric(source: Any, argument: str) -> Metric:
-    is_score = argument == "score"
+    is_score, source = argument == "score", _translated(source)
     if isinstance(source, Costs):
         metric = Metric("cost", Kind("labels", False, NON_NEGATIVE, is_mean=True), source)
     elif isinstance(source, str):
@@ -211,7 +251,9 @@ def _metric(source: Any, argument: str) -> Metric:
         metric = Metric(source, KINDS[parsed[0]], parsed)
     elif callable(source):
         metric = FunctionMetric(
-            name_of(source, argument), Kind("anything", is_score, ANYWHERE), source
+            name_of(source, argument),
+            Kind("anything", _is_sklearns_score(source, is_score), ANYWHERE),
+            source,
         )
     else:
         raise TypeError(refusal(argument, "a metric's name, a function or a list of them", source))

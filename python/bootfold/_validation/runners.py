@@ -122,10 +122,21 @@ def fit_model(
     return model
 
 
-def X_for(model: Any, task: Task, rows: Array) -> Any:
-    return (
-        task.matrix[rows] if reads_matrix(model) and task.matrix is not None else task.X_rows(rows)
-    )
+def is_pairwise(model: Any) -> bool:
+    """Whether ``X`` holds a kernel or distances, with a column for each training row."""
+    if isinstance(model, Estimator):
+        return is_pairwise(getattr(model, "model", None))
+    return hasattr(model, "__sklearn_tags__") and bool(model.__sklearn_tags__().input_tags.pairwise)
+
+
+def X_for(model: Any, task: Task, rows: Array, train: Array | None = None) -> Any:
+    """``train`` is needed only where the training rows are some of the task's own."""
+    if reads_matrix(model) and task.matrix is not None:
+        return task.matrix[rows]
+    if train is not None and task.is_square() and is_pairwise(model):
+        X = task.X_rows(rows)
+        return (X if hasattr(X, "tocsr") else np.asarray(X))[:, task.row_numbers[train]]
+    return task.X_rows(rows)
 
 
 def fit_rows(model: Any, task: Task, rows: Array) -> Any:
@@ -134,7 +145,7 @@ def fit_rows(model: Any, task: Task, rows: Array) -> Any:
     own = copy.deepcopy(model) if hasattr(model, "fit") else model
     return fit_model(
         own,
-        X_for(model, task, rows),
+        X_for(model, task, rows, rows),
         task.y_rows(rows),
         None if weights is None else weights[rows],
         None if groups is None else groups.codes[rows],
@@ -173,6 +184,15 @@ def _class_scores(task: Task, scores: Floats, own_classes: Any, are_probabilitie
     return every
 
 
+def _scores_pairs(model: Any) -> bool:
+    settings = model.get_params() if hasattr(model, "get_params") else {}
+    chosen = getattr(model, "best_params_", None) or getattr(model, "params_", {})
+    return any(
+        name.endswith("decision_function_shape") and value == "ovo"
+        for name, value in (settings | chosen).items()
+    )
+
+
 def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> Predictions:
     source = "the model's prediction"
     answer = fitted.predict(X)
@@ -201,6 +221,10 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
         ("decision_function", needs.scores),
     ):
         if is_wanted and hasattr(fitted, method):
+            if method == "decision_function" and len(task.levels) > 2 and _scores_pairs(fitted):
+                raise ValueError(
+                    'the model scores pairs of classes; set decision_function_shape="ovr"'
+                )
             scores, are_probabilities = (
                 _numbers(getattr(fitted, method)(X), count, method),
                 method == "predict_proba",
@@ -217,7 +241,7 @@ def _fit_and_predict(
     model: Any, task: Task, needs: Needs, train: Array, test: Array
 ) -> Predictions:
     return predict_with(
-        fit_rows(model, task, train), X_for(model, task, test), len(test), task, needs
+        fit_rows(model, task, train), X_for(model, task, test, train), len(test), task, needs
     )
 
 

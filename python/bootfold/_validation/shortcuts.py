@@ -47,8 +47,7 @@ def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Da
     )
     if y is not None:
         tables.append(vector_of(y, "y"))
-        tables[-1].at(0).unusable_numbers(omit=None)
-        response = tables[-1].at(0).numbers()
+        response = tables[-1].at(0).complete_numbers()
     if sample_weight is not None:
         tables.append(vector_of(sample_weight, "sample_weight"))
         weights, _ = weights_of(tables[-1])

@@ -10,7 +10,7 @@ from .. import _core
 from .._input.columns import Column, Labels
 from .._input.resources import Resources
 from .._input.seeds import seed_from
-from .._input.table import vector_of
+from .._input.table import Table, check_aligned, vector_of
 from .._input.types import Array, Rng
 from .batches import Batch, Population
 
@@ -18,19 +18,31 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def labels_of(values: Any, owner: str, n_rows: int) -> Labels | None:
-    if values is None:
-        return None
-    column = _column(values, owner, n_rows)
-    column.unusable_labels(omit=None)
-    return column.labels()
-
-
-def _column(values: Any, owner: str, n_rows: int) -> Column:
-    column = vector_of(values, owner).at(0)
-    if len(column) != n_rows:
-        raise ValueError(f"{owner} has {len(column):,} rows, but there are {n_rows:,} to split")
-    return column
+def labels_and_response(
+    X: Any, y: Any, **labels: Any
+) -> tuple[int, Column | None, list[Labels | None]]:
+    """The number of rows, ``y`` and each set of labels. Nothing of ``X`` is read but its rows."""
+    n_rows = (
+        X.shape[0]
+        if hasattr(X, "shape")
+        else len(next(iter(X.values())) if isinstance(X, dict) else X)
+    )
+    rows = Table("X", (), n_rows)
+    rows.index = X.index if hasattr(X, "iloc") else None
+    given = {
+        name: vector_of(own, name) for name, own in ({"y": y} | labels).items() if own is not None
+    }
+    for table in given.values():
+        if table.n_rows != n_rows:
+            raise ValueError(
+                f"{table.owner} has {table.n_rows:,} rows, but there are {n_rows:,} to split"
+            )
+    check_aligned([rows, *given.values()])
+    return (
+        n_rows,
+        given["y"].at(0) if "y" in given else None,
+        [given[name].at(0).complete_labels() if name in given else None for name in labels],
+    )
 
 
 class Splitter:
@@ -51,17 +63,10 @@ class Splitter:
         raise NotImplementedError
 
     def _population(self, X: Any, y: Any, groups: Any) -> Population:
-        n_rows = (
-            X.shape[0]
-            if hasattr(X, "shape")
-            else len(next(iter(X.values())) if isinstance(X, dict) else X)
+        n_rows, response, [grouping] = labels_and_response(
+            X, y if getattr(self, "stratify", False) else None, groups=groups
         )
-        looks_at_y = y is not None and getattr(self, "stratify", False)
-        return Population(
-            n_rows,
-            _column(y, "y", n_rows) if looks_at_y else None,
-            labels_of(groups, "groups", n_rows),
-        )
+        return Population(n_rows, response, grouping)
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """Yield the training rows and the test rows of each split. Groups stay on one side."""

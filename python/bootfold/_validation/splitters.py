@@ -16,7 +16,7 @@ from .._input.resources import Resources
 from .._input.seeds import seed_from
 from .._input.types import Array, Codes, Rng
 from .batches import Batch, Population, Split, batches_of
-from .splitter import Splitter, labels_of
+from .splitter import Splitter, labels_and_response
 
 #: Numbers with more distinct values than this are taken for a continuous response.
 _MOST_CLASSES = 20
@@ -75,12 +75,9 @@ def kfold_labels(
     array([4, 3, 3])
     """
     n, n_splits = integer("n", n, 2), integer("n_splits", n_splits, 2)
-    population, classes = (
-        Population(n, groups=labels_of(groups, "groups", n)),
-        labels_of(strata, "strata", n),
-    )
+    *_, (classes, grouping) = labels_and_response(range(n), None, strata=strata, groups=groups)
     return _fold_labels(
-        population,
+        Population(n, groups=grouping),
         n_splits,
         classes and classes.codes,
         _core.child_seed(seed_from(rng), 0),
@@ -93,8 +90,7 @@ def _strata(population: Population, bin_size: int) -> Codes:
     y = population.y
     if y is None:
         raise ValueError("stratify=True needs y")
-    y.unusable_labels(omit=None)
-    labels = y.labels()
+    labels = y.complete_labels()
     if population.is_classification or y.unlike_numbers() or len(labels.levels) <= _MOST_CLASSES:
         return labels.codes
     if population.groups is not None:

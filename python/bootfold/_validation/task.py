@@ -201,6 +201,10 @@ class Task:
     def _passed(self, rows: Array) -> Array:
         return rows if self._incomplete is None else self.row_numbers[rows]
 
+    def is_square(self) -> bool:
+        shape = getattr(getattr(self._X, "source", None), "shape", (0, len(self._X.names)))
+        return shape[1:] == (self.n_passed,)
+
     def X_rows(self, rows: Array) -> Any:
         """In the type in which they came."""
         return self._X.take(self._passed(rows), fresh_index=False)
@@ -230,9 +234,7 @@ class Task:
     def class_numbers(self, labels: Any, source: str) -> Floats:
         """Predicted labels as positions among the classes."""
         assert self.classes is not None
-        predicted = Column(source, source, labels)
-        predicted.unusable_labels(omit=None)
-        own = predicted.labels()
+        own = Column(source, source, labels).complete_labels()
         positions = {level: code for code, level in enumerate(self.classes.levels)}
         try:
             return np.array([positions[level] for level in plain_values(own.levels)], np.float64)[

@@ -10,15 +10,16 @@ import numpy as np
 from .._input.arguments import fraction, omits
 from .._input.resources import Resources
 from .._input.table import vector_of
-from .._input.types import Array, NanPolicy, Rng
+from .._input.types import Array, Flags, NanPolicy, Rng
 from .._results.diagnosis import RATES, ThresholdResult
 from .batches import tested_rows
 from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, error_rates
 from .experiment import Experiment
 from .losses import Predictions
 from .plan import Plan
-from .runners import Needs
+from .runners import Needs, predict_with
 from .splitters import kfold_labels
+from .task import Task
 
 _DEFAULT_CONFIDENCE = 0.95
 
@@ -99,6 +100,23 @@ def _score_rows(
         )
     order = np.argsort(scores, kind="stable")
     return Scored(rows, scores, task.truth[rows] == positive).take(order), folds[order]
+
+
+def _edge_of_refit(
+    fitted: Any, task: Task, scored: Scored, cap: Cap, positive: int
+) -> tuple[float, Flags]:
+    """The cap's threshold on the refitted model's own scores, and the rows that tie at it.
+
+    Held-out scores of equal rows differ from fold to fold, so a threshold can pass through a tie
+    that the refitted model must put whole on one side.
+    """
+    by_class = predict_with(
+        fitted, task.X_rows(scored.rows), len(scored.rows), task, Needs(scores=True)
+    ).scores
+    assert by_class is not None
+    scores = by_class[positive]
+    edge = cap.threshold(scored._replace(scores=scores).take(np.argsort(scores)), is_final=False)
+    return edge, scores == (edge if cap.of_positives else math.nextafter(edge, -math.inf))
 
 
 def tune_threshold(
@@ -207,16 +225,25 @@ def tune_threshold(
         objective.threshold(_with_both_classes(scored), is_final=True),
         np.zeros((1, 4)),
     )
+    cautious = min if max_false_negative_rate is not None else max
+    fitted, is_at_the_edge = None, np.zeros(len(folds), bool)
+    if model is not None:
+        fitted = experiment.fitted(experiment.models[0])
+        if isinstance(objective, Cap):
+            edge, is_at_the_edge = _edge_of_refit(fitted, task, scored, objective, yes)
+            threshold = cautious(threshold, edge)
     for fold in np.unique(folds):
         own = objective.threshold(_with_both_classes(scored.take(folds != fold)), is_final=False)
+        if len(tied := scored.scores[is_at_the_edge & (folds == fold)]) > 1:
+            edge = tied.item(len(tied) // 2)
+            own = cautious(own, edge if cautious is min else math.nextafter(edge, math.inf))
         confusion += scored.take(folds == fold).confusion(np.array([own]))
     cuts = scored.cuts(MOST_THRESHOLDS)
     return ThresholdResult(
         threshold,
-        None
-        if model is None
-        else Thresholded(experiment.fitted(experiment.models[0]), threshold, task.levels, yes),
+        None if fitted is None else Thresholded(fitted, threshold, task.levels, yes),
         **dict(zip(RATES, error_rates(confusion).ravel().tolist(), strict=True)),
+        positive=task.classes.levels[yes],
         objective=f"{given[0].removeprefix('max_').replace('_', ' ')} at most {rate:g}"
         if is_cap
         else f"best {metrics[0].name}",

@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._input.arguments import integer
-from .._input.features import Coding, features_of, weights_of
-from .._input.table import check_aligned, vector_of
+from .._input.features import Coding, features_of
 from .._input.types import Array, Floats, Rng
 from .._validation.estimator import Estimator, clone, kind_of
 from .._validation.plan import can_be_seeded
@@ -112,20 +111,15 @@ class Screened(Wrapper):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Screen the columns, and fit the inner model to those that are kept."""
         check_model(self.model)
-        table, target = columns_of(rows_of(X)), vector_of(self._required(y), "y")
-        given = [] if sample_weight is None else [vector_of(sample_weight, "sample_weight")]
-        check_aligned([table, target, *given])
-        (matrix, coding, _), column = features_of(table), target.at(0)
-        keep = integer("keep", self.keep, 1)
-        weights = weights_of(given[0])[0] if given else np.ones(len(matrix))
+        table, column, given = self._aligned(X, y, sample_weight)
+        (matrix, coding, _), keep = features_of(columns_of(table)), integer("keep", self.keep, 1)
+        weights = np.ones(len(matrix)) if given is None else given
         if self._estimator_type == "classifier" or column.unlike_numbers():
-            column.unusable_labels(omit=None)
-            targets = np.equal.outer(
-                np.arange(len(column.labels().levels)), column.labels().codes
-            ).astype(np.float64)
+            codes, levels, _ = column.complete_labels()
+            targets = np.equal.outer(np.arange(len(levels)), codes).astype(np.float64)
         else:
-            column.unusable_numbers(omit=None)
-            targets = (column.numbers() - np.average(column.numbers(), weights=weights))[None]
+            response = column.complete_numbers()
+            targets = (response - np.average(response, weights=weights))[None]
             targets /= np.abs(targets).max() or 1.0
         # Rounded, so that a tie goes to the earlier column on any machine.
         self._selected = np.argsort(
@@ -135,7 +129,7 @@ class Screened(Wrapper):
             clone(self.model),
             matrix[:, self._selected],
             column.values(),
-            weights if given else None,
+            given,
             groups,
         )
         self._remember(coding)

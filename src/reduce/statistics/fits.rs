@@ -1,27 +1,18 @@
 //! Regression coefficients: the intercept, then a slope for each column after the response.
 
+use super::normal_equations::{MOST_SUMMED, NormalEquations};
 use super::{FromWeights, Spec, Statistic};
-use crate::fit::linear::{Candidate, Fit, Subset};
+use crate::fit::linear::{Candidate, Fit};
 use crate::fit::logistic::{Logistic, Solution};
 use crate::fit::{Sample, Terms};
-use crate::matrix::{Frame, Matrix, Panel, Rows, Weight, sum};
-use crate::reduce::sums::{Formula, Summed};
-use crate::runtime::simd::vectorized;
+use crate::matrix::{Matrix, Rows, Weight};
+use crate::reduce::sums::Summed;
 use crate::runtime::{Job, Result, memory, require};
-use std::ops::Range;
-
-const PLAIN: Candidate = Candidate { subset: Subset::Degree(1), ridge: 0.0 };
-/// Past this many slopes, their products are too many to keep in the cache.
-const MOST_SUMMED: usize = 40;
-/// Sums square the condition number, so they are used only below this variance inflation.
-const MOST_INFLATION: f64 = 1e4;
+use std::borrow::Cow;
 
 pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     Some(match spec.name {
-        "ols" => Design::of(spec).and_then(|design| match design.suits_sums(job)? {
-            true => NormalEquations::bind(spec),
-            false => Ok(Refitted(design).into()),
-        }),
+        "ols" => Design::of(spec).and_then(|design| design.least_squares(job, spec)),
         // For sums that are gathered piece by piece, where there is no other way.
         "ols_by_sums" => NormalEquations::bind(spec),
         "logistic" => Design::of(spec).and_then(|design| Ok(Logit::new(job, design)?.into())),
@@ -64,106 +55,36 @@ impl Design {
         Ok(own.iter().any(|&weight| weight > 0.0).then_some(own))
     }
 
-    fn suits_sums(&self, job: &Job) -> Result<bool> {
-        if self.slopes() > MOST_SUMMED || self.y.is_empty() {
-            return Ok(false);
+    /// By the sums of whitened columns, whose products keep their digits. A resample in which
+    /// they are no longer nearly orthogonal is refitted.
+    fn least_squares<'a>(self, job: &Job, spec: &Spec<'a>) -> Result<Statistic<'a>> {
+        let (slopes, rows) = (self.slopes(), Rows::all(self.y.len()));
+        if slopes > MOST_SUMMED || rows.is_empty() {
+            return Ok(Refitted(self).into());
         }
-        let fit = Fit::new(
-            job,
-            &self.terms,
-            true,
-            (&self.sample(None)?, Rows::all(self.y.len())),
-            &[PLAIN],
-        )?;
-        let inflation = |(j, column): (usize, &[f64])| {
-            let squares = sum(column, |value| fit.basis.frames[j].standard(value).powi(2));
-            squares * fit.whitening.row(j + 1).squared_norm_l2()
-        };
-        Ok(fit.ranks[0] == self.slopes()
-            && self
-                .x
-                .chunks(self.y.len())
-                .enumerate()
-                .all(|column| inflation(column) < MOST_INFLATION))
-    }
-}
-
-/// Least squares from the sums of the columns and of their products.
-struct NormalEquations {
-    slopes: usize,
-}
-
-impl NormalEquations {
-    fn bind<'a>(spec: &Spec<'a>) -> Result<Statistic<'a>> {
-        let slopes = spec.columns.len() - 1;
-        require!(slopes <= MOST_SUMMED, "sums can serve ols with at most {MOST_SUMMED} predictors");
-        Summed::bind(Box::new(Self { slopes }), spec)
-    }
-}
-
-impl Formula for NormalEquations {
-    /// The response and the predictors; then each predictor times the response, the predictors
-    /// before it, and itself.
-    fn features(&self) -> usize {
-        (self.slopes + 1) * (self.slopes + 4) / 2 - 1
-    }
-
-    fn outputs(&self) -> usize {
-        self.slopes + 1
-    }
-
-    fn is_centred(&self) -> bool {
-        true
-    }
-
-    fn fill(
-        &self,
-        columns: &[&[f64]],
-        rows: Range<usize>,
-        frames: &[Frame],
-        (panel, first): (&mut Panel, usize),
-    ) {
-        let rows = Rows::Span { start: rows.start, len: rows.len() };
-        vectorized!({
-            for ((column, frame), out) in columns.iter().zip(frames).zip(panel.columns_mut(first)) {
-                rows.gather(column, out, |value| frame.standard(value));
+        let sample = self.sample(None)?;
+        let fit = Fit::new(job, &self.terms, true, (&sample, rows), &[Candidate::PLAIN])?;
+        if fit.ranks[0] < slopes {
+            return Ok(Refitted(self).into());
+        }
+        let whitening = fit.whitening.get(.., 1..);
+        let mut white =
+            (0..slopes).map(|_| memory::zeros(spec.row_count())).collect::<Result<Vec<_>>>()?;
+        let heads = white.iter_mut().map(|column| &mut column[..rows.len()]).collect();
+        fit.basis.predict(job, &sample.x, rows, whitening, heads)?;
+        if rows.len() < spec.row_count() {
+            for column in &mut white {
+                (0..rows.len())
+                    .rev()
+                    .for_each(|index| column.swap(index, self.rows[index] as usize));
             }
-            let pairs =
-                (1..columns.len()).flat_map(|i| (0..=i).map(move |j| (first + i, first + j)));
-            for (target, pair) in (first + columns.len()..).zip(pairs) {
-                panel.combine(target, pair, |a, b| a * b);
-            }
-        });
-    }
-
-    /// Cholesky's method on the stack: at this size a library call would cost more than the sums.
-    fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]) {
-        let (slopes, (totals, products)) = (self.slopes, sums.split_at(self.slopes + 1));
-        let row_start = |i: usize| i * (i + 1) / 2 - 1;
-        let mut lower = [0.0; (MOST_SUMMED + 1) * (MOST_SUMMED + 2) / 2];
-        for i in 1..=slopes {
-            let (earlier, row) = lower.split_at_mut(row_start(i));
-            let centred = |j: usize| products[row_start(i) + j] - totals[i] * totals[j] / n;
-            let inner = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-            for j in 1..i {
-                let other = &earlier[row_start(j)..];
-                row[j] = (centred(j) - inner(&row[1..j], &other[1..j])) / other[j];
-            }
-            let pivot = centred(i) - inner(&row[1..i], &row[1..i]);
-            row[i] =
-                if pivot > 1e-9 * products[row_start(i) + i] { pivot.sqrt() } else { f64::NAN };
-            row[0] =
-                (centred(0) - (1..i).map(|j| row[j] * earlier[row_start(j)]).sum::<f64>()) / row[i];
         }
-        for i in (1..=slopes).rev() {
-            let later: f64 = (i + 1..=slopes).map(|j| lower[row_start(j) + i] * out[j]).sum();
-            out[i] = (lower[row_start(i)] - later) / lower[row_start(i) + i];
-        }
-        out[0] = frames[0].raw(totals[0] / n);
-        for i in 1..=slopes {
-            out[i] *= frames[0].scale / frames[i].scale;
-            out[0] -= out[i] * frames[i].raw(totals[i] / n);
-        }
+        let formula =
+            NormalEquations { slopes, to_raw: Some(fit.basis.raw_coefficients(whitening)?) };
+        let columns = [spec.columns[0].into()].into_iter().chain(white.into_iter().map(Cow::Owned));
+        let mut summed = Summed::of_columns(Box::new(formula), spec, columns.collect())?;
+        summed.exact = Some(Box::new(Refitted(self)));
+        Ok(Statistic::Sums(summed))
     }
 }
 
@@ -185,7 +106,7 @@ impl FromWeights for Refitted {
             &self.0.terms,
             true,
             (&self.0.sample(Some(&weights))?, Rows::Listed(&present)),
-            &[PLAIN],
+            &[Candidate::PLAIN],
         )?;
         if fit.ranks[0] == self.0.slopes() {
             out.copy_from_slice(&fit.basis.raw_coefficients(fit.coefficients.as_ref())?);
@@ -210,7 +131,7 @@ impl Logit {
                 &design.terms,
                 (&design.sample(None)?, Rows::all(design.y.len())),
                 2,
-                PLAIN,
+                Candidate::PLAIN,
             )?;
             let solution = model.fit(job)?;
             whole = (!solution.is_separated && model.rank == design.slopes())

@@ -2,6 +2,7 @@
 
 mod fits;
 mod moments;
+mod normal_equations;
 mod predictions;
 mod ranking;
 mod ranks;
@@ -143,8 +144,10 @@ impl<'a> Statistic<'a> {
     /// The statistic with a weight for each row.
     pub fn evaluate<W: Weight>(&self, job: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
         match self {
+            Self::Sums(Summed { exact: Some(weighted), .. }) | Self::Weights(weighted) => {
+                weighted.evaluate(job, W::wrap(weights), out)
+            }
             Self::Sums(summed) => summed.evaluate(weights, out),
-            Self::Weights(weighted) => weighted.evaluate(job, W::wrap(weights), out),
         }
     }
 }

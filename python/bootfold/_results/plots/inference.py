@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._input.types import Floats
 from ..base import percent, show_pvalue
-from .canvas import BLUE, ORANGE, RED, Axes, axes, name_rows, with_legend
+from .canvas import BLUE, GREY, ORANGE, RED, Axes, axes, name_rows, with_legend
 
 if TYPE_CHECKING:
     from ..cells import Cell, Grid
@@ -46,11 +46,19 @@ def replicates(ax: Axes | None, grid: Grid[Cell], level: float) -> Axes:
 
 
 def forest(ax: Axes | None, grid: Grid[Cell], level: float) -> Axes:
-    ax, rows = axes(ax, f"estimate and {percent(level)} interval", ""), np.arange(len(grid.cells))
+    shown = grid.names[0] if grid.is_scalar else "estimate"
+    ax, rows = (
+        axes(ax, f"{shown} and {percent(level)} interval", ", ".join(grid.by)),
+        np.arange(len(grid.cells)),
+    )
     estimates, lows, highs = np.array(
         [(cell.estimate, cell.low, cell.high) for cell in grid.cells]
     ).T
-    ax.plot(estimates, rows, "o", color=BLUE)
+    is_bare = np.isnan(lows)
+    ax.plot(estimates[~is_bare], rows[~is_bare], "o", color=BLUE)
+    if is_bare.any():
+        ax.plot(estimates[is_bare], rows[is_bare], "x", color=GREY, label="no interval")
+        with_legend(ax)
     ax.plot(np.concatenate([lows, highs]), np.tile(rows, 2), "|", color=BLUE)
     left, right = ax.get_xlim()
     ax.hlines(rows, lows.clip(left), highs.clip(max=right), color=BLUE)

@@ -1,0 +1,131 @@
+"""Statistics that are arithmetic on independent shares of rows, such as the lift of a rate.
+
+Resamples of rare events cannot show events that were not seen, so these get a score interval.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._input.columns import encode
+from .._input.types import Flags, Floats
+from .._results.formulas import Score, Wilson, effective_count
+from .._results.intervals import Method
+from .._statistics.terms import Leaf, Term, Value
+from .design import Units
+
+#: With fewer events, or non-events, than this in a share, its resamples say too little.
+_RARE = 10
+_MOST_SHARES = 4
+#: For each rate, the column that picks its denominator, and whether that is the positive class.
+_DENOMINATORS = {
+    "recall": (0, True),
+    "false_negative_rate": (0, True),
+    "false_positive_rate": (0, False),
+    "precision": (1, True),
+}
+
+
+class Share(NamedTuple):
+    #: The rows in the denominator, if not all.
+    counted: Flags | None
+    trials: int
+    events: int
+    #: What the share is multiplied by: 1, or the trials for a total.
+    unit: float
+    #: Each row's event, if there are clusters to allow for.
+    is_event: Flags | None
+
+
+def _share(leaf: Leaf, is_clustered: bool, core: _core.Resources) -> Share | None:
+    counted = leaf.mask
+    if leaf.name in ("mean", "sum"):
+        values = leaf.columns[0] if counted is None else leaf.columns[0][counted]
+        if not len(values) or values.item(0) not in (0, 1):
+            return None
+        cells = [(values.item(row), count) for row, count in _core.distinct(values, 3, core) or []]
+        if not cells or any(value not in (0, 1) for value, _ in cells):
+            return None
+        events = sum(count for value, count in cells if value)
+        unit = len(values) if leaf.name == "sum" else 1
+        return Share(counted, len(values), events, unit, values == 1 if is_clustered else None)
+    if leaf.name in _DENOMINATORS:
+        column, is_positive = _DENOMINATORS[leaf.name]
+        own = (leaf.columns[column] == leaf.options[0]) == is_positive
+        is_event = (leaf.columns[1 - column] == leaf.options[0]) != (
+            leaf.name == "false_negative_rate"
+        )
+        counted = own if counted is None else own & counted
+    elif leaf.name in ("accuracy", "error_rate"):
+        is_event = (leaf.columns[0] == leaf.columns[1]) == (leaf.name == "accuracy")
+    else:
+        return None
+    is_event = is_event if counted is None else is_event[counted]
+    return (
+        Share(counted, len(is_event), int(np.count_nonzero(is_event)), 1, is_event)
+        if len(is_event)
+        else None
+    )
+
+
+def _are_apart(a: Share, b: Share) -> bool:
+    return a.counted is not None and b.counted is not None and not (a.counted & b.counted).any()
+
+
+def _of_shares(
+    term: Term, units: dict[int, float], fixed: dict[int, float], shares: Floats
+) -> Floats:
+    values = {leaf: np.full((len(shares), 1), value) for leaf, value in fixed.items()}
+    values |= {
+        leaf: unit * shares[:, index, None] for index, (leaf, unit) in enumerate(units.items())
+    }
+    return term.evaluate([values.get(leaf, shares) for leaf in range(max(values) + 1)])
+
+
+def score_interval(
+    term: Term, leaves: Sequence[Leaf], designs: Sequence[Units], core: _core.Resources
+) -> Method | None:
+    """``None`` unless the term is of independent shares, and resampling would do no better."""
+    shares: dict[int, Share] = {}
+    fixed: dict[int, float] = {}
+    for index in sorted({value.leaf for value in term.inputs()}):
+        leaf = leaves[index]
+        if (share := _share(leaf, designs[leaf.sample].clusters is not None, core)) is None:
+            return None
+        if leaf.name == "sum" and share.events == share.trials:
+            # A count of rows.
+            fixed[index] = share.trials
+        elif len(shares) < _MOST_SHARES and all(
+            leaves[other].sample != leaf.sample or _are_apart(share, own)
+            for other, own in shares.items()
+        ):
+            shares[index] = share
+        else:
+            return None
+    trials, is_rare, is_plain = [], False, not fixed
+    for index, share in shares.items():
+        units, count = designs[leaves[index].sample], float(share.trials)
+        rarer = min(share.events, share.trials - share.events)
+        if units.clusters is not None and share.is_event is not None:
+            clusters = units.clusters if share.counted is None else units.clusters[share.counted]
+            rarer = len(encode(clusters[share.is_event == (rarer == share.events)]).levels)
+            count = effective_count(clusters, share.is_event) if rarer < _RARE else count
+        trials.append(count)
+        # A total is only a share while its count of rows varies far less than its events do.
+        is_rare |= rarer < _RARE and (
+            share.unit == 1 or share.counted is None or share.events < _RARE
+        )
+        is_plain &= units.is_plain() and share.unit == 1
+    if not (is_rare or (is_plain and shares)):
+        return None
+    if isinstance(term, Value) and shares[term.leaf].unit == 1:
+        return Wilson(trials[0])
+    function = partial(_of_shares, term, {index: own.unit for index, own in shares.items()}, fixed)
+    return Score(
+        function, np.array([own.events / own.trials for own in shares.values()]), np.array(trials)
+    )

@@ -1,0 +1,244 @@
+//! The quick way to a [`Factor`]: Cholesky's method on the cross products, which also lets a fold be
+//! subtracted from the whole.
+//!
+//! Cross products square the condition number. Where that would cost digits, the first factor only
+//! turns the terms to be nearly orthogonal, and a second pass takes the products of those. That is
+//! as accurate as QR (CholeskyQR2: Yamamoto and others, 2015).
+
+use super::basis::{Basis, Sample};
+use super::factor::{Factor, Kind, invert_upper, shares};
+use super::splits::Splits;
+use super::terms::Terms;
+use crate::matrix::{Factors, Rows, add_gram, multiply, pieces};
+use crate::runtime::{Job, Result, memory};
+use faer::{Mat, RowRef, Side};
+use std::sync::Arc;
+
+/// The largest variance inflation at which a fit stays within a digit of QR's.
+const ACCURATE: f64 = 10.0;
+/// The same for predictions alone, which rounding moves less than it does coefficients.
+const FOR_PREDICTIONS: f64 = 25.0;
+/// The largest at which a factor can still turn the terms, and their rank is in no doubt.
+const FOR_TURNING: f64 = 1e9;
+
+/// A rough factor, and the map from a panel to its centred and whitened columns.
+struct Turn {
+    rough: Factor,
+    map: Factors,
+}
+
+impl Turn {
+    fn by(rough: Factor) -> Self {
+        let (inverse, terms) = (rough.inverse(), rough.root.ncols());
+        let offsets = RowRef::from_slice(&rough.means[..terms]) * inverse;
+        let map = Mat::from_fn(terms + 2, terms + 2, |i, j| match (i, j) {
+            _ if j > terms && i == 0 => -rough.means[terms],
+            _ if j > terms || j == 0 || i > terms => f64::from(i == j),
+            (0, _) => -offsets[j - 1],
+            _ => inverse[(i - 1, j - 1)],
+        });
+        Self { map: Factors::new(map.as_ref()), rough }
+    }
+
+    /// From the factor of the turned columns to that of the terms.
+    fn undo(&self, turned: Factor) -> Factor {
+        let (rough, terms) = (&self.rough, turned.root.ncols());
+        let moved = RowRef::from_slice(&turned.means[..terms]) * &rough.root;
+        let moved = moved.iter().chain([&turned.means[terms]]);
+        Factor {
+            means: rough.means.iter().zip(moved).map(|(mean, moved)| mean + moved).collect(),
+            root: &turned.root * &rough.root,
+            kind: Kind::Triangular { inverse: rough.inverse() * turned.inverse() },
+            ..turned
+        }
+    }
+}
+
+/// The columns whose products are taken.
+#[derive(Clone)]
+struct Columns {
+    basis: Basis,
+    turn: Option<Arc<Turn>>,
+}
+
+impl Columns {
+    /// The lower triangle of the weighted cross products.
+    fn products(&self, job: &Job, sample: &Sample, rows: Rows) -> Result<Vec<f64>> {
+        let (basis, width) = (&self.basis, self.basis.width());
+        let nanoseconds = rows.len() * width * (width + 40) / 80;
+        let parts = job.map(nanoseconds, shares(rows.len(), width, 1024), |share| {
+            let (mut panel, mut lower) =
+                (basis.panel(share.len())?, memory::zero_grid(width, width)?);
+            let mut turned = self.turn.as_ref().map(|_| basis.panel(share.len())).transpose()?;
+            for piece in pieces(share, basis.panel_rows()) {
+                job.check()?;
+                basis.load_weighted(sample, rows.slice(piece), &mut panel);
+                if let (Some(turn), Some(turned)) = (&self.turn, &mut turned) {
+                    multiply(&panel, &turn.map, turned);
+                }
+                let columns = turned.as_ref().unwrap_or(&panel);
+                add_gram(columns, columns, &mut lower);
+            }
+            Ok(lower)
+        })?;
+        total(&parts)
+    }
+}
+
+fn total(parts: &[Vec<f64>]) -> Result<Vec<f64>> {
+    let mut sums: Vec<f64> = memory::zeros(parts[0].len())?;
+    for part in parts {
+        sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
+    }
+    Ok(sums)
+}
+
+#[derive(Clone)]
+struct Gram {
+    columns: Columns,
+    lower: Vec<f64>,
+    /// The diagonal of the products that were summed, which sets the size of the rounding errors.
+    sizes: Vec<f64>,
+}
+
+impl Gram {
+    fn new(columns: Columns, lower: Vec<f64>) -> Self {
+        let sizes = lower.iter().step_by(columns.basis.width() + 1).copied().collect();
+        Self { columns, lower, sizes }
+    }
+
+    fn without(&self, part: &[f64]) -> Result<Self> {
+        let lower = memory::collect(self.lower.iter().zip(part).map(|(whole, part)| whole - part))?;
+        Ok(Self { columns: self.columns.clone(), lower, sizes: self.sizes.clone() })
+    }
+
+    /// The factor, and how many times it magnifies a rounding error of the products.
+    fn factor(&self, job: &Job) -> Result<Option<(Factor, f64)>> {
+        let terms = self.columns.basis.terms.len();
+        memory::ensure_room(8 * terms, terms)?;
+        job.abandonable(terms.pow(3) / 20, self, Self::cholesky)
+    }
+
+    fn cholesky(&self) -> Option<(Factor, f64)> {
+        let Columns { basis, turn } = &self.columns;
+        let entry = |i: usize, j: usize| self.lower[i.max(j) * basis.width() + i.min(j)];
+        let (terms, weight) = (basis.terms.len(), entry(0, 0));
+        let mean = |j| if basis.intercept { entry(0, j) / weight } else { 0.0 };
+        let means: Vec<f64> = (1..terms + 2).map(mean).collect();
+        let centred = |i: usize, j: usize| entry(i + 1, j + 1) - weight * means[i] * means[j];
+        let root =
+            Mat::from_fn(terms, terms, centred).llt(Side::Lower).ok()?.L().transpose().to_owned();
+        let inverse = invert_upper(root.as_ref());
+
+        let of_term = |j: usize| match self.sizes[j + 1] {
+            size if size > 1e-200 => size * inverse.row(j).squared_norm_l2(),
+            _ => f64::INFINITY,
+        };
+        // The response and the weight only enter once, so they may cancel further.
+        let of_sum = |whole: f64, part: f64| match whole {
+            _ if whole.is_finite() && whole <= 100.0 * part => 1.0,
+            _ => whole / part.max(0.0),
+        };
+        let inflation = (0..terms)
+            .map(of_term)
+            .chain([
+                of_sum(self.sizes[terms + 1], centred(terms, terms)),
+                of_sum(self.sizes[0], weight),
+            ])
+            .map(|inflation| if inflation.is_nan() { f64::INFINITY } else { inflation })
+            .fold(0.0, f64::max);
+
+        let target = (0..terms)
+            .map(|j| (0..=j).map(|i| inverse[(i, j)] * centred(i, terms)).sum())
+            .collect();
+        let kind = Kind::Triangular { inverse };
+        let factor = Factor { basis: basis.clone(), root, target, means, weight, kind };
+        Some((if let Some(turn) = turn { turn.undo(factor) } else { factor }, inflation))
+    }
+}
+
+/// The products that `pass` takes, of the terms if those are accurate,
+/// and otherwise of turned terms. `None` where only QR will do.
+fn accurately<T>(
+    job: &Job,
+    basis: Basis,
+    pass: impl Fn(&Columns) -> Result<(Vec<f64>, T)>,
+) -> Result<Option<(Gram, Factor, T)>> {
+    let mut columns = Columns { basis, turn: None };
+    loop {
+        let (lower, rest) = pass(&columns)?;
+        let gram = Gram::new(columns, lower);
+        match gram.factor(job)? {
+            Some((factor, inflation)) if inflation <= ACCURATE => {
+                return Ok(Some((gram, factor, rest)));
+            }
+            Some((rough, inflation)) if inflation <= FOR_TURNING && gram.columns.turn.is_none() => {
+                columns = Columns { turn: Some(Arc::new(Turn::by(rough))), ..gram.columns };
+            }
+            _ => return Ok(None),
+        }
+    }
+}
+
+pub fn factor(
+    job: &Job,
+    (terms, intercept): (&Terms, bool),
+    (sample, rows): (&Sample, Rows),
+) -> Result<Option<Factor>> {
+    if rows.len() <= terms.len() {
+        return Ok(None);
+    }
+    let basis = Basis::sampled(terms, intercept, sample, rows)?;
+    let found = accurately(job, basis, |columns| Ok((columns.products(job, sample, rows)?, ())))?;
+    Ok(found.map(|(_, factor, ())| factor))
+}
+
+/// Training sets as all the rows less a test set.
+pub struct Downdates {
+    whole: Gram,
+    /// Where the test sets make up the whole and take little room, each is read only once.
+    of_tests: Vec<Vec<f64>>,
+}
+
+impl Downdates {
+    pub fn of(job: &Job, terms: &Terms, sample: &Sample, splits: &Splits) -> Result<Option<Self>> {
+        let rows = sample.all_rows();
+        if !splits.trains_on_the_rest() || splits.count() < 2 || rows.len() <= terms.len() {
+            return Ok(None);
+        }
+        let basis = Basis::sampled(terms, true, sample, rows)?;
+        let width = basis.width();
+        let keeps_tests =
+            splits.count().saturating_mul(width * width) <= 1 << 22 && splits.is_partition()?;
+        let pass = |columns: &Columns| {
+            if !keeps_tests {
+                return Ok((columns.products(job, sample, rows)?, Vec::new()));
+            }
+            let of_tests = job.map(rows.len() * width, 0..splits.count(), |split| {
+                columns.products(job, sample, splits.test(split))
+            })?;
+            Ok((total(&of_tests)?, of_tests))
+        };
+        let found = accurately(job, basis, pass)?;
+        Ok(found.map(|(whole, _, of_tests)| Self { whole, of_tests }))
+    }
+
+    /// The factor of a split's training set, if subtracting the test set leaves it accurate.
+    pub fn factor(
+        &self,
+        job: &Job,
+        sample: &Sample,
+        splits: &Splits,
+        split: usize,
+    ) -> Result<Option<Factor>> {
+        let training = match self.of_tests.get(split) {
+            Some(test) => self.whole.without(test),
+            None => {
+                self.whole.without(&self.whole.columns.products(job, sample, splits.test(split))?)
+            }
+        }?;
+        Ok(training
+            .factor(job)?
+            .and_then(|(factor, inflation)| (inflation <= FOR_PREDICTIONS).then_some(factor)))
+    }
+}

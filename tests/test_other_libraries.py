@@ -1,0 +1,158 @@
+"""What is assumed of scikit-learn, joblib, narwhals and Dask."""
+
+import warnings
+from decimal import Decimal
+from functools import partial
+
+import bootfold as bf
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import sklearn
+from bootfold import models, stats
+from sklearn import metrics, model_selection
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from support import folds_by_row_number, normal, refused
+
+X, WEIGHTS, SPLITS = normal(60, 3), np.linspace(0.1, 5, 60), folds_by_row_number(60, 3)
+Y = X @ [1, 2, 3] + 3 * normal(60, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("argument", "function", "scoring"),
+    [
+        ("score", metrics.roc_auc_score, "roc_auc"),
+        ("score", metrics.average_precision_score, "average_precision"),
+        ("score", metrics.balanced_accuracy_score, "balanced_accuracy"),
+        ("loss", metrics.log_loss, "neg_log_loss"),
+        ("loss", metrics.brier_score_loss, "neg_brier_score"),
+    ],
+)
+def test_scikit_learns_metrics_get_what_its_scorers_give_them(argument, function, scoring):
+    ours = bf.cross_validate(LogisticRegression(), X, Y > 0, cv=SPLITS, **{argument: function})
+    theirs = model_selection.cross_val_score(
+        LogisticRegression(), X, Y > 0, cv=SPLITS, scoring=scoring
+    )
+    np.testing.assert_allclose(ours.folds, abs(theirs))
+
+
+def test_scikit_learns_metrics_are_not_misread():
+    run = partial(bf.cross_validate, LogisticRegression(), X, Y > 0)
+    with refused("accuracy_score is better when higher, so pass it as score=, not loss="):
+        run(loss=metrics.accuracy_score)
+    with refused(
+        "a scikit-learn scorer takes a model; pass its metric, or that metric's name", TypeError
+    ):
+        run(score=metrics.make_scorer(metrics.f1_score))
+    with refused(
+        "roc_auc_score needs probabilities, but a function gets labels; name one of 'auc', "
+        "'average_precision', 'log_loss', 'brier'"
+    ):
+        run(score=partial(metrics.roc_auc_score, max_fpr=0.1))
+    with refused('the model scores pairs of classes; set decision_function_shape="ovr"'):
+        bf.cross_validate(
+            SVC(decision_function_shape="ovo"), X, np.arange(60) % 3, score="auc_macro"
+        )
+
+
+def test_a_precomputed_kernel_is_cut_along_both_axes():
+    model, kernel = SVC(kernel="precomputed"), X @ X.T
+    expected = model_selection.cross_val_score(model, kernel, Y > 0, cv=SPLITS)
+    np.testing.assert_allclose(
+        bf.cross_validate(model, kernel, Y > 0, cv=SPLITS, score="accuracy").folds, expected
+    )
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
+def test_scikit_learns_settings_reach_the_workers_of_any_backend(backend):
+    with sklearn.config_context(enable_metadata_routing=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
+        model = make_pipeline(
+            StandardScaler().set_fit_request(sample_weight=False),
+            Ridge(50).set_fit_request(sample_weight=True),
+        )
+        run = partial(bf.cross_validate, model, X, Y, sample_weight=WEIGHTS, cv=SPLITS)
+        with joblib.parallel_config(backend):
+            np.testing.assert_allclose(run(n_jobs=2).folds, run(n_jobs=1).folds, rtol=1e-12)
+
+
+def test_built_in_models_get_routed_weights():
+    with sklearn.config_context(enable_metadata_routing=True):
+        theirs = model_selection.cross_val_score(
+            models.Linear(), X, Y, cv=SPLITS, params={"sample_weight": WEIGHTS}
+        )
+    ours = bf.cross_validate(models.Linear(), X, Y, cv=SPLITS, sample_weight=WEIGHTS, score="r2")
+    np.testing.assert_allclose(ours.folds, theirs)
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, partial(pd.Series, copy=False), pl.Series, pa.array])
+def test_a_simulation_may_refill_one_buffer(wrap):
+    buffer = np.empty(20)
+    refilled = bf.simulate(lambda rng: wrap(rng.random(out=buffer)), "mean", n_samples=40, rng=1)
+    fresh = bf.simulate(lambda rng: rng.random(20), "mean", n_samples=40, rng=1)
+    np.testing.assert_allclose(refilled.replicates, fresh.replicates)
+
+
+@pytest.mark.parametrize("convert", [pd.Series, pl.from_pandas, pa.chunked_array])
+def test_a_group_keeps_its_time_zone(convert):
+    days = pd.Series(pd.to_datetime(["2024-01-01", "2024-01-02"] * 30)).dt.tz_localize("Asia/Tokyo")
+    result = bf.bootstrap(Y, "mean", by=convert([days] if convert is pa.chunked_array else days))
+    assert [group.day for group in result.groups] == [1, 2]
+    assert result[days[0]].estimate == pytest.approx(Y[::2].mean())
+
+
+def test_equal_cluster_ids_are_one_cluster_whatever_each_batch_makes_of_them():
+    days, kinds = np.datetime64("2024-01-01") + np.arange(60) % 20, np.arange(60) % 20 / 2
+    odd = np.append(days.astype("M8[ns]"), np.datetime64(1, "ns"))
+    for first, second in [
+        (days, odd),
+        (kinds, [*(Decimal(f"{kind:.3f}") for kind in kinds), Decimal(99)]),
+    ]:
+        apart, together = (
+            bf.StreamingBootstrap(stats.mean("y"), clusters="id", rng=1) for _ in "ab"
+        )
+        later = {"y": np.append(Y, 0), "id": second}
+        apart.update({"y": Y, "id": first}).update(later)
+        together.update({"y": np.append(Y, later["y"]), "id": np.append(second[:60], second)})
+        np.testing.assert_allclose(apart.result().replicates, together.result().replicates)
+
+
+def test_a_batch_that_varies_by_rounding_alone_joins_the_rest():
+    batches = np.array([0.1 + 0.2, 0.3, 0.3]), np.arange(50.0)
+    stream = bf.StreamingBootstrap("kurtosis", rng=1).update(batches[0]).update(batches[1])
+    assert stream.result().estimate == pytest.approx(
+        bf.jackknife(np.concatenate(batches), "kurtosis").estimate
+    )
+
+
+def test_dask_reads_only_the_columns_in_use_and_takes_keys_by_position():
+    table, read = pd.DataFrame({"wide": Y, "y": Y, "id": np.arange(60) // 2}), []
+
+    def load(_, columns=None):
+        read.append(columns)
+        return table if columns is None else table[columns]
+
+    result = bf.bootstrap(dd.from_map(load, [0], meta=table[:0]), stats.sum("y"), clusters=2)
+    assert result.estimate == pytest.approx(Y.sum())
+    assert all(columns is not None and "wide" not in columns for columns in read)
+
+
+def test_rarer_column_types_are_read_or_refused_by_name():
+    assert bf.bootstrap(pl.Series([1, 2, 6], dtype=pl.Int128), "mean").estimate == 3
+    assert bf.bootstrap(Y, "mean", by=pa.array(["a", "b"] * 30, pa.string_view())).groups == (
+        "a",
+        "b",
+    )
+    never = pd.Series(pd.Categorical(["no"] * 9, ["no", "yes"]))
+    assert bf.bootstrap(never, stats.proportion(positive="yes")).estimate == 0
+    with refused("column 'a' holds lists or records, but single values are needed", TypeError):
+        bf.bootstrap(pl.DataFrame({"a": [{"b": 1}, {"b": 2}]}), "mean")
+    with refused("a table has two columns of one name; rename or drop one"):
+        bf.bootstrap(pd.DataFrame(X, columns=["a", "a", "b"]), stats.mean("b"))
