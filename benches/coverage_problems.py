@@ -164,3 +164,18 @@ BLOCKS = [
         ("median", 0, 0.5),
     ]
 ]
+
+
+def arms(first: float, second: float, times: int) -> Callable[[Generator, int], Any]:
+    return lambda rng, n: (rng.random(n) < first, rng.random(times * n) < second)
+
+
+DIFFERENCE = stats.mean(1) - stats.mean(0)
+RATES = [
+    Problem(
+        "1% against 1%, in 19 times the rows", arms(0.01, 0.01, 19), DIFFERENCE, 0, INDEPENDENT
+    ),
+    Problem("2% against 5%", arms(0.02, 0.05, 1), DIFFERENCE, 0.03, INDEPENDENT),
+    Problem("30% against 40%", arms(0.3, 0.4, 1), DIFFERENCE, 0.1, INDEPENDENT),
+    Problem("3% over 15%", arms(0.03, 0.15, 2), stats.mean(0) / stats.mean(1), 0.2, INDEPENDENT),
+]

@@ -166,6 +166,7 @@ def thresholds_and_leaks() -> None:
 TABLES: dict[str, Callable[[], None]] = {
     "chosen": lambda: intervals(problems.CHOSEN, (10, 30, 100, 400)),
     "fresh": lambda: intervals(problems.FRESH, (10, 30, 100, 400)),
+    "rates": lambda: intervals(problems.RATES, (100, 400)),
     "clusters": lambda: intervals(problems.CLUSTERS, (10, 50)),
     "strata": lambda: intervals(problems.STRATA, (5, 30)),
     "blocks": lambda: intervals(problems.BLOCKS, (100, 400)),

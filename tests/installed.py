@@ -13,9 +13,14 @@ exec(
         0
     ]
 )
-try:
-    bf.bootstrap([1, 2, 6], "mean").plot()
-except ImportError as error:
-    assert "pip install matplotlib" in str(error)
-else:
-    raise AssertionError("a plot without matplotlib should say what to install")
+result = bf.bootstrap([1, 2, 6], "mean")
+for needs_more, message in [
+    (result.plot, 'plots need matplotlib: pip install matplotlib, or the "plot" extra'),
+    (result.to_frame, "to_frame needs pandas, Polars or PyArrow: pip install polars"),
+]:
+    try:
+        needs_more()
+    except ImportError as error:
+        assert str(error) == message
+    else:
+        raise AssertionError(message)

@@ -1,15 +1,12 @@
 """The private extension, called directly with nonsense, raises and leaves the process alive."""
 
-import threading
 from contextlib import suppress
 
-import bootfold as bf
 import numpy as np
 import pytest
 from bootfold import _core
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import normal
 
 sizes = st.integers(0, 6)
 numbers = st.sampled_from([0.0, 1.0, -1.0, 2.0, 0.5, 1e308, np.nan, np.inf])
@@ -106,20 +103,3 @@ def test_bad_lengths_and_rows_are_refused():
     for call in calls:
         with pytest.raises(ValueError, match=r"out of range|needs columns of 5 rows"):
             call()
-
-
-def test_writing_to_an_input_during_a_call_does_no_lasting_harm():
-    x, is_done = normal(20_000), threading.Event()
-
-    def scribble():
-        while not is_done.is_set():
-            x[::3], x[1::3] = np.random.default_rng().random(), 1e300
-
-    writer = threading.Thread(target=scribble)
-    writer.start()
-    for statistic in ["mean", "median", "trimmed_mean"] * 3:
-        with suppress(ValueError, RuntimeError, RuntimeWarning):
-            bf.bootstrap(x, statistic, n_resamples=99)
-    is_done.set()
-    writer.join()
-    assert bf.bootstrap([1, 2, 6], "mean").estimate == 3

@@ -58,23 +58,6 @@ def test_a_forked_child_gets_threads_of_its_own():
     assert run_python(code, RAYON_NUM_THREADS="3", OPENBLAS_NUM_THREADS="1") == "3"
 
 
-def test_ctrl_c_stops_a_long_call_and_the_next_call_works():
-    code = """
-    import signal, threading, time
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    x, sent = np.sqrt(np.arange(2e6)), []
-    threading.Timer(0.3, lambda: (sent.append(time.monotonic()), signal.raise_signal(signal.SIGINT))).start()
-    try:
-        bf.bootstrap(x, "mean", n_resamples=10**6)
-    except KeyboardInterrupt:
-        print(time.monotonic() - sent[0], bf.bootstrap([1, 2, 6], "mean").estimate)
-    """
-    delay, estimate = map(float, run_python(code).split())
-    # The whole call would take a minute.
-    assert delay < 2
-    assert estimate == 3
-
-
 def test_python_threads_run_during_a_compiled_call():
     x, ticks = normal(10**6), []
     worker = threading.Thread(

@@ -111,7 +111,10 @@ impl<'a> Membership<'a> {
     pub fn new(relabelling: &'a Relabelling, label: usize) -> Result<Self> {
         let Relabelling { sorted, strata, .. } = relabelling;
         let labels = sorted.iter().max().map_or(0, |&label| label as usize + 1);
-        require!(label < labels && labels <= 256, "there must be at most 256 samples");
+        require!(
+            label < labels && labels <= 256,
+            "a built-in statistic compares at most 256 samples, not {labels}; pass a function"
+        );
         let mut ends = memory::with_capacity(strata.len() * labels)?;
         for stratum in strata {
             ends.extend((0..labels).map(|label| {

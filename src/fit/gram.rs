@@ -164,6 +164,8 @@ fn accurately<T>(
     basis: Basis,
     pass: impl Fn(&Columns) -> Result<(Vec<f64>, T)>,
 ) -> Result<Option<(Gram, Factor, T)>> {
+    // Before the long pass, so that a refusal is quick.
+    memory::ensure_room(8 * basis.width(), basis.width())?;
     let mut columns = Columns { basis, turn: None };
     loop {
         let (lower, rest) = pass(&columns)?;

@@ -49,6 +49,7 @@ impl Logistic {
         candidate: Candidate,
     ) -> Result<Self> {
         require!(classes >= 2, "logistic regression needs at least 2 classes, but y has 1 class");
+        memory::ensure_room(rows.len(), terms.len().min(rows.len()))?;
         let factor = Factor::of(job, terms, true, sample, rows)?;
         // A row's curvature is at most a quarter, so against the plain Gram matrix the ridge is 4×.
         let mut found = None;
@@ -61,7 +62,7 @@ impl Logistic {
         let (size, contrasts) = (family.rank() + 1, classes - 1);
         require!(
             size * contrasts <= MAX_UNKNOWNS,
-            "a logistic fit has at most {MAX_UNKNOWNS} coefficients, not {}",
+            "a logistic fit has at most {MAX_UNKNOWNS} coefficients, and this has {}",
             size * contrasts
         );
         memory::ensure_room(4 * size * contrasts, size * contrasts)?;

@@ -50,7 +50,8 @@ def test_a_difference_of_differences_agrees_with_a_general_optimiser():
         best = scipy.optimize.minimize(
             lambda p, sign=sign: sign * (p @ [-1, 1, 1, -1]),
             [k / n for k, n in arms],
-            bounds=[(1e-3, 1 - 1e-3)] * 4, tol=1e-12,
+            bounds=[(1e-3, 1 - 1e-3)] * 4,
+            tol=1e-12,
             constraints={"type": "ineq", "fun": lambda p: Z**2 - chi_squared(arms, p)},
         )
         assert end == pytest.approx(sign * best.fun, abs=1e-4)

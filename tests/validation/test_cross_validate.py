@@ -233,7 +233,7 @@ def test_unclear_requests_are_refused():
         bf.cross_validate(Linear, X, Y)
     with refused("the model's prediction has NaN or infinite values"):
         bf.cross_validate(lambda X, y, new: new[:, 0] * np.nan, X, Y)
-    with refused("the model's prediction has 1 rows for 6 test rows"):
+    with refused("the model's prediction has 1 row for 6 test rows"):
         bf.cross_validate(lambda X, y, new: [0.0], X, Y)
 
 

@@ -175,9 +175,9 @@ def of_association(
         return on_segments(statistic, [table], [[len(rows)] * len(labels)], False, resources.quiet)
 
     bound, [observed] = evaluate(shuffle.of_rows(shuffle.labels)[None])
-    batches = shuffle.batches(0, exact or shuffle.n_resamples)
-    values = [
-        evaluate(shuffle.dealt(*batch, resources.quiet))[1]
-        for batch in resources.steps(batches, len(batches))
-    ]
-    return bound.names, bound.is_scalar, Null(observed, np.concatenate(values), exact is not None)
+    step = shuffle.batch_size()
+    values = np.empty((exact or shuffle.n_resamples, len(observed)))
+    for start in resources.steps(starts := range(0, len(values), step), len(starts)):
+        stop = min(start + step, len(values))
+        values[start:stop] = evaluate(shuffle.dealt(start, stop, resources.quiet))[1]
+    return bound.names, bound.is_scalar, Null(observed, values, exact is not None)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.arguments import flag, fraction, omits, warn
+from .._input.arguments import counted, flag, fraction, omits, warn
 from .._input.columns import Column, either, plain_values
 from .._input.features import features_of
 from .._input.resources import Resources
@@ -43,7 +43,7 @@ class Design(NamedTuple):
         matrix, names = matrix[kept], ("(Intercept)",) * intercept + tuple(coding.names())
         if len(matrix) <= len(names):
             raise ValueError(
-                f"{len(names)} coefficients need more than {len(matrix)} complete rows"
+                f"{len(names)} coefficients need more than {counted(len(matrix), 'complete row')}"
             )
         return cls(matrix, names, column, kept, len(column) - len(matrix))
 
@@ -194,7 +194,7 @@ def classical_variance(
     incomplete = column.unusable_numbers(omits(nan_policy))
     values = column.numbers() if incomplete is None else column.numbers()[~incomplete]
     if (degrees := len(values) - 1) < 1:
-        raise ValueError(f"x has {len(values)} complete rows, and at least 2 are needed")
+        raise ValueError(f"x has {counted(len(values), 'complete row')}, and at least 2 are needed")
     norm = _core.summarize(values)[1]
     squares = norm * norm
     interval = Interval(

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from .._input.arguments import warn
+from .._input.arguments import counted, warn
 from .._results.cells import OK, Cell
 from .._results.formulas import Wilson
 from .._results.intervals import SIMPLE, Draws, Forgotten
@@ -39,7 +39,7 @@ def shortage(group: Group, designs: Sequence[Design], source: Source) -> tuple[s
             noun = "row" if design.clusters is None else "cluster"
             return (
                 "too few units",
-                f"{table.owner} has {units.size} usable {noun}{'s' * (units.size != 1)}, and at "
+                f"{table.owner} has {counted(units.size, 'usable ' + noun)}, and at "
                 "least 2 are needed",
             )
         if len(units.bounds) > 2 and units.smallest_stratum() < 2:

@@ -130,7 +130,7 @@ def bootstrap_partitions(
     seed: int,
 ) -> Grid[Cell]:
     if not hasattr(frame, "map_partitions"):
-        raise TypeError(f"data must be a Dask dataframe or series, not a {type(frame).__name__}")
+        raise TypeError(f"data must be a Dask dataframe or series, not {type(frame).__name__}")
     for name, value in unusable.items():
         if value is not None:
             raise ValueError(f"{name} cannot be honoured for a Dask dataframe")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,14 +61,19 @@ def coding_of(columns: Sequence[Column]) -> Coding:
 
 def coded_columns(
     columns: Sequence[Column], coding: Coding, omit: Omit
-) -> tuple[list[Any], Flags | None]:
-    """The matrix's columns, and the rows that are incomplete."""
-    coded: list[Any] = []
-    incomplete = None
-    for position, column in enumerate(columns):
+) -> tuple[Floats, Flags | None]:
+    """The matrix, column by column, and the rows that are incomplete."""
+    widths = [
+        max(len(coding.levels[position]) - 1, 0) if position in coding.levels else 1
+        for position in range(len(columns))
+    ]
+    coded, incomplete = np.zeros((sum(widths), len(columns[0]) if columns else 0)), None
+    for position, (column, first) in enumerate(
+        zip(columns, accumulate(widths, initial=0), strict=False)
+    ):
         if (known := coding.levels.get(position)) is None:
             incomplete = either(incomplete, column.unusable_numbers(omit))
-            coded.append(column.numbers())
+            coded[first] = column.numbers()
             continue
         incomplete = either(incomplete, column.unusable_labels(omit))
         own = {level: code for code, level in enumerate(plain_values(column.labels().levels))}
@@ -76,7 +82,8 @@ def coded_columns(
                 f"{column.title} has {listing(sorted(unseen, key=str))}, but the model knows only "
                 f"{listing(known)}"
             )
-        coded += [column.labels().codes == own.get(level, len(own)) for level in known[1:]]
+        for dummy, level in zip(coded[first:], known[1:], strict=False):
+            np.equal(column.labels().codes, own.get(level, len(own)), out=dummy)
     return coded, incomplete
 
 
@@ -107,9 +114,9 @@ def features_of(
     columns = [table.at(position) for position in positions]
     coding = fitted or coding_of(columns)
     coded, incomplete = coded_columns(columns, coding, omit)
-    if not coded:
+    if not len(coded):
         raise ValueError(f"{table.owner} has only categorical columns of one level")
-    return Features(np.array(coded, dtype=np.float64).T, coding, incomplete)
+    return Features(coded.T, coding, incomplete)
 
 
 def _matching(table: Table, fitted: Coding, model: str) -> Sequence[int]:

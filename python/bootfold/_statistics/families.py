@@ -137,6 +137,10 @@ def _read_classes(
         for column, values in zip(columns, arrays, strict=True):
             cells = _core.distinct(values, _MOST_CLASSES, scope.core)
             own = {value for row, _ in cells or [] if not math.isnan(value := values.item(row))}
+            if cells is None and not (np.nan_to_num(values) % 1).any():
+                raise ValueError(
+                    f"{name} takes at most {_MOST_CLASSES:,} classes, but {column.title} has more"
+                )
             if cells is None or any(value % 1 for value in own):
                 raise ValueError(f"{name} needs labels, but {column.title} is continuous")
             seen |= own
@@ -293,8 +297,6 @@ class Coefficients(OfColumns):
             ["(Intercept)", *coding.names()],
             "ols_by_sums" if scope.is_partial and self.name == "ols" else self.name,
         )
-        leaf = Leaf(
-            name, (y, *(np.asarray(column, np.float64) for column in coded)), None, (), len(names)
-        )
+        leaf = Leaf(name, (y, *coded), None, (), len(names))
         index = scope.add(leaf, [response, *predictors], either(incomplete, of_y))
         return [(label, Value(index, output)) for output, label in enumerate(names)]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._input.arguments import counted
 from .._input.columns import SERIAL, Column, Labels
 from .._input.types import Array, Bounds, Codes
 
@@ -28,7 +29,7 @@ class Population(NamedTuple):
         return self.n_rows if self.groups is None else len(self.groups.levels)
 
     def units(self) -> str:
-        return f"{self.unit_count():,} {'rows' if self.groups is None else 'groups'}"
+        return counted(self.unit_count(), "row" if self.groups is None else "group")
 
     def rows_where(self, of_unit: Array) -> Codes:
         of_row = of_unit if self.groups is None else of_unit[self.groups.codes]

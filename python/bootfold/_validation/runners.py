@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._input.arguments import name_of, parameters_of, refusal
+from .._input.arguments import counted, name_of, parameters_of, refusal
 from .._input.resources import Resources
 from .._input.table import table_of, vector_of
 from .._input.types import Array, Floats
@@ -156,7 +156,7 @@ def _numbers(answer: Any, count: int, source: str) -> Floats:
     """A row for each column of the answer."""
     columns = table_of(answer, source).columns()
     if len(columns[0]) != count:
-        raise ValueError(f"{source} has {len(columns[0]):,} rows for {count:,} test rows")
+        raise ValueError(f"{source} has {counted(len(columns[0]), 'row')} for {count:,} test rows")
     values = np.array([column.numbers() for column in columns])
     if not np.isfinite(values).all():
         raise ValueError(f"{source} has NaN or infinite values")
@@ -214,7 +214,7 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
         return Predictions(scores.argmax(axis=0).astype(np.float64), scores, are_probabilities)
     labels = vector_of(answer, source).at(0)
     if len(labels) != count:
-        raise ValueError(f"{source} has {len(labels):,} rows for {count:,} test rows")
+        raise ValueError(f"{source} has {counted(len(labels), 'row')} for {count:,} test rows")
     predictions = Predictions(task.class_numbers(labels.values(), source))
     for method, is_wanted in (
         ("predict_proba", needs.scores or needs.keep_probabilities),

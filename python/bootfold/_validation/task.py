@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._input.arguments import counted
 from .._input.columns import Column, either, plain_values
 from .._input.features import Coding, features_of, weights_of
 from .._input.table import Table, check_aligned, table_of, vector_of
@@ -113,7 +114,9 @@ class Task:
         self._incomplete: Flags | None = incomplete
         self.n_rows = self.n_passed - (0 if incomplete is None else int(incomplete.sum()))
         if self.n_rows < 2:
-            raise ValueError(f"there are {self.n_rows} complete rows, and at least 2 are needed")
+            raise ValueError(
+                f"the data have {counted(self.n_rows, 'complete row')}, and at least 2 are needed"
+            )
         self.matrix: Floats | None = self._kept(matrix)
         self.weights: Floats | None = self._kept(weights)
         self.classes: Classes | None = None

@@ -24,7 +24,10 @@ pub struct NormalEquations {
 impl NormalEquations {
     pub fn bind<'a>(spec: &Spec<'a>) -> Result<Statistic<'a>> {
         let slopes = spec.columns.len() - 1;
-        require!(slopes <= MOST_SUMMED, "sums can serve ols with at most {MOST_SUMMED} predictors");
+        require!(
+            slopes <= MOST_SUMMED,
+            "for data in pieces, ols takes at most {MOST_SUMMED} predictors, not {slopes}"
+        );
         Summed::bind(Box::new(Self { slopes, to_raw: None }), spec)
     }
 
