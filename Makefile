@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: build demo test lint bench coverage docs wheel
+.PHONY: build demo test lint bench sweep coverage docs wheel
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -33,6 +33,9 @@ lint: $(VENV)/test.installed
 
 bench: $(VENV)/bench.installed build
 	$(BIN)/python benches/run.py $(CASES)
+
+sweep: $(VENV)/bench.installed build
+	$(BIN)/python benches/run_sweep.py $(CASES)
 
 coverage: $(VENV)/test.installed build
 	$(BIN)/python benches/run_coverage.py $(TABLES)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import signal
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -61,22 +62,55 @@ def peak_memory(call: Call) -> tuple[Any, float]:
     return call(), _resident("VmHWM") - before
 
 
-def measure(call: Call, digest: Callable[[Any], Any]) -> Timing:
+class _TooSlow(BaseException):
+    pass
+
+
+def _give_up(*_: object) -> None:
+    raise _TooSlow
+
+
+def measure(call: Call, digest: Callable[[Any], Any], budget: float) -> Timing | None:
+    """``None`` for a call that takes over a minute."""
     gc.collect()
     # The last contender's threads may still be spinning.
-    time.sleep(0.25)
-    answer = digest(call())
-    start = time.perf_counter()
-    megabytes = peak_memory(call)[1]
-    times = [time.perf_counter() - start]
-    while sum(times) < BUDGET or (len(times) < 3 and sum(times) < 2):
+    time.sleep(min(budget, 0.25))
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(60)
+    try:
         start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
+        answer, megabytes = peak_memory(call)
+        times = [time.perf_counter() - start]
+    except _TooSlow:
+        return None
+    finally:
+        signal.alarm(0)
+    answer = digest(answer)
+    # That call only warmed it up, unless it was so long that warming up cannot matter.
+    if times[0] < 3:
+        megabytes, times = peak_memory(call)[1], []
+        while sum(times) < budget or (len(times) < 3 and sum(times) < 3 * budget):
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
     return Timing(statistics.median(times), megabytes, answer)
 
 
-def _duration(seconds: float) -> str:
+def compete(name: str, race: Race, budget: float = BUDGET) -> tuple[Timing, dict[str, Timing]]:
+    """Our timing, and those of the peers that finished."""
+    ours, peers = measure(race.ours, race.digest, budget), {}
+    assert ours is not None, f"{name} takes over a minute"
+    for peer, call in (race.libraries | race.by_hand).items():
+        if (timing := measure(call, race.digest, budget)) is not None:
+            peers[peer] = timing
+            if not np.all(np.abs(np.subtract(ours.answer, timing.answer)) <= race.tolerance):
+                raise SystemExit(
+                    f"{name}: bootfold gives {ours.answer}, but {peer} {timing.answer}"
+                )
+    return ours, peers
+
+
+def shown_duration(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size or unit == "µs":
             return (
@@ -87,7 +121,7 @@ def _duration(seconds: float) -> str:
     raise AssertionError
 
 
-def _ratio(ratio: float, target: float | None) -> str:
+def shown_ratio(ratio: float, target: float | None = None) -> str:
     shown = f"{ratio:.2f}×" if ratio < 2 else f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
     return (
         shown
@@ -102,28 +136,19 @@ def run(cases: Sequence[Case], verbose: bool) -> None:
     ratios = []
     for case in cases:
         race = case.job(*case.size)
-        ours = measure(race.ours, race.digest)
-        peers = {
-            name: measure(call, race.digest)
-            for name, call in (race.libraries | race.by_hand).items()
-        }
-        for name, peer in peers.items():
-            if not np.all(np.abs(np.subtract(ours.answer, peer.answer)) <= race.tolerance):
-                raise SystemExit(
-                    f"{case.name}: bootfold gives {ours.answer}, but {name} {peer.answer}"
-                )
-        fastest = min(race.libraries, key=lambda name: peers[name].seconds)
+        ours, peers = compete(case.name, race)
+        fastest = min(race.libraries.keys() & peers, key=lambda name: peers[name].seconds)
         ratio = peers[fastest].seconds / ours.seconds
         ratios += [ratio] * race.is_like_for_like
         others = [
             f"{name} "
-            f"{_ratio(peer.seconds / ours.seconds, case.targets.get(name.replace(' ', '_')))}"
+            f"{shown_ratio(peer.seconds / ours.seconds, case.targets.get(name.replace(' ', '_')))}"
             for name, peer in peers.items()
             if name in race.by_hand or name.replace(" ", "_") in case.targets or verbose
         ]
-        cells = [case.name, _duration(ours.seconds), f"{ours.megabytes:.0f}", fastest]
-        cells += [_duration(peers[fastest].seconds), f"{peers[fastest].megabytes:.0f}"]
-        cells += [_ratio(ratio, case.targets.get("library")), "; ".join(others)]
+        cells = [case.name, shown_duration(ours.seconds), f"{ours.megabytes:.0f}", fastest]
+        cells += [shown_duration(peers[fastest].seconds), f"{peers[fastest].megabytes:.0f}"]
+        cells += [shown_ratio(ratio, case.targets.get("library")), "; ".join(others)]
         print("| " + " | ".join(cells) + " |", flush=True)
     print(
         f"\nGeometric mean over {len(ratios)} jobs: "

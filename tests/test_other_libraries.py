@@ -85,11 +85,11 @@ def test_scikit_learns_settings_reach_the_workers_of_any_backend(backend):
 
 def test_built_in_models_get_routed_weights():
     with sklearn.config_context(enable_metadata_routing=True):
-        theirs = model_selection.cross_val_score(
+        theirs = model_selection.cross_val_predict(
             models.Linear(), X, Y, cv=SPLITS, params={"sample_weight": WEIGHTS}
         )
-    ours = bf.cross_validate(models.Linear(), X, Y, cv=SPLITS, sample_weight=WEIGHTS, score="r2")
-    np.testing.assert_allclose(ours.folds, theirs)
+    ours = bf.cross_validate(models.Linear(), X, Y, cv=SPLITS, sample_weight=WEIGHTS)
+    np.testing.assert_allclose(ours.predictions, theirs)
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, partial(pd.Series, copy=False), pl.Series, pa.array])
@@ -109,7 +109,7 @@ def test_a_group_keeps_its_time_zone(convert):
 
 
 def test_equal_cluster_ids_are_one_cluster_whatever_each_batch_makes_of_them():
-    days, kinds = np.datetime64("2024-01-01") + np.arange(60) % 20, np.arange(60) % 20 / 2
+    days, kinds = (np.arange(60) % 20).astype("M8[D]"), np.arange(60) % 20 / 2
     odd = np.append(days.astype("M8[ns]"), np.datetime64(1, "ns"))
     for first, second in [
         (days, odd),

@@ -90,7 +90,7 @@ def test_a_single_column_of_a_table_is_not_broadcast(door):
 @pytest.mark.parametrize("door", LABELS)
 def test_renamed_labels_change_nothing(door):
     letters = np.array(list("abcdefghij"))[KINDS]
-    days = np.datetime64("2020-01-01") + KINDS
+    days = (18_000 + KINDS).astype("M8[D]")
     forms = {
         "above 2⁵³": 2**53 + KINDS,
         "above 2⁶³": np.uint64(2**63) + KINDS.astype(np.uint64),

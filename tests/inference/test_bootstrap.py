@@ -105,7 +105,9 @@ def test_scipy_gets_the_same_interval_from_the_same_replicates(name, method, alt
     theirs = scipy.stats.bootstrap(
         data, ORACLES[name], paired=True, n_resamples=0, bootstrap_result=earlier, **options
     )
-    assert ours.confidence_interval == pytest.approx(tuple(theirs.confidence_interval), rel=1e-9)
+    assert ours.confidence_interval == pytest.approx(
+        tuple(map(float, theirs.confidence_interval)), rel=1e-9
+    )
     assert ours.standard_error == pytest.approx(theirs.standard_error, rel=1e-12)
     assert ours.bias == pytest.approx(ours.replicates.mean() - ours.estimate, abs=1e-13)
 

@@ -55,8 +55,11 @@ def test_degree_ten_on_raw_values_is_accurate(column, ridge):
 def test_wide_ridge_regression_is_accurate():
     X, y = normal(12, 30) * np.logspace(-3, 3, 30), normal(12, seed=1)
     model = Linear(ridge=1e-6).fit(X, y)
-    np.testing.assert_allclose(
-        [model.intercept_, *model.coef_], exact_fit(X.tolist(), y.tolist(), 1e-6)[0], rtol=1e-8
+    q, r = np.linalg.qr(np.r_[np.c_[np.ones(12), X], 1e-3 * np.eye(31)[1:]])
+    assert_within_a_digit(
+        np.r_[model.intercept_, model.coef_],
+        scipy.linalg.solve_triangular(r, y @ q[:12]),
+        exact_fit(X.tolist(), y.tolist(), 1e-6)[0],
     )
 
 
