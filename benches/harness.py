@@ -87,7 +87,7 @@ def measure(call: Call, digest: Callable[[Any], Any], budget: float) -> Timing |
         signal.alarm(0)
     answer = digest(answer)
     # That call only warmed it up, unless it was so long that warming up cannot matter.
-    if times[0] < 3:
+    if times[0] < 3 * budget + 0.5:
         megabytes, times = peak_memory(call)[1], []
         while sum(times) < budget or (len(times) < 3 and sum(times) < 3 * budget):
             start = time.perf_counter()

@@ -92,7 +92,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
                 seed: Seed(1),
                 resamples: option % 40,
                 pairs,
-                jackknife: Deletions::Enough,
+                jackknife: Deletions::Enough(20),
             };
             problem.run(job).map(drop)
         }

@@ -1,5 +1,6 @@
 """The bootstrap with its default interval. The peers make BCa's up to 1,000 rows, and the far
-cheaper percentile interval above that. Both sides return the standard error.
+cheaper percentile interval above that, as a function then does on our side too.
+Both sides return the standard error.
 """
 
 from __future__ import annotations
@@ -37,6 +38,8 @@ def errors_race(n: int, ours: Call, peers: dict[str, Call], count: int = 0) -> R
 
 def bootstrap(n: int, data: Any, statistic: Any, peers: dict[str, Call], **options: Any) -> Race:
     options = {"n_resamples": resamples_for(n), "rng": 1, "max_failed": 0.2} | options
+    if callable(statistic) and n > 1000:
+        options["method"] = "percentile"
     return errors_race(
         n,
         lambda: bf.bootstrap(data, statistic, **options).standard_error,
@@ -188,7 +191,7 @@ def of_two_columns(
         by_rapidstats(n, rapid, *data) if rapid else {}
     )
     if statistic == "corr":
-        peers |= by_foostrap(n, data, "pearson")
+        peers |= by_foostrap(n, np.column_stack(data), "pearson")
     return bootstrap(n, data, statistic, peers, paired=True)
 
 
@@ -209,10 +212,29 @@ for name, arguments in {
     "F1": (labelled, "f1", lambda a, b, axis: 2 * (a & b).sum(-1) / (a.sum(-1) + b.sum(-1))),
     "log loss": (scored, "log_loss", lambda a, p, axis: -np.log(np.where(a, p, 1 - p)).mean(-1)),
     "AUC, tied": (scored, "auc", None, "roc_auc"),
-    "average precision, tied": (scored, "average_precision", None, "average_precision"),
 }.items():
     add(name, lambda n, arguments=arguments: of_two_columns(n, *arguments))
 add("Spearman", lambda n: of_two_columns(n, amounts, "spearman", spearman), most=100_000)
+
+
+@job("average precision, tied")
+def _(n: int) -> Race:
+    """That of rapidstats does not finish at 30 rows."""
+    truth, score = scored(n)
+
+    def call() -> float:
+        levels, codes = np.unique(-score, return_inverse=True)
+        cells, width = 2 * codes + truth, 2 * len(levels)
+
+        def batch(rng: np.random.Generator, size: int) -> np.ndarray:
+            drawn = cells[rng.integers(n, size=(size, n))] + width * np.arange(size)[:, None]
+            counts = np.bincount(drawn.ravel(), minlength=size * width).reshape(size, -1, 2)
+            misses, hits = np.moveaxis(counts.cumsum(1), 2, 0)
+            return np.vecdot(counts[..., 1], hits / np.maximum(hits + misses, 1)) / hits[:, -1]
+
+        return by_numpy(n, batch)["numpy"]()
+
+    return bootstrap(n, (truth, score), "average_precision", {"numpy": call}, paired=True)
 
 
 @job("macro F1, five text classes")

@@ -26,6 +26,11 @@ from . import add, correlated, generator, job, skewed, tied, uneven_ids, words
 FOLDS = bf.KFold(5, rng=1)
 
 
+def workers(model: Any, y: np.ndarray) -> int | None:
+    """An outside model gets workers where scikit-learn gains from them."""
+    return -1 if isinstance(model, DecisionTreeRegressor) and len(y) > 1000 else None
+
+
 def least_squares() -> Ridge:
     return Ridge(1e-12, solver="cholesky")
 
@@ -148,7 +153,9 @@ def validating(
         return (loss == "error_rate") - scores
 
     def call() -> np.ndarray:
-        return bf.cross_validate(ours, X, y, cv=cv, loss=loss, **options).folds
+        return bf.cross_validate(
+            ours, X, y, cv=cv, loss=loss, n_jobs=workers(ours, y), **options
+        ).folds
 
     return Race(call, with_sklearn(peer), tolerance * np.maximum(call(), 1))
 
@@ -291,7 +298,11 @@ def searching(
             .cv_results_["mean_test_score"]
         )
 
-    return Race(lambda: bf.tune(ours, grid, X, y, cv=FOLDS).estimates, with_sklearn(search), 1e-6)
+    return Race(
+        lambda: bf.tune(ours, grid, X, y, cv=FOLDS, n_jobs=workers(ours, y)).estimates,
+        with_sklearn(search),
+        1e-6,
+    )
 
 
 add(

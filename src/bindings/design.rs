@@ -95,10 +95,27 @@ pub fn fill_labels(
 pub fn deletion_groups<'py>(
     py: Python<'py>,
     design: Design,
+    wanted: usize,
     seed: u64,
 ) -> PyResult<(NewVector<'py, u32>, Vec<usize>)> {
     let units = design.units()?;
     let (groups, bounds) =
-        Resources::SERIAL.run(py, |_| folds::deletion_groups(&units, Seed(seed)))?;
+        Resources::SERIAL.run(py, |_| folds::deletion_groups(&units, wanted, Seed(seed)))?;
     Ok((groups.into_pyarray(py), bounds))
+}
+
+/// A few resamples, each as its rows in order and the rows that it missed.
+#[pyfunction]
+pub fn bags<'py>(
+    py: Python<'py>,
+    design: Design,
+    seed: u64,
+    resources: Resources,
+) -> PyResult<Vec<(NewVector<'py, u32>, NewVector<'py, u32>)>> {
+    let units = design.units()?;
+    let bags = resources.run(py, |job| indices::bags(job, &units, Seed(seed)))?;
+    Ok(bags
+        .into_iter()
+        .map(|(rows, missed)| (rows.into_pyarray(py), missed.into_pyarray(py)))
+        .collect())
 }

@@ -118,3 +118,13 @@ pub fn complement(
     let (test, out) = (test.as_slice()?, out.as_slice_mut()?);
     resources.run(py, |job| folds::complement(job, test, out))
 }
+
+#[pyfunction]
+pub fn factorize_close<'py>(
+    py: Python<'py>,
+    keys: Vector<i64>,
+) -> PyResult<Option<(NewVector<'py, u32>, NewVector<'py, u32>)>> {
+    let keys = keys.as_slice()?;
+    let found = Resources::SERIAL.run(py, |_| labels::factorize_close(keys))?;
+    Ok(found.map(|(codes, positions)| (codes.into_pyarray(py), positions.into_pyarray(py))))
+}

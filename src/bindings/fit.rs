@@ -5,6 +5,7 @@ use super::call::Resources;
 use crate::fit::linear::{self, Candidate, Fit, Subset};
 use crate::fit::logistic::{self, Logistic};
 use crate::fit::neighbours::Neighbours;
+use crate::fit::screen::explained_shares;
 use crate::fit::{Basis, Sample, Splits, Terms, loo};
 use crate::matrix::{Frame, Rows};
 use crate::runtime::{memory, require};
@@ -256,4 +257,15 @@ pub fn predict<'py>(
         Ok(out)
     })?;
     grid(py, values, x.rows())
+}
+
+#[pyfunction]
+pub fn screen<'py>(
+    py: Python<'py>,
+    data: Data,
+    classes: usize,
+    resources: Resources,
+) -> PyResult<NewVector<'py>> {
+    let sample = data.sample()?;
+    Ok(resources.run(py, |job| explained_shares(job, &sample, classes))?.into_pyarray(py))
 }

@@ -20,23 +20,23 @@ mod _core {
     #[pymodule_export]
     use call::{cores, simd_level};
     #[pymodule_export]
-    use design::{deletion_groups, fill_labels, fill_units};
+    use design::{bags, deletion_groups, fill_labels, fill_units};
     #[pymodule_export]
     use draw::{
-        child_seed, complement, factorize, fill_indices, fold_labels, gather, group_positions,
-        hold_out,
+        child_seed, complement, factorize, factorize_close, fill_indices, fold_labels, gather,
+        group_positions, hold_out,
     };
     #[pymodule_export]
     use fit::{
         leverage, linear_fit, linear_held_out, linear_influence, logistic_fit, logistic_held_out,
-        loo_residuals, neighbours_held_out, neighbours_predict, predict,
+        loo_residuals, neighbours_held_out, neighbours_predict, predict, screen,
     };
     #[pymodule_export]
     use laws::{beta_cdf, chi_squared_quantile, normal_quantile, t_quantile};
     #[pymodule_export]
     use partial::{partial_finish, partial_frames, partial_reframe, partial_sums};
     #[pymodule_export]
-    use reduce::{bootstrap, distinct, evaluate, permute, summarize};
+    use reduce::{bootstrap, distinct, evaluate, permute, permuted_products, summarize};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals)]

@@ -36,12 +36,12 @@ pub fn partial_sums<'py>(
     resamples: usize,
     seed: u64,
     resources: Resources,
-) -> PyResult<(NewGrid<'py>, Vec<usize>)> {
+) -> PyResult<(Vec<f64>, NewGrid<'py>, Vec<usize>)> {
     let (specs, units, ids) = (specs(&leaves)?, design.units()?, optional(&ids)?);
     let frames: Vec<_> = frames.iter().map(decoded).collect();
-    let (sums, widths) = resources
+    let (observed, sums, widths) = resources
         .run(py, |job| partial::sums(job, &specs, &frames, (&units, ids), resamples, Seed(seed)))?;
-    Ok((grid(py, sums, widths.iter().sum())?, widths))
+    Ok((observed, grid(py, sums, resamples)?, widths))
 }
 
 #[pyfunction]

@@ -7,7 +7,7 @@ use crate::draw::Seed;
 use crate::draw::relabel::Relabelling;
 use crate::reduce::bootstrap::{Deletions, Outcome, Problem, run_all};
 use crate::reduce::cells::Columns;
-use crate::reduce::permutation::null_distribution;
+use crate::reduce::permutation::{null_distribution, products};
 use crate::reduce::{Segments, Spec, Summary};
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -24,15 +24,26 @@ pub fn specs<'a>(leaves: &'a [Leaf]) -> PyResult<Vec<Spec<'a>>> {
     leaves.iter().map(spec).collect()
 }
 
-/// The leaves, design, scheme, seed, pairs to studentize, and how much of a jackknife is wanted.
+/// The leaves, design, scheme, seed, pairs to studentize, and the deletions of a jackknife:
+/// none, 0 for every unit, or a number of groups.
 #[derive(FromPyObject)]
-pub struct Request<'py>(Vec<Leaf<'py>>, Design<'py>, SchemeSpec<'py>, u64, Vec<(usize, usize)>, u8);
+pub struct Request<'py>(
+    Vec<Leaf<'py>>,
+    Design<'py>,
+    SchemeSpec<'py>,
+    u64,
+    Vec<(usize, usize)>,
+    Option<usize>,
+);
 
 impl Request<'_> {
     fn problem(&self, resamples: usize) -> PyResult<Problem<'_>> {
         let Self(leaves, design, scheme, seed, pairs, jackknife) = self;
-        let jackknife = [Deletions::None, Deletions::Enough, Deletions::EveryUnit]
-            [usize::from(*jackknife).min(2)];
+        let jackknife = match *jackknife {
+            None => Deletions::None,
+            Some(0) => Deletions::EveryUnit,
+            Some(groups) => Deletions::Enough(groups),
+        };
         Ok(Problem {
             specs: specs(leaves)?,
             units: design.units()?,
@@ -47,7 +58,7 @@ impl Request<'_> {
 
 /// The values, their frequencies if they have any, and the bounds of the strata.
 type JackknifeArrays<'py> = (NewGrid<'py>, Option<Vec<f64>>, Vec<usize>);
-type OutcomeArrays<'py> = (NewGrid<'py>, NewGrid<'py>, Option<JackknifeArrays<'py>>);
+type OutcomeArrays<'py> = (NewGrid<'py>, NewVector<'py>, Option<JackknifeArrays<'py>>);
 
 #[pyfunction]
 pub fn bootstrap<'py>(
@@ -65,7 +76,7 @@ pub fn bootstrap<'py>(
                 PyResult::Ok((grid(py, own.values, own.outputs)?, own.frequencies, own.bounds))
             })
             .transpose()?;
-        Ok((grid(py, estimate, width)?, grid(py, replicates, width)?, jackknife))
+        Ok((grid(py, estimate, width)?, replicates.into_pyarray(py), jackknife))
     };
     resources.run(py, |job| run_all(job, &problems))?.into_iter().map(arrays).collect()
 }
@@ -128,4 +139,24 @@ pub fn summarize(py: Python, values: Vector) -> PyResult<(f64, f64, f64)> {
     let values = values.as_slice()?;
     let summary = Resources::SERIAL.run(py, |_| Ok(Summary::of(values)))?;
     Ok((summary.mean, summary.norm, summary.asymmetry))
+}
+
+#[pyfunction]
+#[expect(clippy::too_many_arguments)]
+pub fn permuted_products<'py>(
+    py: Python<'py>,
+    x: Vector,
+    y: Vector,
+    design: Design,
+    labels: Vector<u32>,
+    resamples: usize,
+    seed: u64,
+    resources: Resources,
+) -> PyResult<NewVector<'py>> {
+    let (x, y, units, labels) = (x.as_slice()?, y.as_slice()?, design.units()?, labels.as_slice()?);
+    let values = resources.run(py, |job| {
+        let relabelling = Relabelling::new(&units, labels, resamples, Seed(seed))?;
+        products(job, (x, y), &relabelling, relabelling.exact_count().unwrap_or(resamples))
+    })?;
+    Ok(values.into_pyarray(py))
 }

@@ -69,7 +69,7 @@ pub struct Observed<'a> {
 
 impl<'a> Observed<'a> {
     pub fn new(units: &Units<'a>) -> Result<Self> {
-        let mut tiles = Tile::cut(units, 4096)?;
+        let mut tiles = Tile::cut_and_join(units, 4096, 256)?;
         tiles.iter_mut().for_each(|tile| tile.knifed = false);
         Ok(Self { tiles, frequencies: units.frequencies() })
     }

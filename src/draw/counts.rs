@@ -20,7 +20,7 @@ use std::ops::Range;
 /// The most units in a tile.
 const TILE: usize = 16_384;
 /// Below this many units, uniform draws alone are quicker.
-const POISSON_FROM: usize = 24;
+const POISSON_FROM: usize = 40;
 
 /// The number of units drawn from, and whether the number of draws varies.
 fn kind(tile: &Tile) -> (usize, bool) {
@@ -41,13 +41,13 @@ pub(super) fn binomial(scalar: &mut Scalar, trials: usize, part: usize, whole: u
 
 impl Counts {
     pub fn new(units: &Units, seed: Seed) -> Result<Self> {
-        let tiles = Tile::cut(units, TILE)?;
+        let tiles = Tile::cut_and_join(units, TILE, POISSON_FROM)?;
         let mut laws = BTreeMap::new();
-        for (len, varies) in tiles.iter().map(kind) {
+        for (len, varies) in tiles.iter().filter(|tile| tile.run.is_empty()).map(kind) {
             // The margin, in standard deviations, weighs fresh starts against uniform draws. A
             // short last tile of a long stratum may get far fewer draws than it has units.
             let margin = match (len, varies) {
-                (..POISSON_FROM, _) | (..1024, true) => continue,
+                (..1024, true) => continue,
                 (_, true) => 2.8,
                 (..512, _) => 1.0,
                 (..4096, _) => 1.5,
@@ -84,6 +84,10 @@ impl Draw for Counts {
         vectorized!(simd => for block in pieces(replicates, self.block) {
             let seed = self.seed.child(block.start as u64).child(index as u64);
             let columns = block.start - first..block.start - first + self.block;
+            if !tile.run.is_empty() {
+                draw_run(&mut Stream::new(simd, seed), tile, columns, (out, first_row));
+                continue;
+            }
             let mut sampler = Sampler::new(simd, seed, tile, law, self.block);
             // Each step for the whole block, so that one replicate's wait hides behind the next's
             // work. A block is always drawn whole, to keep replicates independent of their number.
@@ -98,6 +102,44 @@ impl Draw for Counts {
                 sampler.finish(missing, &mut out.whole_mut(column)[first_row..]);
             }
         });
+    }
+}
+
+/// Small strata by uniform draws alone, each stratum for the whole block at once.
+#[inline(always)]
+fn draw_run<S: Simd>(
+    stream: &mut Stream<S>,
+    tile: &Tile,
+    columns: Range<usize>,
+    (out, first_row): (&mut Panel<u8>, usize),
+) {
+    let (block, stride) = (columns.len(), out.stride());
+    for column in columns.clone() {
+        out.whole_mut(column)[first_row..][..tile.units.len().next_multiple_of(64)]
+            .as_chunks_mut()
+            .0
+            .fill([0; 64]);
+    }
+    let counts = &mut out.storage_mut(columns.start)[first_row..];
+    let (mut draws, mut left_out) = ([[0; 16]; POISSON_FROM], [[u32::MAX; 16]]);
+    // Lane after lane, the draws go to one replicate after another.
+    let of_lanes: [u32; 16] = std::array::from_fn(|lane| ((lane & (block - 1)) * stride) as u32);
+    for stratum in tile.run.windows(2) {
+        let (start, len) = ((stratum[0] - tile.units.start) as u32, stratum[1] - stratum[0]);
+        if tile.knifed {
+            stream.uniform(len as u32, &mut left_out);
+            left_out[0] = std::array::from_fn(|lane| left_out[0][lane & (block - 1)]);
+        }
+        let draws = &mut draws[..(len * block).div_ceil(16)];
+        stream.uniform(len as u32 - u32::from(tile.knifed), draws);
+        for units in draws.iter_mut() {
+            for lane in 0..16 {
+                units[lane] += u32::from(units[lane] >= left_out[0][lane]) + of_lanes[lane] + start;
+            }
+        }
+        for &position in &draws.as_flattened()[..len * block] {
+            counts[position as usize] += 1;
+        }
     }
 }
 

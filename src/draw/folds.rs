@@ -170,8 +170,8 @@ fn grouped_folds(
 pub const EXACT_JACKKNIFE: usize = 2000;
 
 /// Each unit's group, with the bounds of the groups' strata. A large design is dealt at random into
-/// about a thousand groups, at least two to a stratum; in a small one each unit is its own.
-pub fn deletion_groups(units: &Units, seed: Seed) -> Result<(Vec<u32>, Vec<usize>)> {
+/// about `wanted` groups, at least two to a stratum; in a small one each unit is its own.
+pub fn deletion_groups(units: &Units, wanted: usize, seed: Seed) -> Result<(Vec<u32>, Vec<usize>)> {
     let (mut groups, mut bounds) =
         (memory::collect(0..units.count() as u32)?, memory::with_capacity(units.bounds().len())?);
     let mut scalar = seed.scalar();
@@ -180,7 +180,7 @@ pub fn deletion_groups(units: &Units, seed: Seed) -> Result<(Vec<u32>, Vec<usize
         let (first, own) = (bounds[bounds.len() - 1], &mut groups[stratum]);
         let mut count = own.len();
         if units.count() > EXACT_JACKKNIFE {
-            count = (own.len() * (EXACT_JACKKNIFE / 2) / units.count()).max(2).min(count);
+            count = (own.len() * wanted.min(EXACT_JACKKNIFE) / units.count()).max(2).min(count);
             own.iter_mut()
                 .zip((first..first + count).cycle())
                 .for_each(|(slot, group)| *slot = group as u32);

@@ -1,5 +1,6 @@
 //! Numbering the distinct values of a column, and listing where each occurs.
 
+use crate::runtime::simd::vectorized;
 use crate::runtime::{Error, Job, Result, memory, require};
 use foldhash::HashMap;
 
@@ -39,4 +40,30 @@ pub fn group_positions(codes: &[u32], levels: usize) -> Result<(Vec<u32>, Vec<us
         next[code as usize] += 1;
     }
     Ok((positions, bounds))
+}
+
+/// Each key's number in rising order, and a position of each, if the keys lie close together.
+pub fn factorize_close(keys: &[i64]) -> Result<Option<(Vec<u32>, Vec<u32>)>> {
+    let (least, most) = vectorized!(
+        keys.iter()
+            .fold((i64::MAX, i64::MIN), |(least, most), &key| (least.min(key), most.max(key)))
+    );
+    if keys.is_empty()
+        || most.abs_diff(least) >= keys.len() as u64
+        || keys.len() > u32::MAX as usize
+    {
+        return Ok(None);
+    }
+    // The keys are read once more, into a private copy, and only that is used for positions.
+    let last = most.abs_diff(least) as u32;
+    let mut codes =
+        memory::collect(keys.iter().map(|key| (key.wrapping_sub(least) as u32).min(last)))?;
+    let mut slots: Vec<u32> = memory::zeros(last as usize + 1)?;
+    codes.iter().zip(1..).for_each(|(&code, after)| slots[code as usize] = after);
+    let positions = memory::collect(slots.iter().filter_map(|after| after.checked_sub(1)))?;
+    if positions.len() < slots.len() {
+        slots.iter_mut().filter(|slot| **slot > 0).zip(0..).for_each(|(slot, code)| *slot = code);
+        codes.iter_mut().for_each(|code| *code = slots[*code as usize]);
+    }
+    Ok(Some((codes, positions)))
 }

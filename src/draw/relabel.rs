@@ -74,6 +74,32 @@ impl Relabelling {
         }
     }
 
+    /// Each label's value, in the order that [`Relabelling::deal`] starts from.
+    pub fn in_place_of_labels(&self, values: &[f64]) -> Result<Vec<f64>> {
+        require!(
+            self.sorted.iter().all(|&label| (label as usize) < values.len()),
+            "a label is out of range"
+        );
+        memory::collect(self.sorted.iter().map(|&label| values[label as usize]))
+    }
+
+    /// One replicate's labels, or values that stand for them: `sorted` is `convert` of the labels.
+    pub fn deal<T: Copy>(
+        &self,
+        replicate: usize,
+        (sorted, convert): (&[T], impl Fn(u32) -> T),
+        out: &mut [T],
+    ) {
+        if let Some(counts) = &self.listed {
+            let mut labels = self.sorted.clone();
+            self.write_listed(counts, replicate as u64, &mut labels);
+            return out.iter_mut().zip(labels).for_each(|(slot, label)| *slot = convert(label));
+        }
+        let mut scalar = self.seed.child(replicate as u64).scalar();
+        out.copy_from_slice(sorted);
+        self.strata.iter().for_each(|stratum| shuffle(&mut scalar, &mut out[stratum.clone()]));
+    }
+
     /// Fills `out` with the labels of one replicate after another, from `first` on.
     pub fn write_labels(&self, job: &Job, first: usize, out: &mut [u32]) -> Result<()> {
         let units = self.sorted.len();
@@ -81,15 +107,7 @@ impl Relabelling {
         let per_task = units * (1 + (1 << 14) / units);
         job.for_each(2 * out.len(), out.chunks_mut(per_task).enumerate(), |(task, out)| {
             for (replicate, out) in (first + task * per_task / units..).zip(out.chunks_mut(units)) {
-                if let Some(counts) = &self.listed {
-                    self.write_listed(counts, replicate as u64, out);
-                    continue;
-                }
-                let mut scalar = self.seed.child(replicate as u64).scalar();
-                out.copy_from_slice(&self.sorted);
-                self.strata
-                    .iter()
-                    .for_each(|stratum| shuffle(&mut scalar, &mut out[stratum.clone()]));
+                self.deal(replicate, (&self.sorted, |label| label), out);
             }
             Ok(())
         })

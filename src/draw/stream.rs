@@ -121,11 +121,20 @@ pub fn below(scalar: &mut Scalar, bound: u32) -> u32 {
     }
 }
 
-/// Fisher and Yates's shuffle.
+/// Fisher and Yates's shuffle, with two swaps from each 64 bits (Brackett-Rozinsky and Lemire, 2025).
 pub fn shuffle<T>(scalar: &mut Scalar, items: &mut [T]) {
-    for last in (1..items.len()).rev() {
-        items.swap(last, below(scalar, last as u32 + 1) as usize);
+    let (mut own, mut len) = (scalar.clone(), items.len());
+    while len > 1 {
+        let first = u128::from(own.random::<u64>()) * len as u128;
+        let (second, pairs) =
+            (u128::from(first as u64) * (len - 1) as u128, len as u64 * (len as u64 - 1));
+        if second as u64 >= pairs || second as u64 >= pairs.wrapping_neg() % pairs {
+            items.swap(len - 1, (first >> 64) as usize);
+            items.swap(len - 2, (second >> 64) as usize);
+            len -= 2;
+        }
     }
+    *scalar = own;
 }
 
 #[cfg(test)]

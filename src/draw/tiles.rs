@@ -6,24 +6,60 @@ use crate::matrix::{Panel, Weight, pieces};
 use crate::runtime::{Result, memory};
 use std::ops::Range;
 
-/// Part of one stratum.
+/// The most units in a run of small strata.
+const RUN: usize = 1024;
+
+/// Part of one stratum, or a run of small strata.
 pub struct Tile {
     pub units: Range<usize>,
     pub stratum: Range<usize>,
     /// The total weight of the stratum.
     pub size: f64,
     pub knifed: bool,
+    /// For a run, the bounds of its strata, which `stratum` spans.
+    pub run: Vec<usize>,
 }
 
 impl Tile {
     /// Cuts each stratum into nearly equal tiles of at most `longest` units.
     pub fn cut(units: &Units, longest: usize) -> Result<Vec<Self>> {
-        let mut tiles = memory::with_capacity(units.strata().len() + units.count() / longest)?;
+        Self::cut_and_join(units, longest, 0)
+    }
+
+    /// The same, but neighbouring strata of fewer than `small` units make runs.
+    pub fn cut_and_join(units: &Units, longest: usize, small: usize) -> Result<Vec<Self>> {
+        let large = units.strata().filter(|stratum| stratum.len() >= small).count();
+        let mut tiles: Vec<Self> =
+            memory::with_capacity(2 * large + units.count() / longest.min(RUN / 2) + 1)?;
         for stratum in units.strata() {
             let (size, count) = (units.size(stratum.clone()), stratum.len().div_ceil(longest));
             let knifed = units.is_knifed(size as usize);
-            let own = pieces(stratum.clone(), stratum.len().div_ceil(count).next_multiple_of(64));
-            tiles.extend(own.map(|units| Self { units, stratum: stratum.clone(), size, knifed }));
+            match tiles.last_mut() {
+                _ if stratum.len() >= small => {
+                    let own =
+                        pieces(stratum.clone(), stratum.len().div_ceil(count).next_multiple_of(64));
+                    tiles.extend(own.map(|units| Self {
+                        units,
+                        stratum: stratum.clone(),
+                        size,
+                        knifed,
+                        run: Vec::new(),
+                    }));
+                }
+                Some(last)
+                    if !last.run.is_empty()
+                        && last.knifed == knifed
+                        && stratum.end - last.units.start <= RUN =>
+                {
+                    (last.units.end, last.stratum.end) = (stratum.end, stratum.end);
+                    last.size += size;
+                    last.run.push(stratum.end);
+                }
+                _ => {
+                    let run = vec![stratum.start, stratum.end];
+                    tiles.push(Self { units: stratum.clone(), stratum, size, knifed, run });
+                }
+            }
         }
         Ok(tiles)
     }

@@ -2,6 +2,7 @@
 //! every degree, ridge value and stepwise size.
 
 use super::basis::{Basis, Sample};
+use super::dual::Dual;
 use super::factor::Factor;
 use super::gram::Downdates;
 use super::solve::Family;
@@ -134,13 +135,24 @@ pub fn held_out(
 ) -> Result<Vec<f64>> {
     let terms = terms_for(sample, candidates)?;
     let downdates = Downdates::of(job, &terms, sample, splits)?;
+    let dual = Dual::of(job, &terms, sample, candidates)?;
     let per_split =
         sample.y.len() * terms.len() / 4 + (3000 + terms.len().pow(2)) * candidates.len();
     splits.predictions(
         job,
         (candidates.len(), per_split.saturating_mul(splits.count())),
-        |split, out| {
+        |split, mut out| {
             let test = splits.test(split);
+            if let Some(dual) = &dual {
+                let (train, mut is_accurate) = (splits.train(split)?, true);
+                for (candidate, out) in candidates.iter().zip(&mut out) {
+                    is_accurate = is_accurate
+                        && dual.predict(job, sample, (&train, test), candidate.ridge, out)?;
+                }
+                if is_accurate {
+                    return Ok(());
+                }
+            }
             let factor = match downdates
                 .as_ref()
                 .map(|downdates| downdates.factor(job, sample, splits, split))

@@ -1,12 +1,19 @@
 //! Nearest-neighbour predictions. One search serves every number of neighbours.
 
 use super::basis::Sample;
+use super::nearest::Nearest;
+use super::sieve::Sieve;
 use super::splits::Splits;
-use super::tree::{Nearest, Tree};
+use super::tree::Tree;
 use crate::matrix::{Matrix, Rows, carve, pieces};
 use crate::runtime::{Job, Result, memory, require};
 
 const BATCH: usize = 64;
+
+enum Search<'a> {
+    Tree(Tree),
+    Sieve(Sieve<'a>),
+}
 
 pub struct Neighbours<'a> {
     pub sample: Sample<'a>,
@@ -38,7 +45,10 @@ impl Neighbours<'_> {
             x.columns() == self.sample.x.columns(),
             "X does not have the columns that the model was fitted to"
         );
-        let tree = Tree::new(job, &self.sample.x, train, test.len())?;
+        let search = match Tree::suits(train.len(), x.columns(), test.len()) {
+            true => Search::Tree(Tree::new(job, &self.sample.x, train)?),
+            false => Search::Sieve(Sieve::new(self.sample.x, train)?),
+        };
         let mut by_size: Vec<usize> = (0..self.ks.len()).collect();
         by_size.sort_by_key(|&index| self.ks[index]);
 
@@ -62,7 +72,10 @@ impl Neighbours<'_> {
                         .for_each(|(column, slot)| *slot = x.get(row, column));
                     query.excluded = skips_itself.then_some(row as u32);
                 }
-                tree.search(job, queries)?;
+                match &search {
+                    Search::Tree(tree) => tree.search(queries),
+                    Search::Sieve(sieve) => sieve.search(job, queries)?,
+                }
                 for (position, query) in queries.iter().enumerate() {
                     let (mut responses, mut counted) =
                         (query.rows().map(|row| self.sample.y[row]), 0);

@@ -1,9 +1,7 @@
 //! Exact nearest neighbours: a k-d tree whose leaves are searched a vector at a time.
-//!
-//! With many columns no branch can be ruled out, so the leaves are simply scanned, each for a whole
-//! batch of queries while it is in the cache.
 
-use crate::matrix::{Matrix, Rows, power_of_two_above};
+use super::nearest::{Nearest, unit_for};
+use crate::matrix::{Matrix, Rows};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};
 use fearless_simd::{f64x8, prelude::*};
@@ -11,52 +9,6 @@ use fearless_simd::{f64x8, prelude::*};
 const LEAF: usize = 64;
 /// Beyond this many columns the tree costs more than it saves.
 const MOST_COLUMNS: usize = 14;
-
-/// The nearest rows so far, by squared distance and then by row.
-pub struct Nearest {
-    found: Vec<u128>,
-    wanted: usize,
-    /// A row that is not to be found.
-    pub excluded: Option<u32>,
-    pub point: Vec<f64>,
-    radius: f64,
-}
-
-impl Nearest {
-    pub fn new(wanted: usize, columns: usize) -> Result<Self> {
-        Ok(Self {
-            found: memory::with_capacity(wanted + 1)?,
-            wanted,
-            excluded: None,
-            point: memory::zeros(columns)?,
-            radius: 0.0,
-        })
-    }
-
-    pub fn rows(&self) -> impl Iterator<Item = usize> {
-        self.found.iter().map(|&key| key as u32 as usize)
-    }
-
-    #[inline(always)]
-    fn offer(&mut self, distance: f64, row: u32) {
-        // The bits of a non-negative float sort as it does.
-        let key = u128::from(distance.to_bits()) << 64 | u128::from(row);
-        if distance > self.radius || self.excluded == Some(row) {
-            return;
-        }
-        let mut position = self.found.len();
-        self.found.push(key);
-        while position > 0 && self.found[position - 1] > key {
-            self.found[position] = self.found[position - 1];
-            position -= 1;
-        }
-        self.found[position] = key;
-        if self.found.len() >= self.wanted {
-            self.found.truncate(self.wanted);
-            self.radius = f64::from_bits((self.found[self.wanted - 1] >> 64) as u64);
-        }
-    }
-}
 
 pub struct Tree {
     columns: usize,
@@ -66,28 +18,26 @@ pub struct Tree {
     rows: Vec<u32>,
     /// Each leaf's columns in turn; NaN past the last row.
     values: Vec<[f64; LEAF]>,
-    /// The column and value of the cut before each leaf but the first; empty if there are no cuts.
+    /// The column and value of the cut before each leaf but the first.
     cuts: Vec<(usize, f64)>,
 }
 
 impl Tree {
-    pub fn new(job: &Job, x: &Matrix, rows: Rows, queries: usize) -> Result<Self> {
+    /// Whether a tree would rule out enough of the rows to beat a look at all of them.
+    pub fn suits(rows: usize, columns: usize, queries: usize) -> bool {
+        columns <= MOST_COLUMNS && queries > 32 && rows >> columns >= 64
+    }
+
+    pub fn new(job: &Job, x: &Matrix, rows: Rows) -> Result<Self> {
         let (columns, leaves) = (x.columns(), rows.len().div_ceil(LEAF));
-        let glance = rows
-            .iter()
-            .step_by(rows.len() / 64 + 1)
-            .flat_map(|row| (0..columns).map(move |j| x.get(row, j).abs()));
         let mut tree = Self {
             columns,
-            unit: 1.0 / power_of_two_above(glance.fold(0.0, f64::max)),
+            unit: unit_for(x, rows),
             rows: memory::collect(rows.iter().map(|row| row as u32))?,
             values: memory::zero_grid(leaves, columns)?,
-            cuts: Vec::new(),
+            cuts: memory::zeros(leaves)?,
         };
-        if columns <= MOST_COLUMNS && queries > 32 {
-            tree.cuts = memory::zeros(leaves)?;
-            tree.cut(job, x, (0, leaves), &mut memory::with_capacity(rows.len())?)?;
-        }
+        tree.cut(job, x, (0, leaves), &mut memory::with_capacity(rows.len())?)?;
         for (rows, leaf) in tree.rows.chunks(LEAF).zip(tree.values.chunks_mut(columns)) {
             leaf.fill([f64::NAN; LEAF]);
             for (lane, &row) in rows.iter().enumerate() {
@@ -133,28 +83,12 @@ impl Tree {
     }
 
     /// Finds the neighbours of each query's `point`, which it rescales.
-    pub fn search(&self, job: &Job, queries: &mut [Nearest]) -> Result<()> {
-        for query in queries.iter_mut() {
-            query.found.clear();
-            query.radius = f64::INFINITY;
-            query.point.iter_mut().for_each(|value| *value *= self.unit);
-        }
-        if !self.cuts.is_empty() {
-            let mut pending = Vec::new();
-            vectorized!(simd => for query in queries.iter_mut() {
-                self.descend(simd, query, &mut pending);
-            });
-            return Ok(());
-        }
-        for leaf in 0..self.rows.len().div_ceil(LEAF) {
-            if leaf % 64 == 63 {
-                job.check()?;
-            }
-            vectorized!(simd => for query in queries.iter_mut() {
-                self.scan(simd, leaf, query);
-            });
-        }
-        Ok(())
+    pub fn search(&self, queries: &mut [Nearest]) {
+        let mut pending = Vec::new();
+        vectorized!(simd => for query in queries.iter_mut() {
+            query.start(self.unit);
+            self.descend(simd, query, &mut pending);
+        });
     }
 
     /// The nearer side first. A farther side waits with the query's squared gap to its box in each

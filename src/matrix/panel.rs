@@ -73,6 +73,18 @@ impl<T: Zeroable + Copy> Panel<T> {
         &mut self.whole_mut(column)[..rows]
     }
 
+    /// The distance from one column to the next.
+    #[inline(always)]
+    pub fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// Everything from the start of a column on.
+    #[inline(always)]
+    pub fn storage_mut(&mut self, first: usize) -> &mut [T] {
+        &mut self.storage[self.start + first * self.stride..]
+    }
+
     /// The columns from `first` on.
     #[inline(always)]
     pub fn columns_mut(&mut self, first: usize) -> impl Iterator<Item = &mut [T]> {

@@ -1,7 +1,7 @@
 //! A whole compiled bootstrap: the estimate, the replicates and the jackknife, by the quickest
 //! route that serves all of its statistics.
 
-use super::cells::Columns;
+use super::cells::{Columns, FEW};
 use super::features::Features;
 use super::jackknife::Jackknife;
 use super::order_statistics;
@@ -13,9 +13,9 @@ use crate::draw::weights::{Law, RealWeights};
 use crate::draw::{Counts, Multinomial, Seed, Units};
 use crate::runtime::{Job, Result, memory};
 
-/// A binomial draw costs as much as this many rows' counts.
-const ROWS_PER_CELL: usize = 400;
-const MOST_CELLS: usize = 1024;
+/// A binomial draw costs as much as this many rows' counts, for sums and for ranks.
+const ROWS_PER_CELL: [usize; 2] = [400, 50];
+const MOST_CELLS: usize = 4096;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Scheme<'a> {
@@ -40,14 +40,14 @@ pub struct Problem<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Deletions {
     None,
-    /// Enough to tell the acceleration of BCa: groups of units, or one of each kind.
-    Enough,
+    /// Enough to tell the acceleration of BCa: this many groups of units, or one of each kind.
+    Enough(usize),
     EveryUnit,
 }
 
 pub struct Outcome {
     pub estimate: Vec<f64>,
-    /// Rows like `estimate`; none if that is undefined.
+    /// For each value of `estimate` in turn, all its replicates; none if that is undefined.
     pub replicates: Vec<f64>,
     pub jackknife: Option<Jackknife>,
 }
@@ -110,7 +110,10 @@ impl Problem<'_> {
     /// If the rows are of few kinds: one of each, their frequencies, and the bounds of the strata.
     #[expect(clippy::type_complexity)]
     fn distinct_rows(&self, job: &Job) -> Result<Option<(Vec<usize>, Vec<f64>, Vec<usize>)>> {
-        let (units, most) = (&self.units, (self.units.rows() / ROWS_PER_CELL).min(MOST_CELLS));
+        let (units, walks_rows) = (&self.units, self.specs.iter().any(Spec::walks_rows));
+        // Telling many kinds apart takes a hash of every row, which few resamples do not repay.
+        let repaid = if walks_rows || self.resamples >= 200 { MOST_CELLS } else { FEW };
+        let most = (units.rows() / ROWS_PER_CELL[usize::from(walks_rows)]).min(repaid);
         let is_drawn_plainly = matches!(self.scheme, Scheme::Units)
             && units.clusters().is_none()
             && !units.strata().any(|stratum| units.is_knifed(stratum.len()));
@@ -165,7 +168,7 @@ impl Problem<'_> {
             }?;
             let jackknife = match self.jackknife {
                 Deletions::None => None,
-                Deletions::Enough => Some(reducer.jackknife_or_groups(job, seed)?),
+                Deletions::Enough(groups) => Some(reducer.jackknife_or_groups(job, groups, seed)?),
                 Deletions::EveryUnit => Some(reducer.jackknife(job)?),
             };
             Ok(Outcome { estimate, replicates: out, jackknife })

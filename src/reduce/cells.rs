@@ -10,7 +10,7 @@ use std::ops::Range;
 pub type Cell = (usize, usize);
 
 /// Up to this many cells, comparing every row with each is quicker than hashing it.
-const FEW: usize = 8;
+pub const FEW: usize = 8;
 const STEP: usize = 1024;
 
 pub struct Columns<'a> {

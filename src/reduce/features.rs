@@ -23,12 +23,16 @@ pub struct Part<'a> {
 }
 
 impl Part<'_> {
-    /// The statistic but for a constant, without which small differences keep their digits. `sums`
-    /// are this part's own, and `total` is the weight of all the units.
-    #[inline]
-    pub fn finish_unshifted(&self, total: f64, sums: &[f64], out: &mut [f64]) {
-        let n = if self.counted { sums[sums.len() - 1] } else { total };
-        self.summed.formula.finish_roughly(n, sums, &self.unshifted, out);
+    /// The statistic of each row but for a constant, without which small differences keep their
+    /// digits. `total` is the weight of all the units.
+    pub fn finish_unshifted(&self, total: f64, (sums, width): (&[f64], usize), out: &mut [f64]) {
+        let (formula, n) = (&self.summed.formula, (!self.counted).then_some(total));
+        formula.for_slopes().unwrap_or(formula.as_ref()).finish_rows(
+            n,
+            (sums, width, self.columns.clone()),
+            &self.unshifted,
+            (out, self.outputs.len(), 0),
+        );
     }
 }
 

@@ -67,14 +67,14 @@ impl Reducer<'_> {
     }
 
     /// Deletes groups of units where deleting each would take a pass over the rows for every one.
-    pub fn jackknife_or_groups(&self, job: &Job, seed: Seed) -> Result<Jackknife> {
+    pub fn jackknife_or_groups(&self, job: &Job, groups: usize, seed: Seed) -> Result<Jackknife> {
         let is_quick = self.statistics.all.iter().all(|(statistic, _)| {
             matches!(statistic, Statistic::Sums(_)) || self.quantile(statistic).is_some()
         });
-        if is_quick || self.units.count() <= EXACT_JACKKNIFE {
+        if is_quick || self.units.frequencies().is_some() || self.units.count() <= EXACT_JACKKNIFE {
             return self.jackknife(job);
         }
-        let (of_units, bounds) = deletion_groups(self.units, seed.child(u64::MAX - 1))?;
+        let (of_units, bounds) = deletion_groups(self.units, groups, seed.child(u64::MAX - 1))?;
         let mut of_rows = self.units.row_weights()?;
         let groups = Units::new(
             self.units.rows(),

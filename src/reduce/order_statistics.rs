@@ -5,6 +5,7 @@
 
 use super::statistics::{Quantile, Statistics};
 use crate::draw::Seed;
+use crate::matrix::{carve, pieces};
 use crate::runtime::{Job, Result};
 use rand_distr::{Distribution, Gamma};
 
@@ -43,29 +44,31 @@ pub fn replicate(job: &Job, quantiles: &[&Quantile], seed: Seed, out: &mut [f64]
         })
         .collect();
 
+    let (count, nanoseconds) = (out.len() / quantiles.len(), out.len() * 30);
+    let tasks = carve(out.chunks_mut(count.max(1)).collect(), pieces(0..count, PER_STREAM))?;
     job.for_each(
-        out.len() * 30,
-        out.chunks_mut(PER_STREAM * quantiles.len()).enumerate(),
-        |(stream, out)| {
+        nanoseconds,
+        tasks.into_iter().enumerate(),
+        |(stream, (replicates, mut columns))| {
             let (mut scalar, mut positions) =
                 (seed.child(stream as u64).scalar(), vec![0.0; gaps.len()]);
-            for values in out.chunks_mut(quantiles.len()) {
+            for replicate in 0..replicates.len() {
                 let mut total = 0.0;
                 for (position, gap) in positions.iter_mut().zip(&gaps) {
                     total += gap.sample(&mut scalar);
                     *position = total;
                 }
-                for ((slot, quantile), (own, fraction)) in
-                    values.iter_mut().zip(quantiles).zip(&places)
+                for ((column, quantile), (own, fraction)) in
+                    columns.iter_mut().zip(quantiles).zip(&places)
                 {
                     let [below, above] = own.map(|place| {
                         quantile.order.values
                             [((positions[place] / total * n as f64) as usize).min(n - 1)]
                     });
-                    *slot = below + fraction * (above - below);
+                    column[replicate] = below + fraction * (above - below);
                 }
             }
-            job.advance(out.len() / quantiles.len());
+            job.advance(replicates.len());
             Ok(())
         },
     )

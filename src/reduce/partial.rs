@@ -31,8 +31,8 @@ pub fn frames(job: &Job, spec: &Spec) -> Result<Vec<Frame>> {
     Ok(summed(&mut Statistic::new(job, spec)?, None)?.frames.clone())
 }
 
-/// A row for the data, then one for each replicate, with each statistic's sums and its count of
-/// rows in turn. Also returns how many numbers each statistic has there.
+/// Each statistic's sums and its count of rows in turn: of the data, and of every replicate.
+/// Also returns how many numbers each statistic has there.
 pub fn sums(
     job: &Job,
     specs: &[Spec],
@@ -40,7 +40,7 @@ pub fn sums(
     (units, ids): (&Units, Option<&[u64]>),
     resamples: usize,
     seed: Seed,
-) -> Result<(Vec<f64>, Vec<usize>)> {
+) -> Result<(Vec<f64>, Vec<f64>, Vec<usize>)> {
     let mut statistics = Statistics::new(job, specs, units.rows())?;
     require!(frames.len() == specs.len(), "every statistic needs frames");
     for ((statistic, _), frames) in statistics.all.iter_mut().zip(frames) {
@@ -48,12 +48,14 @@ pub fn sums(
     }
     with_reducer(job, (&statistics, &[]), (units, true), |reducer| {
         let reducer = Reducer { stops_at_sums: true, ..*reducer };
-        let mut out = memory::zero_grid(resamples.saturating_add(1), reducer.outputs())?;
-        let (observed, replicates) = out.split_at_mut(reducer.outputs());
-        observed.copy_from_slice(&reducer.estimate(job)?);
+        let mut out = memory::zero_grid(resamples, reducer.outputs())?;
         job.plan(resamples);
-        reducer.replicate(job, &Independent::new(units, ids, seed)?, replicates)?;
-        Ok((out, reducer.features.parts.iter().map(|part| part.columns.len()).collect()))
+        reducer.replicate(job, &Independent::new(units, ids, seed)?, &mut out)?;
+        Ok((
+            reducer.estimate(job)?,
+            out,
+            reducer.features.parts.iter().map(|part| part.columns.len()).collect(),
+        ))
     })
 }
 

@@ -7,7 +7,7 @@ use super::features::Features;
 use super::statistics::Statistics;
 use super::studentize::{Studentizer, Workspace};
 use crate::draw::{Draw, Observed, Units};
-use crate::matrix::{Panel, add_cross_products, pieces, sum};
+use crate::matrix::{Panel, add_cross_products, carve, pieces, sum};
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
 
@@ -51,7 +51,7 @@ impl Reducer<'_> {
         self.replicate(job, &Observed::new(self.units)?, &mut out).map(|()| out)
     }
 
-    /// Fills `out` with the values of one replicate after another.
+    /// Fills `out` with the first value of every replicate, then the second, and so on.
     pub fn replicate<D: Draw>(&self, job: &Job, draw: &D, out: &mut [f64]) -> Result<()> {
         let (outputs, width) = (self.outputs(), self.studentizer.width());
         let count = out.len() / outputs;
@@ -71,16 +71,26 @@ impl Reducer<'_> {
         };
         let by_rows = if self.statistics.are_all_summed() { 0 } else { 100 + self.units.rows() };
         let per_replicate = 20 * draw.tiles().len()
+            + 3 * width
             + by_rows
             + (self.units.count() as f64 * (draw.cost() + 0.02 * width as f64)) as usize;
         let nanoseconds = count.saturating_mul(per_replicate);
-        let tasks = pieces(0..count, per_task).zip(out.chunks_mut(per_task * outputs));
-        job.for_each_with(nanoseconds, tasks, scratch, |scratch, (replicates, out)| {
+        let scratch = || Ok((scratch()?, memory::zero_grid(per_task, outputs)?));
+        let tasks =
+            carve(out.chunks_mut(count.max(1)).collect(), pieces(0..count, per_task))?.into_iter();
+        job.for_each_with(nanoseconds, tasks, scratch, |(scratch, rows), (replicates, columns)| {
+            let out = &mut rows[..replicates.len() * outputs];
             if width > 0 {
                 self.by_sums(job, draw, replicates.clone(), scratch, out)?;
             }
             if !self.stops_at_sums {
                 self.by_rows(job, draw, replicates.clone(), scratch, out)?;
+            }
+            for (output, column) in columns.into_iter().enumerate() {
+                column
+                    .iter_mut()
+                    .zip(out.chunks_exact(outputs))
+                    .for_each(|(slot, row)| *slot = row[output]);
             }
             job.advance(replicates.len());
             Ok(())
@@ -98,6 +108,7 @@ impl Reducer<'_> {
         let Scratch { weights, features, left, sums: [of_stratum, totals], workspace, .. } =
             scratch;
         let width = features.columns();
+        let is_studentized = width > self.features.width();
         let (of_stratum, totals) =
             (&mut of_stratum[..replicates.len() * width], &mut totals[..replicates.len() * width]);
         totals.fill(0.0);
@@ -106,25 +117,36 @@ impl Reducer<'_> {
                 job.check()?;
             }
             draw.draw_tile(index, replicates.clone(), left, (weights, 0));
-            for (piece, units) in pieces(tile.units.clone(), self.features.panel_rows()).enumerate()
-            {
-                if piece % 64 == 63 {
-                    job.check()?;
+            // Only covariances need each stratum's own sums.
+            let apart = if is_studentized && !tile.run.is_empty() {
+                &tile.run[..]
+            } else {
+                &[tile.units.start, tile.units.end]
+            };
+            for part in apart.windows(2) {
+                for (piece, units) in
+                    pieces(part[0]..part[1], self.features.panel_rows()).enumerate()
+                {
+                    if piece % 64 == 63 {
+                        job.check()?;
+                    }
+                    self.features.fill(units.clone(), features);
+                    self.studentizer.add_products(features);
+                    let sums = if is_studentized { &mut *of_stratum } else { &mut *totals };
+                    add_cross_products(weights, units.start - tile.units.start, features, sums);
                 }
-                self.features.fill(units.clone(), features);
-                self.studentizer.add_products(features);
-                add_cross_products(weights, units.start - tile.units.start, features, of_stratum);
-            }
-            if tile.units.end == tile.stratum.end {
-                if width > self.features.width() {
-                    of_stratum
-                        .chunks_mut(width)
-                        .for_each(|sums| self.studentizer.close_stratum(tile, sums));
+                if is_studentized && tile.units.end == tile.stratum.end {
+                    let size = if tile.run.is_empty() {
+                        tile.size
+                    } else {
+                        self.units.size(part[0]..part[1])
+                    };
+                    self.studentizer.close_stratum((size, tile.knifed), of_stratum);
+                    totals
+                        .iter_mut()
+                        .zip(&mut *of_stratum)
+                        .for_each(|(total, own)| *total += std::mem::take(own));
                 }
-                totals
-                    .iter_mut()
-                    .zip(&mut *of_stratum)
-                    .for_each(|(total, own)| *total += std::mem::take(own));
             }
         }
         if self.stops_at_sums {
@@ -133,16 +155,12 @@ impl Reducer<'_> {
         }
         let total = self.units.size(0..self.units.count());
         self.features.finish(total, (totals, width), (out, self.outputs()));
-        if width > self.features.width() {
-            for (sums, row) in totals.chunks(width).zip(out.chunks_mut(self.outputs())) {
-                self.studentizer.finish(
-                    total,
-                    sums,
-                    workspace,
-                    &mut row[self.statistics.outputs()..],
-                );
-            }
-        }
+        self.studentizer.finish(
+            total,
+            totals,
+            workspace,
+            (out, self.outputs(), self.statistics.outputs()),
+        );
         Ok(())
     }
 

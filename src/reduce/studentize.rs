@@ -5,7 +5,6 @@
 //! same pass as they are.
 
 use super::features::{Features, Part};
-use crate::draw::Tile;
 use crate::matrix::{Frame, Panel, largest, pieces};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Result, require};
@@ -22,7 +21,7 @@ pub struct Studentizer<'a> {
     pairs: Vec<(&'a Part<'a>, &'a Part<'a>, Vec<usize>)>,
 }
 
-/// Room for one part's sums, two of its results, and two gradients.
+/// Room for three numbers of each replicate, and two gradients.
 #[derive(Default)]
 pub struct Workspace([Vec<f64>; 5]);
 
@@ -90,81 +89,111 @@ impl<'a> Studentizer<'a> {
         });
     }
 
-    /// Turns one stratum's sums of products into its unbiased share of the covariance of the sums.
-    #[inline]
-    pub fn close_stratum(&self, tile: &Tile, sums: &mut [f64]) {
-        let (n, (sums, products)) = (tile.size, sums.split_at_mut(self.features.width()));
-        let standard = |i: usize| self.frames[i].standard(sums[i] / n);
-        let correction = n / (n - 1.0 - f64::from(tile.knifed));
-        for (product, &(i, j)) in products.iter_mut().zip(&self.products) {
-            *product = correction * (*product - n * standard(i) * standard(j));
-        }
-    }
-
-    /// Output by output, the slope along each framed sum, by a forward difference.
-    #[inline]
-    fn gradient(
-        &self,
-        part: &Part,
-        total: f64,
-        sums: &[f64],
-        [own, at_rest, moved]: [&mut Vec<f64>; 3],
-        out: &mut Vec<f64>,
-    ) {
-        let (features, outputs) = (part.columns.len(), part.outputs.len());
-        own.clear();
-        own.extend(sums[part.columns.clone()].iter().copied());
-        at_rest.resize(outputs, 0.0);
-        moved.resize(outputs, 0.0);
-        out.resize(outputs * features, 0.0);
-        part.finish_unshifted(total, own, at_rest);
-        for (feature, frame) in self.frames[part.columns.clone()].iter().enumerate() {
-            let before = own[feature];
-            own[feature] += 1e-8 * (before.abs() + frame.scale);
-            part.finish_unshifted(total, own, moved);
-            let per_unit = frame.scale / (std::mem::replace(&mut own[feature], before) - before);
-            for output in 0..outputs {
-                out[output * features + feature] = (moved[output] - at_rest[output]) * per_unit;
+    /// Turns one stratum's sums of products, in each row, into its unbiased share of the covariance
+    /// of the sums.
+    pub fn close_stratum(&self, (n, is_knifed): (f64, bool), rows: &mut [f64]) {
+        let (correction, share) = (n / (n - 1.0 - f64::from(is_knifed)), 1.0 / n);
+        for (product, &(i, j)) in (self.features.width()..).zip(&self.products) {
+            let (of_i, of_j) = (self.frames[i], self.frames[j]);
+            for sums in rows.chunks_exact_mut(self.width()) {
+                let of_means = n * of_i.standard(sums[i] * share) * of_j.standard(sums[j] * share);
+                sums[product] = correction * (sums[product] - of_means);
             }
         }
     }
 
-    /// Writes each covariance as its signed square root, which is in range whenever the statistics
-    /// are. For a statistic with itself, that is its standard error.
-    #[inline]
+    /// The slope along each framed sum, by a forward difference: for each feature and each output
+    /// in turn, that of every row.
+    fn gradients(
+        &self,
+        part: &Part,
+        (total, rows): (f64, &mut [f64]),
+        [before, at_rest, moved]: [&mut Vec<f64>; 3],
+        out: &mut Vec<f64>,
+    ) {
+        let (width, outputs) = (self.width(), part.outputs.len());
+        let count = rows.len() / width;
+        before.resize(count, 0.0);
+        at_rest.resize(count * outputs, 0.0);
+        moved.resize(count * outputs, 0.0);
+        out.resize(count * outputs * part.columns.len(), 0.0);
+        part.finish_unshifted(total, (rows, width), at_rest);
+        for (feature, slopes) in part.columns.clone().zip(out.chunks_exact_mut(count * outputs)) {
+            let scale = self.frames[feature].scale;
+            for (sums, before) in rows.chunks_exact_mut(width).zip(&mut *before) {
+                *before = sums[feature];
+                sums[feature] += 1e-8 * (before.abs() + scale);
+            }
+            part.finish_unshifted(total, (rows, width), moved);
+            for (sums, step) in rows.chunks_exact_mut(width).zip(&mut *before) {
+                *step = std::mem::replace(&mut sums[feature], *step) - *step;
+            }
+            for (output, slopes) in slopes.chunks_exact_mut(count).enumerate() {
+                let values = moved.chunks_exact(outputs).zip(at_rest.chunks_exact(outputs));
+                slopes
+                    .iter_mut()
+                    .zip(values)
+                    .for_each(|(slot, (moved, at_rest))| *slot = moved[output] - at_rest[output]);
+                vectorized!(
+                    slopes
+                        .iter_mut()
+                        .zip(&*before)
+                        .for_each(|(slope, step)| *slope *= scale / step)
+                );
+            }
+        }
+    }
+
+    /// Writes each covariance, from column `first` on, as its signed square root, which is in range
+    /// whenever the statistics are. For a statistic with itself, that is its standard error.
     pub fn finish(
         &self,
         total: f64,
-        sums: &[f64],
-        Workspace([own, at_rest, moved, of_a, of_b]): &mut Workspace,
-        out: &mut [f64],
+        rows: &mut [f64],
+        Workspace([sizes, units, roots, of_a, of_b]): &mut Workspace,
+        (out, outputs, first): (&mut [f64], usize, usize),
     ) {
-        let mut out = out.iter_mut();
+        let (width, count, mut column) = (self.width(), out.len() / outputs, first);
         for (a, b, products) in &self.pairs {
-            self.gradient(a, total, sums, [own, at_rest, moved], of_a);
+            self.gradients(a, (total, rows), [sizes, units, roots], of_a);
             if a.index != b.index {
-                self.gradient(b, total, sums, [own, at_rest, moved], of_b);
+                self.gradients(b, (total, rows), [sizes, units, roots], of_b);
             }
             let of_b = if a.index == b.index { &*of_a } else { &*of_b };
-            for (output, slot) in (0..a.outputs.len().max(b.outputs.len())).zip(&mut out) {
+            for output in 0..a.outputs.len().max(b.outputs.len()) {
                 let [left, right] = [(a, &*of_a), (b, of_b)].map(|(part, slopes)| {
-                    &slopes[output.min(part.outputs.len() - 1) * part.columns.len()..]
-                        [..part.columns.len()]
+                    let outputs = part.outputs.len();
+                    slopes.chunks_exact(count).skip(output.min(outputs - 1)).step_by(outputs)
                 });
-                let size = left
-                    .iter()
-                    .chain(right)
-                    .fold(f64::MIN_POSITIVE, |size, slope| slope.abs().max(size));
-                let (mut covariance, mut products, unit) = (0.0, products.iter(), 1.0 / size);
-                for slope in left {
-                    let row: f64 = right
-                        .iter()
-                        .zip(&mut products)
-                        .map(|(other, &product)| other * unit * sums[product])
-                        .sum();
-                    covariance += slope * unit * row;
-                }
-                *slot = (covariance.abs().sqrt() * size).copysign(covariance);
+                let (sizes, units, roots) =
+                    (&mut sizes[..count], &mut units[..count], &mut roots[..count]);
+                vectorized!({
+                    sizes.fill(f64::MIN_POSITIVE);
+                    for slopes in left.clone().chain(right.clone()) {
+                        sizes.iter_mut().zip(slopes).for_each(|(size, slope)| {
+                            *size = if slope.abs() > *size { slope.abs() } else { *size }
+                        });
+                    }
+                    units.iter_mut().zip(&*sizes).for_each(|(unit, size)| *unit = 1.0 / size);
+                    roots.fill(0.0);
+                    let pairs = left.flat_map(|left| right.clone().map(move |right| (left, right)));
+                    for ((left, right), &product) in pairs.zip(products) {
+                        let terms =
+                            left.iter().zip(right).zip(units.iter().zip(rows.chunks_exact(width)));
+                        for (covariance, ((left, right), (unit, sums))) in
+                            roots.iter_mut().zip(terms)
+                        {
+                            *covariance += left * unit * (right * unit) * sums[product];
+                        }
+                    }
+                    roots.iter_mut().zip(&*sizes).for_each(|(root, size)| {
+                        *root = (root.abs().sqrt() * size).copysign(*root)
+                    });
+                });
+                out.chunks_exact_mut(outputs)
+                    .zip(roots)
+                    .for_each(|(row, root)| row[column] = *root);
+                column += 1;
             }
         }
     }

@@ -52,9 +52,9 @@ pub trait Formula: Send + Sync {
     );
     fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]);
 
-    /// The same for slopes, which need few digits: NaN only where the statistic is undefined.
-    fn finish_roughly(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]) {
-        self.finish(n, sums, frames, out);
+    /// A version for slopes, which need few digits, if this one gives NaN where it has too few.
+    fn for_slopes(&self) -> Option<&dyn Formula> {
+        None
     }
 
     /// Finishes many rows in one dynamic call. Without `n`, the last of each row's sums is the count.

@@ -116,3 +116,20 @@ def test_resampled_coefficients_are_within_a_digit_of_householders(closeness, no
         refits(X, y, subsets, householder),
         refits(X, y, subsets, exact_coefficients),
     )
+
+
+@pytest.mark.parametrize("ridge", [1e-8, 1e-2, 1e3])
+@pytest.mark.parametrize("spread", [0, 1, 3])
+@pytest.mark.parametrize("closeness", [1, 1e-2, 1e-6])
+def test_wide_held_out_predictions_are_within_a_digit_of_householders(closeness, spread, ridge):
+    X = (normal(12, 1) + closeness * normal(12, 16, seed=2)) * np.logspace(-spread, spread, 16)
+    y, splits, (exact, theirs) = normal(12, seed=1), folds_by_row_number(12, 3), np.empty((2, 12))
+    for train, test in splits:
+        exact[test] = exact_fit(X[train].tolist(), y[train].tolist(), ridge, X[test].tolist())[1]
+        q, r = np.linalg.qr(np.r_[np.c_[np.ones(8), X[train]], ridge**0.5 * np.eye(17)[1:]])
+        theirs[test] = np.c_[np.ones(4), X[test]] @ scipy.linalg.solve_triangular(
+            r, y[train] @ q[:8]
+        )
+    assert_within_a_digit(
+        bf.cross_validate(Linear(ridge=ridge), X, y, cv=splits).predictions, theirs, exact
+    )

@@ -9,7 +9,8 @@ Y = X[:, 0] + normal(40, seed=1)
 
 
 def test_each_method_equals_its_definition():
-    resamples, fitted = bf.bootstrap_indices(40, 50, rng=1), least_squares(X, Y, X)
+    resamples = np.array([train for train, _ in bf.OutOfBag(50, rng=1).split(X)])
+    fitted = least_squares(X, Y, X)
     losses = np.array([(least_squares(X[rows], Y[rows], X) - Y) ** 2 for rows in resamples])
     is_out = np.array([~np.isin(range(40), rows) for rows in resamples])
     training, gamma = np.mean((fitted - Y) ** 2), np.mean((fitted[:, None] - Y) ** 2)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.columns import SERIAL
+from .._input.columns import SERIAL, gather
 from .._input.resources import Resources
 from .._input.table import Table, table_of
 from .._input.types import Codes, Floats
@@ -102,14 +102,20 @@ def of_built_ins(
             )
             permuted = split_outputs(
                 [leaves[index] for index in own],
-                drawn[sample].reshape(exact or shuffle.n_resamples, -1),
+                drawn[sample].reshape(-1, exact or shuffle.n_resamples).T,
             )
             for index, first, rest in zip(own, as_observed, permuted, strict=True):
                 observed[index], values[index] = first[None], rest
+    return _null(terms, observed, values, exact is not None)
+
+
+def _null(
+    terms: Sequence[Term], observed: Sequence[Floats], values: Sequence[Floats], is_exact: bool
+) -> Null:
     return Null(
         np.concatenate([term.evaluate(observed) for term in terms]),
         np.stack([term.evaluate(values) for term in terms], axis=1),
-        exact is not None,
+        is_exact,
     )
 
 
@@ -157,27 +163,78 @@ def of_function(
     )
 
 
+def _as_product(leaf: Leaf, rows: Codes, partners: Codes) -> list[Floats] | None:
+    """Two columns whose sum of products is the leaf, however the second is shuffled."""
+    if leaf.name not in ("corr", "spearman") or (
+        leaf.mask is not None and not leaf.mask[rows].all()
+    ):
+        return None
+    standardized = []
+    for column, own in zip(leaf.columns, (rows, partners), strict=True):
+        values = gather(column, own)
+        if leaf.name == "spearman":
+            _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+            values = (counts.cumsum() - counts / 2)[codes]
+        values -= _core.summarize(values)[0]
+        mean, norm, _ = _core.summarize(values)
+        standardized.append((values - mean) / (norm or np.nan))
+    return standardized
+
+
+def of_correlations(
+    leaves: Sequence[Leaf],
+    terms: Sequence[Term],
+    shuffle: Shuffle,
+    partners: Codes,
+    resources: Resources,
+) -> Null | None:
+    """Each leaf has a column of the first sample, and then one of the second. ``None`` unless all
+    are correlations, of which only one sum depends on the shuffle.
+    """
+    observed, values, rows = [], [], shuffle.rows()
+    for leaf in leaves:
+        if (
+            shuffle.units.clusters is not None
+            or (columns := _as_product(leaf, rows, partners)) is None
+        ):
+            return None
+        observed.append(np.array([[np.einsum("i,i", *columns)]]).clip(-1, 1))
+        products = _core.permuted_products(
+            columns[0],
+            columns[1],
+            shuffle.units,
+            shuffle.labels,
+            shuffle.n_resamples,
+            shuffle.seed,
+            resources.core,
+        )
+        values.append(products.clip(-1, 1)[:, None])
+    return _null(terms, observed, values, shuffle.exact_count() is not None)
+
+
 def of_association(
     statistic: Any,
     samples: Sequence[Table],
     shuffle: Shuffle,
     partners: Codes,
     resources: Resources,
-) -> tuple[tuple[str, ...], bool, Null]:
+) -> Null:
     """Built-ins on one table whose second part is shuffled, many permutations end to end."""
     rows, exact = shuffle.rows(), shuffle.exact_count()
     fixed: dict[int, Any] = {}
 
-    def evaluate(labels: Codes) -> tuple[Any, Floats]:
+    def evaluate(labels: Codes) -> Floats:
         if len(labels) not in fixed:
             fixed[len(labels)] = samples[0].take(np.tile(rows, len(labels)))
         table = table_of((fixed[len(labels)], samples[1].take(partners.take(labels.ravel()))))
-        return on_segments(statistic, [table], [[len(rows)] * len(labels)], False, resources.quiet)
+        return on_segments(statistic, [table], [[len(rows)] * len(labels)], False, resources.quiet)[
+            1
+        ]
 
-    bound, [observed] = evaluate(shuffle.of_rows(shuffle.labels)[None])
+    [observed] = evaluate(shuffle.of_rows(shuffle.labels)[None])
     step = shuffle.batch_size()
     values = np.empty((exact or shuffle.n_resamples, len(observed)))
     for start in resources.steps(starts := range(0, len(values), step), len(starts)):
         stop = min(start + step, len(values))
-        values[start:stop] = evaluate(shuffle.dealt(start, stop, resources.quiet))[1]
-    return bound.names, bound.is_scalar, Null(observed, values, exact is not None)
+        values[start:stop] = evaluate(shuffle.dealt(start, stop, resources.quiet))
+    return Null(observed, values, exact is not None)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._input.arguments import choice, flag, fraction, omits, resample_count, share
-from .._input.columns import Omit
+from .._input.columns import SERIAL, Omit
 from .._input.resources import Resources
 from .._input.seeds import seed_from
 from .._input.table import is_dask, samples_from
@@ -247,16 +248,17 @@ def jackknife(
     columns = []
     for index, own in enumerate(evidence):
         samples = own.jackknife or []
-        values = np.concatenate([sample.values for sample in samples])
-        if not np.isfinite(values).all():
+        values = (
+            samples[0].values
+            if len(samples) == 1
+            else np.concatenate([sample.values for sample in samples])
+        )
+        if (unit := _core.first_non_finite(np.ascontiguousarray(values), SERIAL)) is not None:
             raise ValueError(
-                f"{source.names[index]} is undefined without unit {np.isfinite(values).argmin()}, "
+                f"{source.names[index]} is undefined without unit {unit}, "
                 f"because {source.why_undefined(index)[0]}"
             )
-        bias = sum(
-            float(sample.by_stratum(sample.values - own.estimate) @ (1 - 1 / sample.sizes()))
-            for sample in samples
-        )
+        bias = sum(sample.bias(own.estimate) for sample in samples)
         columns.append((own.estimate, bias, Influence.of(samples).standard_error, values))
     estimates, biases, errors, replicates = (
         np.array(part).T for part in zip(*columns, strict=True)

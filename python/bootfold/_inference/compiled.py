@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from .design import Units
 from .evidence import Deleted, Evidence
 
 WITH_REPLACEMENT: _core.Scheme = ("units", 0.0, None)
-NO_JACKKNIFE, ENOUGH_JACKKNIFE, WHOLE_JACKKNIFE = range(3)
+_TINY = 1e-300
 
 
 class Sample(NamedTuple):
@@ -32,10 +33,10 @@ class Job:
         terms: Sequence[Term],
         samples: Sequence[Sample],
         studentized: Sequence[bool],
-        jackknife: int,
+        deletions: int | None = None,
     ) -> None:
         self.leaves, self.terms, self.samples = leaves, terms, samples
-        self.studentized, self.jackknife = studentized, jackknife
+        self.studentized, self.deletions = studentized, deletions
         #: The positions of each sample's leaves; a sample that no leaf reads is not drawn.
         self.members: dict[int, list[int]] = {}
         for index, leaf in enumerate(leaves):
@@ -69,7 +70,7 @@ class Job:
                     scheme,
                     seed,
                     pairs,
-                    self.jackknife,
+                    self.deletions,
                 )
             )
         return requests
@@ -111,19 +112,21 @@ class Job:
                     own[index] if index in own else np.repeat(estimate, len(jackknife[0]), 0)
                     for index, estimate in enumerate(estimates)
                 ]
-                samples.append((values, Deleted(*jackknife)))
+                samples.append((values, Deleted(*jackknife[:2], np.array(jackknife[2]))))
         return samples
 
     def evidence(self, outcomes: Sequence[_core.Outcome]) -> list[Evidence]:
         estimates, own_roots = self._by_leaf([outcome[0] for outcome in outcomes])
-        if any(len(outcome[1]) == 0 for outcome in outcomes):
-            rows = max(len(outcome[1]) for outcome in outcomes)
-            outcomes = [
-                (first, rest if len(rest) else first.repeat(rows, 0), last)
-                for first, rest, last in outcomes
+        drawn = [rest.reshape(first.size, -1).T for first, rest, _ in outcomes]
+        if not all(map(len, drawn)):
+            # A sample on which its statistics are undefined was not drawn.
+            count = max(map(len, drawn))
+            drawn = [
+                own if len(own) else outcome[0].repeat(count, 0)
+                for own, outcome in zip(drawn, outcomes, strict=True)
             ]
-        replicates, roots = self._by_leaf([outcome[1] for outcome in outcomes])
-        deleted = self._deleted(outcomes, estimates) if self.jackknife else []
+        replicates, roots = self._by_leaf(drawn)
+        deleted = self._deleted(outcomes, estimates) if self.deletions is not None else []
         evidence = []
         for term, is_studentized in zip(self.terms, self.studentized, strict=True):
             jackknife = [
@@ -151,40 +154,26 @@ def run_jobs(jobs: Sequence[Job], n_resamples: int, core: _core.Resources) -> li
 
 def _delta(term: Term, values: list[Floats], roots: dict[tuple[int, int], Floats]) -> Floats:
     """The term's standard error for each row of values, from the leaves' covariances."""
-
-    def root(a: Value, b: Value) -> Floats | None:
-        own = roots.get((min(a.leaf, b.leaf), max(a.leaf, b.leaf)))
-        return None if own is None else own[:, max(a.output, b.output)]
-
     if isinstance(term, Value):
         return np.abs(roots[term.leaf, term.leaf][:, term.output])
-    inputs, at_rest = (
-        list({(value.leaf, value.output): value for value in term.inputs()}.values()),
-        term.evaluate(values),
-    )
-    errors, effects = (
-        [np.abs(roots[value.leaf, value.leaf][:, value.output]) for value in inputs],
-        [],
-    )
+    inputs, at_rest = sorted({value[:2] for value in term.inputs()}), term.evaluate(values)
+    # The errors of inputs that do not vary are kept off zero, so that they can divide.
+    errors = [np.abs(roots[leaf, leaf][:, output]) + _TINY for leaf, output in inputs]
     with np.errstate(all="ignore"):
-        for value, error in zip(inputs, errors, strict=True):
+        effects = np.empty((len(inputs), len(at_rest)))
+        for effect, (leaf, output), error in zip(effects, inputs, errors, strict=True):
             # How far the term moves when this input moves by its standard error.
-            moved = values[value.leaf].copy()
-            moved[:, value.output] += 1e-5 * error + 1e-9 * np.abs(moved[:, value.output])
-            step = (moved - values[value.leaf])[:, value.output]
-            change = (
-                term.evaluate(
-                    [moved if index == value.leaf else own for index, own in enumerate(values)]
-                )
-                - at_rest
-            )
-            effects.append(np.where(error > 0, change * (error / step), 0.0))
-        scale = np.maximum(np.abs(effects).max(axis=0), np.finfo(float).tiny)
-        variance = np.zeros(len(at_rest))
-        for i, j in np.ndindex(len(inputs), len(inputs)):
-            if (own := root(inputs[i], inputs[j])) is not None:
-                correlation = np.nan_to_num(
-                    own / errors[i] * np.abs(own) / errors[j], posinf=0.0, neginf=0.0
-                )
-                variance += effects[i] / scale * (effects[j] / scale) * correlation
+            moved, before = values[leaf].copy(), values[leaf][:, output]
+            moved[:, output] += 1e-5 * error + 1e-9 * np.abs(before)
+            change = term.evaluate([*values[:leaf], moved, *values[leaf + 1 :]]) - at_rest
+            np.multiply(change, error / (moved[:, output] - before), out=effect)
+            effect[error == _TINY] = 0.0
+        scale = np.abs(effects).max(axis=0) + _TINY
+        effects /= scale
+        variance = np.einsum("ij,ij->j", effects, effects)
+        for (i, a), (j, b) in itertools.combinations(enumerate(inputs), 2):
+            if (a[0], b[0]) in roots:
+                root = roots[a[0], b[0]][:, max(a[1], b[1])]
+                correlation = (root / errors[i] * np.abs(root) / errors[j]).clip(-1, 1)
+                variance += 2 * correlation * effects[i] * effects[j]
         return np.asarray(scale * np.sqrt(np.maximum(variance, 0.0)))

@@ -105,8 +105,8 @@ class Judge:
             if not self.is_grouped:
                 raise undefined(source, index)
             return self.failed(math.nan, group, "undefined")
-        draws = Draws.of(estimate, evidence.replicates)
-        if n_failed := count - len(draws.ordered):
+        draws = Draws(estimate, evidence.replicates)
+        if n_failed := count - len(draws):
             cause, remedy = source.why_undefined(index)
             how_often = (
                 f"{name} is undefined in {n_failed:,} of {count:,} resamples, in which {cause}"

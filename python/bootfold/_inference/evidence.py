@@ -19,7 +19,7 @@ class Deleted(NamedTuple):
     #: How many units each value stands for, if not one.
     frequencies: Sequence[float] | None
     #: The bounds of the strata among the values.
-    bounds: Sequence[int]
+    bounds: Array
 
     def weights(self) -> Floats:
         return np.ones(len(self.values)) if self.frequencies is None else np.array(self.frequencies)
@@ -36,6 +36,12 @@ class Deleted(NamedTuple):
             else np.add.reduceat(self.weights(), self.bounds[:-1])
         )
 
+    def bias(self, estimate: float) -> float:
+        """Quenouille's, where every unit was deleted."""
+        if len(self.bounds) == 2:
+            return float((self.values - estimate).sum()) * (1 - 1 / len(self.values))
+        return float(self.by_stratum(self.values - estimate) @ (1 - 1 / self.sizes()))
+
     def influence(self) -> Floats:
         """Each unit's share of the error, which sums to zero in its stratum. An undefined value has none."""
         if (
@@ -47,6 +53,11 @@ class Deleted(NamedTuple):
             influence *= 1 - 1 / len(influence)
             return influence
         is_defined, sizes, lengths = np.isfinite(self.values), self.sizes(), np.diff(self.bounds)
+        if is_defined.all():
+            influence = self.values[0] - self.values
+            influence -= np.repeat(self.by_stratum(influence) / sizes, lengths)
+            influence *= np.repeat(1 - 1 / sizes, lengths)
+            return np.asarray(influence)
         shifted = np.where(
             is_defined, self.values - np.nan_to_num(self.values[is_defined.argmax()]), 0.0
         )
@@ -78,19 +89,18 @@ class Influence(NamedTuple):
         sizes = np.concatenate([sample.sizes() for sample in samples])
         if scale == 0:
             return cls(0.0, 0.0, float((sizes - 1).sum()))
-        squares, cubes = (
-            np.concatenate(
-                [
-                    sample.by_stratum((own / scale) ** power)
-                    for sample, own in zip(samples, influences, strict=True)
-                ]
-            )
-            for power in (2, 3)
-        )
+        parts, cubes = [], 0.0
+        for sample, own in zip(samples, influences, strict=True):
+            own /= scale
+            powers = own * own
+            parts.append(sample.by_stratum(powers))
+            powers *= own
+            cubes += sample.by_stratum(powers).sum()
+        squares = np.concatenate(parts)
         degrees = np.maximum(sizes - 1, 1)
         variances = squares * sizes / degrees
         return cls(
-            float(cubes.sum() / squares.sum() ** 1.5 / 6),
+            float(cubes / squares.sum() ** 1.5 / 6),
             scale * math.sqrt(variances.sum()),
             float(variances.sum() ** 2 / (variances**2 / degrees).sum()),
         )

@@ -24,7 +24,7 @@ from .._results.intervals import (
     without_nan,
 )
 from .._statistics.terms import Applied, Leaf, Term, Value, total
-from .compiled import NO_JACKKNIFE, Job, Sample, run_jobs
+from .compiled import Job, Sample, run_jobs
 from .dependence import long_run_error
 from .design import Group, Units
 from .evidence import Deleted, Evidence, Influence
@@ -48,8 +48,14 @@ class Rule(NamedTuple):
     method: Method | None = None
     is_fisher: bool = False
 
-    def needs_jackknife(self) -> bool:
-        return self.name in ("bca", "jackknife-t", "small strata", "blocks")
+
+def deletions_for(rules: Sequence[Rule], n_resamples: int) -> int | None:
+    """How many groups of units a jackknife deletes where it cannot afford each; ``None`` for none."""
+    names = {rule.name for rule in rules}
+    if names & {"jackknife-t", "small strata", "blocks"}:
+        return 1000
+    # An acceleration from this many moves an end by a fifth of its Monte Carlo error.
+    return min(math.ceil(3 * math.sqrt(n_resamples)), 1000) if "bca" in names else None
 
 
 def rule_for(
@@ -122,9 +128,12 @@ def _studentized(evidence: Evidence, is_fisher: bool = False) -> Studentized | N
     if not 0 < error < math.inf:
         return None
     floor = _ERROR_FLOOR * error
-    errors = np.fmax(errors, floor)
-    errors[errors == math.inf] = floor
-    return Studentized(without_nan((replicates - estimate) / errors), error, is_fisher)
+    errors, pivots = np.fmax(errors, floor), replicates - estimate
+    if errors.max() == math.inf:
+        errors[errors == math.inf] = floor
+    pivots /= errors
+    pivots.sort()
+    return Studentized(without_nan(pivots), error, is_fisher)
 
 
 def _influence_t(
@@ -136,11 +145,13 @@ def _influence_t(
         for index, own in enumerate(jackknife)
     ]
     samples = [
-        Sample(Units(len(own.values), None, own.bounds), _core.child_seed(seed, 2**62 + index))
+        Sample(
+            Units(len(own.values), None, own.bounds.tolist()), _core.child_seed(seed, 2**62 + index)
+        )
         for index, own in enumerate(jackknife)
     ]
     term = Value(0) if len(leaves) == 1 else Applied(total, tuple(map(Value, range(len(leaves)))))
-    [[evidence]] = run_jobs([Job(leaves, [term], samples, [True], NO_JACKKNIFE)], count, core)
+    [[evidence]] = run_jobs([Job(leaves, [term], samples, [True])], count, core)
     return _studentized(evidence)
 
 

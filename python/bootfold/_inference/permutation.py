@@ -13,7 +13,7 @@ from .._input.arguments import choice, omits, resample_count, share, warn
 from .._input.columns import either
 from .._input.resources import Resources
 from .._input.seeds import seed_from
-from .._input.table import table_of
+from .._input.table import JoinedTable
 from .._input.types import Array, Codes, Floats, NanPolicy, Rng
 from .._results.cells import Grid
 from .._results.intervals import ALTERNATIVES
@@ -21,7 +21,15 @@ from .._results.permutation import PermutationResult, Test
 from .._statistics.request import bind, built_ins
 from .._statistics.scope import Scope
 from .._statistics.terms import why_undefined
-from .arrangements import Null, Shuffle, of_association, of_built_ins, of_function, rows_by_sample
+from .arrangements import (
+    Null,
+    Shuffle,
+    of_association,
+    of_built_ins,
+    of_correlations,
+    of_function,
+    rows_by_sample,
+)
 from .callback import Callback
 from .contrasts import SampleScope, contrast
 from .design import Design, groups_of
@@ -50,7 +58,7 @@ class Tester:
         if pool.kind == "association":
             self.tables, both = (
                 pool.samples,
-                table_of(tuple(table.take(np.arange(table.n_rows)) for table in pool.samples)),
+                JoinedTable("data", dict(enumerate(pool.samples)), tuple),
             )
             self.compiled = built_ins(
                 stats.corr() if statistic is None else statistic, [both], vectorized
@@ -68,7 +76,18 @@ class Tester:
             assert self.compiled is not None
             # For the errors, which name the rows as they were passed.
             scope = Scope([both], omit, resources.quiet)
-            self.terms, self.leaves = bind(self.compiled, scope).terms, scope.leaves
+            (self.names, self.terms, self.is_scalar), self.leaves = (
+                bind(self.compiled, scope),
+                scope.leaves,
+            )
+            first = {
+                id(column.numbers())
+                for column in both.columns()[: len(self.tables[0].names)]
+                if not column.unlike_numbers()
+            }
+            self._relates_samples = all(
+                [id(own) in first for own in leaf.columns] == [True, False] for leaf in self.leaves
+            )
             return
         for column in (
             column for table in pool.samples if table.is_vector for column in table.columns()
@@ -86,10 +105,14 @@ class Tester:
             return of_built_ins(self.leaves, self.terms, shuffle, self.resources)
         if self.function is None:
             assert partners is not None
-            self.names, self.is_scalar, null = of_association(
+            null = (
+                of_correlations(self.leaves, self.terms, shuffle, partners, self.resources)
+                if self._relates_samples
+                else None
+            )
+            return null or of_association(
                 self.compiled, self.tables, shuffle, partners, self.resources
             )
-            return null
         rows, labels = shuffle.rows(), shuffle.of_rows(shuffle.labels)
         observed = (
             [own[0] for own in rows_by_sample(rows, labels[None], self.pool.count)]
@@ -130,9 +153,12 @@ def _rounding(columns: Iterable[Array], shuffle: Shuffle) -> float:
 def _pvalue(
     observed: float, null: Floats, is_exact: bool, alternative: str, rounding: float
 ) -> float:
-    finite = null[np.isfinite(null)]
+    glance = null[:: len(null) // 500 + 1]
+    finite = np.sort(glance[np.isfinite(glance)])
     spread = (
-        float(np.median(np.abs(finite - np.median(finite)))) or float(np.ptp(finite))
+        float(
+            (finite[3 * len(finite) // 4] - finite[len(finite) // 4]) / 2 or finite[-1] - finite[0]
+        )
         if len(finite)
         else 0.0
     )

@@ -19,11 +19,21 @@ from .evidence import Deleted
 
 
 def in_tasks(
-    work: Callable[[int, int], Floats], count: int, width: int, step: int, resources: Resources
+    work: Callable[[int, int], Floats],
+    count: int,
+    width: int,
+    step: int,
+    resources: Resources,
+    batch: int = 1,
 ) -> Floats:
-    """The rows ``work(start, stop)`` for all of ``count``, in tasks that start at multiples of ``step``."""
+    """The rows ``work(start, stop)`` for all of ``count``, in tasks that start at multiples of ``step``.
+
+    Without workers, a task is at least a ``batch``, where that is sure to be quick.
+    """
     workers = resources.workers
-    size = step * math.ceil(max(count, 1) / step / (32 if workers == 1 else 8 * workers))
+    size = step * math.ceil(max(count / (32 if workers == 1 else 8 * workers), 1) / step)
+    if workers == 1:
+        size = max(size, step * (batch // step))
     starts, out = range(0, count, size), np.empty((count, width))
     tasks = ((start, min(start + size, count)) for start in starts)
     for start, rows in zip(starts, resources.map(work, tasks, max(len(starts), 1)), strict=True):
@@ -99,6 +109,7 @@ class Resampled:
             len(self.callback.answers.names),
             step,
             resources,
+            min(self.callback.batch_size(), 32),
         )
 
     def _drawn_rows(self, start: int, stop: int) -> list[Any]:
@@ -117,8 +128,8 @@ class Resampled:
             np.tile(np.arange(layout.units.n_rows, dtype=np.uint32), (stop - start, 1))
             for layout in self.layouts
         ]
-        stays = deleted_with != np.arange(start, stop)[:, None]
-        sizes, remaining = stays.sum(axis=1), rows[sample][stays]
+        stays = deleted_with != np.arange(start, stop, dtype=np.uint32)[:, None]
+        sizes, remaining = np.count_nonzero(stays, axis=1), rows[sample][stays]
         rows[sample] = (
             remaining.reshape(stop - start, -1)
             if (sizes == sizes[0]).all()
@@ -126,14 +137,14 @@ class Resampled:
         )
         return rows
 
-    def jackknife(self, deletes_every_unit: bool, resources: Resources) -> list[Deleted]:
+    def jackknife(self, deletions: int, resources: Resources) -> list[Deleted]:
         """For each sample, with a column of values for each of the function's."""
         samples = []
         for sample, (layout, seed) in enumerate(zip(self.layouts, self.seeds, strict=True)):
             groups, bounds = np.arange(layout.units.size, dtype=np.uint32), layout.units.bounds
-            if not deletes_every_unit:
+            if deletions:
                 groups, bounds = _core.deletion_groups(
-                    layout.units, _core.child_seed(seed, 2**64 - 2)
+                    layout.units, deletions, _core.child_seed(seed, 2**64 - 2)
                 )
             samples.append(
                 Deleted(
@@ -143,7 +154,7 @@ class Resampled:
                         resources,
                     ),
                     None,
-                    bounds,
+                    np.array(bounds),
                 )
             )
         return samples

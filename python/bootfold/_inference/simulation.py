@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -29,8 +30,10 @@ from .._statistics.terms import ANYWHERE
 from .callback import Callback
 from .resampled import in_tasks
 
-#: Consecutive samples share a generator, since making one takes longer than a small draw.
-_PER_GENERATOR = 16
+#: Consecutive samples make a batch and share a generator, since making one, or a call of the core,
+#: takes longer than a small draw.
+_MOST_IN_A_BATCH = 256
+_BATCH_VALUES = 2**16
 
 
 def on_segments(
@@ -60,7 +63,7 @@ class FromData:
         self.draw, self.tables = draw, tables
 
     def __call__(self, generator: Any) -> Any:
-        data = [table.take(np.arange(table.n_rows)) for table in self.tables]
+        data = [table.copy() for table in self.tables]
         return self.draw(data[0] if len(data) == 1 else tuple(data), generator)
 
 
@@ -71,6 +74,9 @@ class Simulator:
         self, statistic: Any, samples: Sequence[Table], omit: Omit, vectorized: bool | None
     ) -> None:
         self._n_samples, self._omit = len(samples), omit
+        self._core = SERIAL
+        self._values = sum(table.n_rows * len(table.names) for table in samples)
+        self._array = samples[0].array if len(samples) == 1 else None
         self._compiled, self._callback = built_ins(statistic, samples), None
         if self._compiled is None:
             self._callback = Callback(statistic, samples, vectorized)
@@ -101,13 +107,12 @@ class Simulator:
                 [self._callback.call_on(tables, bool(self._omit)) for tables in datasets]
             )
         by_sample = list(zip(*datasets, strict=True))
-        bound, values = on_segments(
-            self._compiled,
-            list(map(stacked, by_sample)),
-            [[table.n_rows for table in own] for own in by_sample],
-            self._omit,
-            SERIAL,
+        return self._of_segments(
+            list(map(stacked, by_sample)), [[table.n_rows for table in own] for own in by_sample]
         )
+
+    def _of_segments(self, samples: Sequence[Table], sizes: Sequence[Sequence[int]]) -> Floats:
+        bound, values = on_segments(self._compiled, samples, sizes, self._omit, self._core)
         if bound.names != self.names:
             raise ValueError(
                 f"the statistic has the values {self.names} at first, but {bound.names} for drawn "
@@ -115,31 +120,46 @@ class Simulator:
             )
         return values
 
-    def _run(self, draw: Callable[[Any], Any], seed: int, start: int, stop: int) -> Floats:
-        rows = []
-        for first in range(start, stop, _PER_GENERATOR):
-            generator = np.random.default_rng([seed, first])
-            # Copied, in case `draw` fills the same buffer each time.
-            drawn = (
-                self._tables(draw(generator)) for _ in range(min(_PER_GENERATOR, stop - first))
-            )
-            rows.append(
-                self._evaluate([[_own_copy(table) for table in tables] for tables in drawn])
-            )
-        return np.concatenate(rows)
+    def _batch(self, draw: Callable[[Any], Any], generator: Any, count: int) -> Floats:
+        """Each set of data is copied as it comes, in case ``draw`` fills the same buffer each time."""
+        if count == 1:
+            return self._evaluate([self._tables(draw(generator))])
+        drawn = (draw(generator) for _ in range(count))
+        if (like := self._array) is not None and self._compiled is not None:
+            # Arrays like the first go straight into one.
+            arrays, form = np.empty((count, *like.shape), like.dtype), (like.shape, like.dtype)
+            for index, data in enumerate(drawn):
+                if type(data) is not np.ndarray or (data.shape, data.dtype) != form:
+                    drawn = itertools.chain(arrays[:index], [data], drawn)  # type: ignore[assignment]
+                    break
+                arrays[index] = data
+            else:
+                return self._of_segments(
+                    [table_of(arrays.reshape(-1, *like.shape[1:]))], [[len(like)] * count]
+                )
+        return self._evaluate(
+            [[table_of(own.copy(), own.owner) for own in self._tables(data)] for data in drawn]
+        )
+
+    def _run(
+        self, draw: Callable[[Any], Any], seed: int, size: int, start: int, stop: int
+    ) -> Floats:
+        return np.concatenate(
+            [
+                self._batch(draw, np.random.default_rng([seed, first]), min(size, stop - first))
+                for first in range(start, stop, size)
+            ]
+        )
 
     def replicates(
         self, draw: Callable[[Any], Any], count: int, seed: int, resources: Resources
     ) -> Floats:
+        # With enough batches left for several workers.
+        size = max(min(_BATCH_VALUES // max(self._values, 1), count // 32, _MOST_IN_A_BATCH), 1)
+        self._core = resources.quiet if resources.workers == 1 else SERIAL
         return in_tasks(
-            partial(self._run, draw, seed), count, len(self.names), _PER_GENERATOR, resources
+            partial(self._run, draw, seed, size), count, len(self.names), size, resources
         )
-
-
-def _own_copy(table: Table) -> Table:
-    rows = table.take(np.arange(table.n_rows))
-    # pandas skips the copy where the rows are in order.
-    return table_of(rows.copy() if hasattr(rows, "iloc") else rows, table.owner)
 
 
 def simulate(

@@ -22,9 +22,6 @@ from .._statistics.terms import ANYWHERE, Leaf, Range, take_rows, why_undefined
 from . import regression
 from .callback import Callback
 from .compiled import (
-    ENOUGH_JACKKNIFE,
-    NO_JACKKNIFE,
-    WHOLE_JACKKNIFE,
     WITH_REPLACEMENT,
     Job,
     Sample,
@@ -33,7 +30,7 @@ from .compiled import (
 from .dependence import block_length
 from .design import Design, Group
 from .evidence import Evidence
-from .methods import Rule, rule_for
+from .methods import Rule, deletions_for, rule_for
 from .resampled import Resampled
 from .schemes import UNITS, Bayesian, Blocks, Parametric, Residuals, Scheme, Wild
 from .simulation import FromData, Simulator
@@ -45,6 +42,10 @@ class Settings(NamedTuple):
     scheme: Scheme = UNITS
     #: Whether the jackknife is wanted for itself, and so must delete every unit.
     is_jackknife: bool = False
+
+    def deletions(self, rules: Sequence[Rule]) -> int | None:
+        """0 stands for every unit."""
+        return 0 if self.is_jackknife else deletions_for(rules, self.n_resamples)
 
 
 class Findings(NamedTuple):
@@ -179,7 +180,7 @@ class BuiltIns(Source):
         return [term.evaluate(values).item() for term in self.terms]
 
     def _job(self, group: Group) -> tuple[Job, list[Rule], list[float] | None]:
-        (_, method, scheme, is_jackknife), core = self.settings, self.resources.quiet
+        (_, method, scheme, _), core = self.settings, self.resources.quiet
         leaves, terms, estimates, degrees = self._leaves(group), self.terms, None, math.inf
         if isinstance(scheme, Residuals | Wild):
             leaves, terms, draw, estimates, degrees = regression.as_sums(
@@ -200,15 +201,14 @@ class BuiltIns(Source):
             for index, part in enumerate(group.parts)
         ]
         rules = [rule_for(method, scheme, group, term, leaves, core, degrees) for term in terms]
-        jackknife = (
-            WHOLE_JACKKNIFE
-            if is_jackknife
-            else ENOUGH_JACKKNIFE
-            if any(rule.needs_jackknife() for rule in rules)
-            else NO_JACKKNIFE
-        )
         return (
-            Job(leaves, terms, samples, [rule.name == "studentized" for rule in rules], jackknife),
+            Job(
+                leaves,
+                terms,
+                samples,
+                [rule.name == "studentized" for rule in rules],
+                self.settings.deletions(rules),
+            ),
             rules,
             estimates,
         )
@@ -279,7 +279,7 @@ class Function(InPython):
         return callback
 
     def _findings(self, group: Group) -> Findings:
-        (count, method, scheme, is_jackknife), callback = self.settings, self._callback(group)
+        (count, method, scheme, _), callback = self.settings, self._callback(group)
         draws = [
             _draw_for(
                 scheme,
@@ -297,11 +297,8 @@ class Function(InPython):
         )
         is_defined = bool(np.isfinite(estimate).any())
         replicates = resampled.replicates(count if is_defined else 0, self.resources)
-        deleted = (
-            resampled.jackknife(is_jackknife, self.resources)
-            if is_defined and (is_jackknife or rule.needs_jackknife())
-            else []
-        )
+        deletions = self.settings.deletions([rule]) if is_defined else None
+        deleted = [] if deletions is None else resampled.jackknife(deletions, self.resources)
         evidence = [
             Evidence(
                 value,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -203,7 +204,7 @@ class Piece:
             if any(leaf.mask is None for leaf in leaves)
             else [Leaf("sum", (np.zeros(units.n_rows),), None, ())]
         )
-        drawn, widths = _core.partial_sums(
+        observed, drawn, widths = _core.partial_sums(
             [leaf.for_core() for leaf in leaves + counters],
             frames + [[(0.0, 1.0)]] * len(counters),
             units,
@@ -212,9 +213,9 @@ class Piece:
             seed,
             self.resources.core,
         )
-        sums = [
-            np.ascontiguousarray(own) for own in np.split(drawn, np.cumsum(widths)[:-1], axis=1)
-        ]
+        sums = [np.empty((1 + n_resamples, width)) for width in widths]
+        for own, first, width in zip(sums, accumulate(widths, initial=0), widths, strict=False):
+            own[0], own[1:] = observed[first : first + width], drawn[first : first + width].T
         weights = next(
             own[:, -1]
             for own, leaf in zip(sums, leaves + counters, strict=True)

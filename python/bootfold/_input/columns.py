@@ -107,7 +107,12 @@ def encode(values: Array) -> Labels:
             if values.dtype.kind == "f"
             else values.astype(np.int64, copy=False)
         )
-        codes, firsts = _core.factorize(np.require(wide, requirements=["C", "A"]).view(np.uint64))
+        keys = np.ascontiguousarray(wide)
+        if (values.dtype.kind == "i" or values.dtype == np.uint32) and (
+            close := _core.factorize_close(keys)
+        ) is not None:
+            return Labels(close[0], values[close[1]])
+        codes, firsts = _core.factorize(keys.view(np.uint64))
         levels = values[firsts]
     else:
         items = values.tolist()
@@ -117,7 +122,7 @@ def encode(values: Array) -> Labels:
     return in_order(codes, levels)
 
 
-def gather(array: Array, rows: Codes, core: _core.Resources = SERIAL) -> Array:
+def gather(array: Array, rows: Array, core: _core.Resources = SERIAL) -> Array:
     """``array[rows]``, without numpy's copy of the rows as 64-bit integers."""
     if (
         rows.size < 4096
@@ -130,7 +135,7 @@ def gather(array: Array, rows: Codes, core: _core.Resources = SERIAL) -> Array:
     _core.gather(
         array.ravel().view(np.uint8),
         array.nbytes // len(array),
-        rows.ravel(),
+        rows.ravel().astype(np.uint32, copy=False),
         out.ravel().view(np.uint8),
         core,
     )

@@ -101,13 +101,10 @@ def features_of(
             f"{len(table.names)})) while a minimum of 1 is required, of rows too"
         )
     positions = range(len(table.names)) if fitted is None else _matching(table, fitted, model)
-    array = table.array
-    if (
-        array is not None
-        and array.dtype.kind in "biuf"
-        and array.ndim <= 2
-        and not (fitted and fitted.levels)
-    ):
+    is_as_it_stands = fitted is None or (
+        not fitted.levels and list(positions) == list(range(len(table.names)))
+    )
+    if is_as_it_stands and (array := table.numeric_array()) is not None and array.ndim <= 2:
         matrix = as_floats(array if array.ndim == 2 else array[:, None])
         if _core.first_non_finite(matrix, core) is None:
             return Features(matrix, Coding(table.names, {}), None)

@@ -31,14 +31,10 @@ def index_of(wrapped: nw.DataFrame[Any] | nw.Series[Any]) -> Any:
     return nw.maybe_get_index(wrapped)
 
 
-def take(wrapped: nw.DataFrame[Any] | nw.Series[Any], rows: Array, fresh_index: bool) -> Any:
-    if not wrapped.implementation.is_pandas_like():
-        return wrapped[rows].to_native()
-    # A resample is taken thousands of times, and this is several times quicker than indexing.
-    taken = wrapped.to_native().take(rows)
-    if fresh_index:
-        taken.index = range(len(rows))
-    return taken
+def take(wrapped: nw.DataFrame[Any] | nw.Series[Any], rows: Array) -> Any:
+    """A resample is taken thousands of times, and each library's own way is the quickest."""
+    native = wrapped.to_native()
+    return native[rows] if wrapped.implementation.is_polars() else native.take(rows)
 
 
 def concatenated(parts: Sequence[Any]) -> Any:
@@ -106,6 +102,8 @@ class SeriesColumn(Column):
     def _find_unlike(self) -> str | None:
         if self._dtype.is_numeric() or self._dtype == nw.Boolean:
             return None
+        if self._dtype in (nw.Categorical, nw.Enum):
+            return Column(self.name, self.title, self.labels().levels).unlike_numbers()
         return "text" if self._is_text() else super()._find_unlike()
 
     def _read_numbers(self) -> Floats:
@@ -116,7 +114,8 @@ class SeriesColumn(Column):
     def _read_labels(self, missing: Flags | None) -> Labels:
         # Nulls go first, because numpy would turn integers with nulls into floats.
         present = self.source if missing is None else self.source[np.flatnonzero(~missing)]
-        if not (self._is_text() and len(present)):
+        is_categorical = self._dtype in (nw.Categorical, nw.Enum)
+        if not ((self._is_text() or is_categorical) and len(present)):
             labels = Column(
                 self.name, self.title, SeriesColumn(self.name, self.title, present).values()
             ).labels()
@@ -126,7 +125,22 @@ class SeriesColumn(Column):
             rows = np.empty(len(labels.levels), np.intp)
             rows[labels.codes] = np.arange(len(present))
             return Labels(labels.codes, np.array(present[rows].to_list(), object))
-        present = present.alias("values")
-        levels = present.unique().to_list()
-        codes = present.replace_strict(levels, list(range(len(levels))), return_dtype=nw.UInt32)
-        return in_order(codes.to_numpy(), np.array(levels, object))
+        codes, levels = _numbered(present)
+        return in_order(np.asarray(codes, np.uint32), np.fromiter(levels, object))
+
+
+def _numbered(series: nw.Series[Any]) -> tuple[Any, list[Any]]:
+    """Codes and levels, by each library's own hashing, which narwhals does not offer."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        polars = nw.get_native_namespace(series)
+        levels = native.unique().cast(polars.String)
+        return native.cast(polars.String).cast(
+            polars.Enum(levels)
+        ).to_physical().to_numpy(), levels.to_list()
+    if series.implementation.is_pyarrow():
+        plain = native.cast(getattr(native.type, "value_type", native.type))
+        encoded = plain.dictionary_encode().combine_chunks()
+        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    codes, levels = native.factorize()
+    return codes, levels.tolist()

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .arguments import MAX_ROWS, flag, is_integer, listing
-from .columns import Column, as_array, either
+from .columns import Column, as_array, either, gather
 from .types import Array, Flags
 
 _PLAIN = (np.ndarray, list, tuple, range, Mapping)
@@ -65,6 +67,10 @@ class Table:
     def take(self, rows: Array, fresh_index: bool = True) -> Any:
         raise NotImplementedError
 
+    def copy(self) -> Any:
+        """All the rows, in the form in which they came."""
+        return self.take(np.arange(self.n_rows)) if self.array is None else self.array.copy()
+
     def _title(self, position: int) -> str:
         name = self.names[position]
         if self.is_vector and (not isinstance(name, str) or self.owner.startswith("column")):
@@ -92,6 +98,10 @@ class Table:
     def columns(self) -> list[Column]:
         return [self.at(position) for position in range(len(self.names))]
 
+    def numeric_array(self) -> Array | None:
+        """All the columns at once, if they are plain numbers and that is quick."""
+        return self.array if self.array is not None and self.array.dtype.kind in "biuf" else None
+
     def incomplete_rows(self) -> Flags | None:
         return either(*(column.missing() for column in self.columns()))
 
@@ -116,7 +126,7 @@ class ArrayTable(Table):
         return Column(name, self._title(position), values)
 
     def take(self, rows: Array, fresh_index: bool = True) -> Any:
-        return self.source[rows] if self.array is None else self.array.take(rows, axis=0)
+        return self.source[rows] if self.array is None else gather(self.array, rows)
 
 
 class FrameTable(Table):
@@ -144,7 +154,46 @@ class FrameTable(Table):
     def take(self, rows: Array, fresh_index: bool = True) -> Any:
         from . import frames
 
-        return frames.take(self.wrapped, rows, fresh_index)
+        return frames.take(self.wrapped, rows)
+
+
+class PandasTable(Table):
+    """numpy's own types are read without narwhals, which would take longer than a small call."""
+
+    def __init__(self, owner: str, source: Any) -> None:
+        self.source, self.is_vector, self.index = source, source.ndim == 1, source.index
+        names = [source.name or 0] if self.is_vector else source.columns.tolist()
+        if len(set(names)) < len(names):
+            raise ValueError("a table has two columns of one name; rename or drop one")
+        super().__init__(owner, names, len(source))
+
+    @cached_property
+    def wrapped(self) -> Any:
+        return _wrap(self.source)
+
+    def numeric_array(self) -> Array | None:
+        kinds = [self.source.dtype] if self.is_vector else set(self.source.dtypes.tolist())
+        is_numeric = all(isinstance(own, np.dtype) and own.kind in "biuf" for own in kinds)
+        return self.source.to_numpy(np.float64) if is_numeric else None
+
+    def _read(self, position: int) -> Column:
+        name = self.names[position]
+        series = self.source if self.is_vector else self.source[name]
+        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+            return Column(name, self._title(position), series.to_numpy())
+        from .frames import SeriesColumn
+
+        return SeriesColumn(name, self._title(position), _wrap(series))
+
+    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+        taken = self.source.take(rows)
+        if fresh_index:
+            taken.index = sys.modules["pandas"].RangeIndex(len(rows))
+        return taken
+
+    def copy(self) -> Any:
+        # ``take`` skips the copy where the rows are in order.
+        return self.take(np.arange(self.n_rows)).copy()
 
 
 class JoinedTable(Table):
@@ -214,6 +263,8 @@ def table_of(data: Any, owner: str = "data") -> Table:
         return JoinedTable(owner, parts, Keyed(list(data)))
     if is_several(data):
         return JoinedTable(owner, dict(enumerate(samples_of(data, owner))), tuple)
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.Series | pandas.DataFrame):
+        return PandasTable(owner, data)
     if (wrapped := _wrap(data)) is not None:
         return FrameTable(owner, wrapped)
     return ArrayTable(owner, as_array(data, owner))

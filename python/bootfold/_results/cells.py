@@ -40,7 +40,7 @@ class Cell(NamedTuple):
     def draws(self) -> Draws:
         if self.replicates is None:
             raise ValueError("this needs the replicates; run again with keep_replicates=True")
-        return Draws.of(self.estimate, self.replicates)
+        return Draws(self.estimate, self.replicates)
 
 
 def group_label(key: Hashable) -> str:

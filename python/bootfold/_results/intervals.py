@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -27,29 +27,39 @@ def quantile(ordered: Floats, probability: float) -> float:
     return below + (position - index) * (above - below)
 
 
-def without_nan(values: Floats) -> Floats:
-    """Sorted."""
-    ordered = np.sort(values)
+def without_nan(ordered: Floats) -> Floats:
     return ordered[: ordered.searchsorted(np.nan)] if math.isnan(ordered[-1]) else ordered
 
 
-class Draws(NamedTuple):
-    """An estimate with its usable replicates, sorted."""
+class Draws:
+    """An estimate with its usable replicates."""
 
-    estimate: float
-    ordered: Floats
-    mean: float
-    standard_error: float
+    __slots__ = ("_is_sorted", "_values", "estimate", "mean", "standard_error")
 
-    @classmethod
-    def of(cls, estimate: float, replicates: Floats) -> Self:
-        ordered = without_nan(replicates)
-        if len(ordered) < 2:
-            return cls(estimate, ordered, math.nan, math.nan)
-        if math.isinf(ordered[0]) or math.isinf(ordered[-1]):
-            return cls(estimate, ordered, ordered.item(0) + ordered.item(-1), math.inf)
-        mean, norm, _ = _core.summarize(ordered)
-        return cls(estimate, ordered, mean, norm / math.sqrt(len(ordered) - 1))
+    def __init__(self, estimate: float, replicates: Floats) -> None:
+        self.estimate, self._values, self._is_sorted = (
+            estimate,
+            np.ascontiguousarray(replicates),
+            False,
+        )
+        self.mean, norm, _ = _core.summarize(self._values)
+        if not math.isfinite(self.mean) and len(self.ordered) > 1:
+            least, most = self.ordered.item(0), self.ordered.item(-1)
+            is_finite = -math.inf < least and most < math.inf
+            self.mean, norm, _ = (
+                _core.summarize(self.ordered) if is_finite else (least + most, math.inf, 0)
+            )
+        self.standard_error = norm / math.sqrt(len(self) - 1) if len(self) > 1 else math.nan
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    @property
+    def ordered(self) -> Floats:
+        """Sorted on first use, since several methods never look."""
+        if not self._is_sorted:
+            self._values, self._is_sorted = without_nan(np.sort(self._values)), True
+        return self._values
 
     def noise(self) -> float:
         """The Monte Carlo standard error of the standard error."""
@@ -75,7 +85,7 @@ class Method:
 
     def noise(self, draws: Draws, probability: float) -> float:
         """The Monte Carlo standard error of `bound`: that of a quantile, whose level is binomial."""
-        step = math.sqrt(probability * (1 - probability) / len(draws.ordered))
+        step = math.sqrt(probability * (1 - probability) / len(draws))
         below, above = (
             max(probability - step, probability / 2),
             min(probability + step, (1 + probability) / 2),
@@ -114,7 +124,7 @@ class Method:
         kept = (
             1e-15
             if is_formula
-            else min((2 if alternative == "two-sided" else 1) / (len(draws.ordered) + 1), 0.5)
+            else min((2 if alternative == "two-sided" else 1) / (len(draws) + 1), 0.5)
         )
         rejected = 1 - 1e-9
         if rejects(kept) or not rejects(rejected):
@@ -160,7 +170,7 @@ class BCa(Method):
     @classmethod
     def of(cls, draws: Draws, acceleration: float) -> Self:
         """Replicates that tie with the estimate count as half below it."""
-        tolerance, count = draws.tolerance(), len(draws.ordered)
+        tolerance, count = draws.tolerance(), len(draws)
         below = draws.ordered.searchsorted(draws.estimate - tolerance, "left")
         not_above = draws.ordered.searchsorted(draws.estimate + tolerance, "right")
         share = min(max(int(below + not_above), 1), 2 * count - 1) / (2 * count)
@@ -177,7 +187,7 @@ class BCa(Method):
 
     def noise(self, draws: Draws, probability: float) -> float:
         """The bias correction is itself a share of the replicates, and adds its own error."""
-        count, middle = len(draws.ordered), normal_cdf(self.bias)
+        count, middle = len(draws), normal_cdf(self.bias)
         level = min(max(self._level(probability), 1 / (count + 1)), count / (count + 1))
         slope = 2 * math.exp((self.bias**2 - _core.normal_quantile(level) ** 2) / 2)
         variance = (

@@ -62,7 +62,7 @@ class SimulationResult(Replicated):
     _stored = ("names", "mean", "standard_error", "n_failed", "seed", "replicates")
 
     def _draws(self) -> list[Draws]:
-        return [Draws.of(math.nan, column) for column in self._replicates.T]
+        return [Draws(math.nan, column) for column in self._replicates.T]
 
     @property
     def mean(self) -> Any:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -31,27 +32,34 @@ class Population(NamedTuple):
     def units(self) -> str:
         return counted(self.unit_count(), "row" if self.groups is None else "group")
 
-    def rows_where(self, of_unit: Array) -> Codes:
+    def rows_where(self, of_unit: Array) -> Array:
         of_row = of_unit if self.groups is None else of_unit[self.groups.codes]
-        return np.flatnonzero(of_row).astype(np.uint32)
+        return of_row.nonzero()[0]
 
 
 def rest_of(test: Codes, n_rows: int, core: _core.Resources = SERIAL) -> Array:
     """The rows that are not in ``test``, which is ascending."""
     train = np.empty(n_rows - len(test), np.int64)
-    _core.complement(test, train, core)
+    _core.complement(np.asarray(test, np.uint32), train, core)
     return train
 
 
 class Split(NamedTuple):
-    test: Codes
+    test: Array
     #: ``None`` for all the other rows; ``test`` is then ascending.
-    train: Codes | None
+    train: Array | None
     repeat: int
+
+    def pair(self, n_rows: int, core: _core.Resources) -> tuple[Array, Array]:
+        """The training and the test rows."""
+        train = rest_of(self.test, n_rows, core) if self.train is None else self.train
+        return np.asarray(train, np.intp), np.asarray(self.test, np.intp)
 
 
 def _joined(lists: list[Codes]) -> tuple[Codes, Bounds]:
-    return np.concatenate(lists), np.cumsum([0, *map(len, lists)], dtype=np.int64)
+    return np.concatenate(lists, dtype=np.uint32, casting="unsafe"), np.cumsum(
+        [0, *map(len, lists)], dtype=np.int64
+    )
 
 
 class Batch(NamedTuple):
@@ -102,15 +110,12 @@ class Batch(NamedTuple):
             self.n_rows * self.size - len(self.test) if self.train is None else len(self.train[0])
         )
 
-    def pairs(self, core: _core.Resources = SERIAL) -> Iterator[tuple[Array, Array]]:
-        """The training and the test rows of each split."""
-        for index in range(self.size):
-            test = self.test[self.bounds[index] : self.bounds[index + 1]]
-            if self.train is None:
-                yield rest_of(test, self.n_rows, core), test.astype(np.intp)
-            else:
-                rows, bounds = self.train
-                yield rows[bounds[index] : bounds[index + 1]].astype(np.intp), test.astype(np.intp)
+    def splits(self) -> Iterator[Split]:
+        def lists(rows: Codes, bounds: Bounds) -> Iterator[Codes]:
+            return (rows[start:stop] for start, stop in pairwise(bounds.tolist()))
+
+        trains = repeat(None) if self.train is None else lists(*self.train)
+        return map(Split, lists(self.test, self.bounds), trains, self.repeats.tolist())
 
     def for_core(self) -> _core.Batch:
         return (self.test, self.bounds), self.train

@@ -18,7 +18,7 @@ from .losses import Predictions, Segments
 from .splitters import OutOfBag, bootstrap_resamples
 
 #: The no-information error pairs every response with every prediction, up to this many pairs.
-_MOST_PAIRS = 2**22
+_MOST_PAIRS = 2**18
 
 
 def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:

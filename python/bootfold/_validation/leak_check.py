@@ -17,7 +17,7 @@ from .._input.types import Array, NanPolicy, Rng
 from .._results.diagnosis import LeakCheckResult
 from .._results.laws import two_sided_t
 from .experiment import Experiment
-from .losses import Predictions, Segments
+from .losses import Metric, Predictions, Segments
 from .runners import FunctionModel, Needs, predict_with
 from .scores import spread
 from .task import Task
@@ -25,10 +25,12 @@ from .task import Task
 _LEVEL = 0.01
 
 
-def _constants(task: Task) -> list[Predictions]:
+def _constants(task: Task, metric: Metric) -> list[Predictions]:
     """The constant predictions among which is the best for any usual loss."""
     if task.classes is None:
-        values = [task.truth.mean(), *np.quantile(task.truth, np.linspace(0, 1, 101))]
+        values = [task.truth.mean()]
+        if metric.name not in ("mse", "rmse", "r2") or metric.kind.needs != "numbers":
+            values += list(np.quantile(task.truth, np.linspace(0, 1, 101)))
         return [Predictions(np.full(task.n_rows, value)) for value in values]
     shares = np.bincount(task.truth.astype(np.intp)) / task.n_rows
     scores = np.repeat(shares[:, None], task.n_rows, axis=1)
@@ -122,7 +124,7 @@ def leak_check(
     of_constants = np.array(
         [
             experiment.judge(metric, Segments.whole(np.arange(task.n_rows)), [own]).item()
-            for own in _constants(task)
+            for own in _constants(task, metric)
         ]
     )
     baseline = of_constants.item(np.nanargmin(experiment.as_losses(of_constants)))

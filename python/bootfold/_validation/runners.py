@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._input.arguments import counted, name_of, parameters_of, refusal
+from .._input.columns import gather
 from .._input.resources import Resources
 from .._input.table import table_of, vector_of
 from .._input.types import Array, Floats
@@ -132,7 +133,7 @@ def is_pairwise(model: Any) -> bool:
 def X_for(model: Any, task: Task, rows: Array, train: Array | None = None) -> Any:
     """``train`` is needed only where the training rows are some of the task's own."""
     if reads_matrix(model) and task.matrix is not None:
-        return task.matrix[rows]
+        return gather(task.matrix, rows, Resources().quiet)
     if train is not None and task.is_square() and is_pairwise(model):
         X = task.X_rows(rows)
         return (X if hasattr(X, "tocsr") else np.asarray(X))[:, task.row_numbers[train]]
@@ -278,9 +279,9 @@ def held_out(
         if is_approximate:
             raise ValueError(NO_APPROXIMATION)
         jobs = (
-            (fresh, task, needs, train, test)
+            (fresh, task, needs, *split.pair(batch.n_rows, resources.quiet))
             for fresh in map(clone, group)
-            for train, test in batch.pairs()
+            for split in batch.splits()
         )
         parts = list(resources.map(_fit_and_predict, jobs, len(group) * batch.size))
         yield (

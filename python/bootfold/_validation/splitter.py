@@ -12,7 +12,7 @@ from .._input.resources import Resources
 from .._input.seeds import seed_from
 from .._input.table import Table, check_aligned, vector_of
 from .._input.types import Array, Rng
-from .batches import Batch, Population
+from .batches import Batch, Population, Split, batches_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,7 +46,7 @@ def labels_and_response(
 
 
 class Splitter:
-    """A splitter is its batches and their number; the rest is scikit-learn's protocol."""
+    """A splitter is its splits and their number; the rest is scikit-learn's protocol."""
 
     #: What the splits are drawn with, fixed at construction; ``None`` if nothing is drawn.
     seed: int | None = None
@@ -56,8 +56,11 @@ class Splitter:
     def _set_seed(self, rng: Rng) -> None:
         self.seed, self._is_seeded = seed_from(rng), rng is not None
 
-    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+    def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
         raise NotImplementedError
+
+    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+        return batches_of(self._splits(population, seed, core), population.n_rows)
 
     def _count(self, population: Population | None) -> int:
         raise NotImplementedError
@@ -70,9 +73,9 @@ class Splitter:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """Yield the training rows and the test rows of each split. Groups stay on one side."""
-        core = Resources().quiet
-        for batch in self._batches(self._population(X, y, groups), self.seed or 0, core):
-            yield from batch.pairs(core)
+        core, population = Resources().quiet, self._population(X, y, groups)
+        for split in self._splits(population, self.seed or 0, core):
+            yield split.pair(population.n_rows, core)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of splits that `split` yields."""
@@ -98,3 +101,11 @@ class Splitter:
         return (
             f"{type(self).__name__}({', '.join(settings + [f'rng={self.seed}'] * self._is_seeded)})"
         )
+
+
+class Partitioner(Splitter):
+    """A splitter whose splits come whole partitions at a time, as batches."""
+
+    def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
+        for batch in self._batches(population, seed, core):
+            yield from batch.splits()

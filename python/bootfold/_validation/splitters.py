@@ -15,8 +15,8 @@ from .._input.columns import Labels
 from .._input.resources import Resources
 from .._input.seeds import seed_from
 from .._input.types import Array, Codes, Rng
-from .batches import Batch, Population, Split, batches_of
-from .splitter import Splitter, labels_and_response
+from .batches import Batch, Population, Split
+from .splitter import Partitioner, Splitter, labels_and_response
 
 #: Numbers with more distinct values than this are taken for a continuous response.
 _MOST_CLASSES = 20
@@ -100,7 +100,7 @@ def _strata(population: Population, bin_size: int) -> Codes:
     return np.asarray(below // bin_size, np.uint32)[labels.codes]
 
 
-class KFold(Splitter):
+class KFold(Partitioner):
     """Each of ``n_splits`` folds is tested once, by a model trained on the others.
 
     Parameters
@@ -196,7 +196,7 @@ class HoldOut(Splitter):
     def _count(self, population: Population | None) -> int:
         return self.repeats
 
-    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+    def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
         units = population.unit_count()
         # 0.07 × 100 is a hair over 7 in floating point.
         size = (
@@ -218,7 +218,7 @@ class HoldOut(Splitter):
             is_tested = _core.hold_out(strata, size, _core.child_seed(seed, repeat))
             return Split(population.rows_where(is_tested), None, repeat)
 
-        return batches_of(map(split, range(self.repeats)), population.n_rows)
+        return map(split, range(self.repeats))
 
 
 def _group_strata(strata: Codes, groups: Labels) -> Codes:
@@ -227,7 +227,7 @@ def _group_strata(strata: Codes, groups: Labels) -> Codes:
     return np.round(4 * means).astype(np.uint32)
 
 
-class LeaveOneOut(Splitter):
+class LeaveOneOut(Partitioner):
     """Each row, or each group, is tested by a model trained on all the others.
 
     Examples
@@ -280,14 +280,14 @@ class OutOfBag(Splitter):
     def _count(self, population: Population | None) -> int:
         return self.n_resamples
 
-    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+    def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
         resamples = (
             (train, missed)
             for train, missed in bootstrap_resamples(population, seed, core)
             if len(missed)
         )
         splits = (Split(missed, train, repeat) for repeat, (train, missed) in enumerate(resamples))
-        return batches_of(itertools.islice(splits, self.n_resamples), population.n_rows)
+        return itertools.islice(splits, self.n_resamples)
 
 
 def bootstrap_resamples(
@@ -297,14 +297,9 @@ def bootstrap_resamples(
     units, groups = population.unit_count(), population.groups
     if units < 2:
         raise ValueError(f"a bootstrap needs at least 2 to choose from, not {population.units()}")
-    rows, drawn = np.arange(population.n_rows, dtype=np.uint32), np.empty(units, np.uint32)
-    for first in itertools.count(0, units):
-        _core.fill_indices(drawn, units, first, seed, core)
-        counts = np.bincount(drawn, minlength=units)
-        yield (
-            np.repeat(rows, counts if groups is None else counts[groups.codes]),
-            population.rows_where(counts == 0),
-        )
+    design = population.n_rows, groups and groups.codes, (0, units)
+    for block in itertools.count():
+        yield from _core.bags(design, _core.child_seed(seed, block), core)
 
 
 class RollingOrigin(Splitter):
@@ -344,7 +339,7 @@ class RollingOrigin(Splitter):
     def _count(self, population: Population | None) -> int:
         return self.n_splits
 
-    def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
+    def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
         units = population.unit_count()
         size, times = self.test_size or max(units // (self.n_splits + 1), 1), np.arange(units)
         if (needed := self.n_splits * size + self.gap + 1) > units:
@@ -352,7 +347,9 @@ class RollingOrigin(Splitter):
                 f"{self!r} needs at least {needed:,}, but there are {population.units()}"
             )
 
-        def between(start: int, stop: int) -> Codes:
+        def between(start: int, stop: int) -> Array:
+            if population.groups is None:
+                return times[max(start, 0) : stop]
             return population.rows_where((start <= times) & (times < stop))
 
         def split(origin: int) -> Split:
@@ -361,6 +358,4 @@ class RollingOrigin(Splitter):
                 between(origin, origin + size), between(end - (self.window or end), end), 0
             )
 
-        return batches_of(
-            map(split, range(units - self.n_splits * size, units, size)), population.n_rows
-        )
+        return map(split, range(units - self.n_splits * size, units, size))

@@ -7,8 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from .. import _core
 from .._input.arguments import integer
 from .._input.features import Coding, features_of
+from .._input.resources import Resources
 from .._input.types import Array, Floats, Rng
 from .._validation.estimator import Estimator, clone, kind_of
 from .._validation.plan import can_be_seeded
@@ -65,16 +67,6 @@ class Wrapper(Estimator):
         return self._forwarded("decision_function")
 
 
-def _explained_shares(X: Floats, targets: Floats, weights: Floats) -> Floats:
-    """Each column's R² on the targets, which are orthogonal. It rises with its |z|, t and F."""
-    centred = X - X[weights.argmax()]
-    centred /= np.maximum(np.abs(centred).max(axis=0), np.finfo(float).tiny)
-    centred -= weights @ centred / weights.sum()
-    norms = np.maximum(targets**2 @ weights, np.finfo(float).tiny)
-    explained = (1 / norms) @ ((targets * weights) @ centred) ** 2
-    return np.asarray(explained / np.maximum(weights @ centred**2, np.finfo(float).tiny))
-
-
 class Screened(Wrapper):
     """A model on the ``keep`` columns that are most associated with ``y``, one at a time.
 
@@ -111,20 +103,18 @@ class Screened(Wrapper):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Screen the columns, and fit the inner model to those that are kept."""
         check_model(self.model)
-        table, column, given = self._aligned(X, y, sample_weight)
-        (matrix, coding, _), keep = features_of(columns_of(table)), integer("keep", self.keep, 1)
-        weights = np.ones(len(matrix)) if given is None else given
+        (table, column, given), core = self._aligned(X, y, sample_weight), Resources().quiet
+        (matrix, coding, _), keep = (
+            features_of(columns_of(table), core=core),
+            integer("keep", self.keep, 1),
+        )
         if self._estimator_type == "classifier" or column.unlike_numbers():
             codes, levels, _ = column.complete_labels()
-            targets = np.equal.outer(np.arange(len(levels)), codes).astype(np.float64)
+            shares = _core.screen((matrix, codes.astype(np.float64), given), len(levels), core)
         else:
-            response = column.complete_numbers()
-            targets = (response - np.average(response, weights=weights))[None]
-            targets /= np.abs(targets).max() or 1.0
+            shares = _core.screen((matrix, column.complete_numbers(), given), 0, core)
         # Rounded, so that a tie goes to the earlier column on any machine.
-        self._selected = np.argsort(
-            -_explained_shares(matrix, targets, weights).round(13), kind="stable"
-        )[:keep]
+        self._selected = np.argsort(-shares.round(12), kind="stable")[:keep]
         self.model_ = fit_model(
             clone(self.model),
             matrix[:, self._selected],

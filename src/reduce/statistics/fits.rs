@@ -79,8 +79,7 @@ impl Design {
                     .for_each(|index| column.swap(index, self.rows[index] as usize));
             }
         }
-        let formula =
-            NormalEquations { slopes, to_raw: Some(fit.basis.raw_coefficients(whitening)?) };
+        let formula = NormalEquations::of_whitened(slopes, fit.basis.raw_coefficients(whitening)?);
         let columns = [spec.columns[0].into()].into_iter().chain(white.into_iter().map(Cow::Owned));
         let mut summed = Summed::of_columns(Box::new(formula), spec, columns.collect())?;
         summed.exact = Some(Box::new(Refitted(self)));

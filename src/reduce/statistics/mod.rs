@@ -50,6 +50,11 @@ impl Spec<'_> {
         Ok(())
     }
 
+    /// Whether each resample takes a walk over the rows in sorted order.
+    pub fn walks_rows(&self) -> bool {
+        ["trimmed_mean", "spearman", "auc", "average_precision"].contains(&self.name)
+    }
+
     fn option(&self, index: usize) -> f64 {
         self.options.get(index).copied().unwrap_or(f64::NAN)
     }

@@ -16,9 +16,11 @@ const ACCURATE: f64 = 0.03;
 const SINGULAR: f64 = 1e-9;
 
 pub struct NormalEquations {
-    pub slopes: usize,
+    slopes: usize,
     /// If the predictors are whitened: for each, the raw coefficients that a slope of 1 stands for.
-    pub to_raw: Option<Vec<f64>>,
+    to_raw: Option<Vec<f64>>,
+    /// The same, but giving up on singular columns only, where this one gives up sooner.
+    lenient: Option<Box<Self>>,
 }
 
 impl NormalEquations {
@@ -28,7 +30,12 @@ impl NormalEquations {
             slopes <= MOST_SUMMED,
             "for data in pieces, ols takes at most {MOST_SUMMED} predictors, not {slopes}"
         );
-        Summed::bind(Box::new(Self { slopes, to_raw: None }), spec)
+        Summed::bind(Box::new(Self { slopes, to_raw: None, lenient: None }), spec)
+    }
+
+    pub fn of_whitened(slopes: usize, to_raw: Vec<f64>) -> Self {
+        let lenient = Self { slopes, to_raw: Some(to_raw.clone()), lenient: None };
+        Self { slopes, to_raw: Some(to_raw), lenient: Some(Box::new(lenient)) }
     }
 
     /// Cholesky's method on the stack: at this size a library call would cost more than the sums.
@@ -109,10 +116,15 @@ impl Formula for NormalEquations {
     }
 
     fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]) {
-        self.solve(if self.to_raw.is_some() { ACCURATE } else { SINGULAR }, (n, sums), frames, out);
+        self.solve(
+            if self.lenient.is_some() { ACCURATE } else { SINGULAR },
+            (n, sums),
+            frames,
+            out,
+        );
     }
 
-    fn finish_roughly(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]) {
-        self.solve(SINGULAR, (n, sums), frames, out);
+    fn for_slopes(&self) -> Option<&dyn Formula> {
+        self.lenient.as_deref().map(|lenient| lenient as _)
     }
 }
