@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import bootfold as bf
 import dask.dataframe as dd
@@ -102,3 +103,51 @@ def two_threads(n: int) -> Race:
         return lambda: bf.bootstrap_replicates(x, "var", 1000, n_jobs=n_jobs, rng=1)
 
     return against_itself(on(2), {"one thread": on(1)})
+
+
+def _filling(size: int) -> Call:
+    """Fresh memory written once, by all the cores."""
+    threads = ThreadPoolExecutor(cores := bf._core.cores())
+    return lambda: list(
+        threads.map(lambda part: part.fill(1), np.array_split(np.empty(size, np.int64), cores))
+    )
+
+
+def _at_the_limit(call: Call, name: str, limit: Call) -> Race:
+    return Race(call, {name: limit}, 0, digest=lambda _: 0, is_like_for_like=False)
+
+
+def limit_of_indices(n: int, count: int) -> Race:
+    return _at_the_limit(
+        lambda: bf.bootstrap_indices(n, count), "filling the output", _filling(n * count)
+    )
+
+
+def limit_of_folds(n: int) -> Race:
+    return _at_the_limit(lambda: bf.kfold_labels(n, 10), "filling the output", _filling(n))
+
+
+def _multiplying(count: int) -> Call:
+    """So many multiply-adds at the peak rate of BLAS."""
+    left, right, out = (
+        normal(count // 512**2, 512),
+        normal(512, 512),
+        np.empty((count // 512**2, 512)),
+    )
+    return lambda: np.matmul(left, right, out=out)
+
+
+def limit_of_sums(n: int, columns: int) -> Race:
+    X = normal(n, columns)
+    return _at_the_limit(
+        lambda: bf.bootstrap_replicates(X, "mean", 2000),
+        "its multiply-adds",
+        _multiplying(n * columns * 2000),
+    )
+
+
+def limit_of_leverages(n: int, p: int) -> Race:
+    X, y = normal(n, p), normal(n)
+    return _at_the_limit(
+        lambda: bf.loo_residuals(X, y), "its multiply-adds", _multiplying(n * (p + 2) * (p + 3))
+    )

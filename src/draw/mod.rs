@@ -18,6 +18,6 @@ pub mod weights;
 pub use cells::{Multinomial, Observed};
 pub use counts::Counts;
 pub use independent::Independent;
-pub use stream::Seed;
+pub use stream::{Seed, Stream};
 pub use tiles::{Draw, Tile};
 pub use units::Units;

@@ -195,7 +195,7 @@ pub fn factor(
     Ok(found.map(|(_, factor, ())| factor))
 }
 
-/// Training sets as all the rows less a test set.
+/// Training sets as all the rows less a test set. Other training sets only share the turn.
 pub struct Downdates {
     whole: Gram,
     /// Where the test sets make up the whole and take little room, each is read only once.
@@ -205,13 +205,15 @@ pub struct Downdates {
 impl Downdates {
     pub fn of(job: &Job, terms: &Terms, sample: &Sample, splits: &Splits) -> Result<Option<Self>> {
         let rows = sample.all_rows();
-        if !splits.trains_on_the_rest() || splits.count() < 2 || rows.len() <= terms.len() {
+        let fewest = if splits.trains_on_the_rest() { 2 } else { 6 };
+        if splits.count() < fewest || rows.len() <= terms.len() {
             return Ok(None);
         }
         let basis = Basis::sampled(terms, true, sample, rows)?;
         let width = basis.width();
-        let keeps_tests =
-            splits.count().saturating_mul(width * width) <= 1 << 22 && splits.is_partition()?;
+        let keeps_tests = splits.count().saturating_mul(width * width) <= 1 << 22
+            && splits.trains_on_the_rest()
+            && splits.is_partition()?;
         let pass = |columns: &Columns| {
             if !keeps_tests {
                 return Ok((columns.products(job, sample, rows)?, Vec::new()));
@@ -225,7 +227,7 @@ impl Downdates {
         Ok(found.map(|(whole, _, of_tests)| Self { whole, of_tests }))
     }
 
-    /// The factor of a split's training set, if subtracting the test set leaves it accurate.
+    /// The factor of a split's training set, if this way leaves it accurate.
     pub fn factor(
         &self,
         job: &Job,
@@ -233,11 +235,14 @@ impl Downdates {
         splits: &Splits,
         split: usize,
     ) -> Result<Option<Factor>> {
+        let columns = &self.whole.columns;
         let training = match self.of_tests.get(split) {
+            _ if !splits.trains_on_the_rest() => Ok(Gram::new(
+                columns.clone(),
+                columns.products(job, sample, Rows::Listed(&splits.train(split)?))?,
+            )),
             Some(test) => self.whole.without(test),
-            None => {
-                self.whole.without(&self.whole.columns.products(job, sample, splits.test(split))?)
-            }
+            None => self.whole.without(&columns.products(job, sample, splits.test(split))?),
         }?;
         Ok(training
             .factor(job)?

@@ -1,6 +1,7 @@
 //! Centring and scaling, which keep sums of powers from cancelling or overflowing.
 
 use super::largest;
+use fearless_simd::{f64x8, prelude::*};
 
 /// An origin and a unit for one column. The unit is a power of two, so scaling is exact.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -54,6 +55,11 @@ impl Frame {
     #[inline(always)]
     pub fn standard(&self, value: f64) -> f64 {
         (value - self.centre) * self.inverse
+    }
+
+    #[inline(always)]
+    pub fn standard_each<S: Simd>(&self, values: f64x8<S>) -> f64x8<S> {
+        (values - self.centre) * self.inverse
     }
 
     #[inline(always)]

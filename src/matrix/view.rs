@@ -3,6 +3,7 @@
 use super::{Frame, Panel};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Result, require};
+use fearless_simd::{f64x8, prelude::*};
 use std::ops::Range;
 
 /// Some rows of a matrix, in order. A listed row may occur more than once.
@@ -99,8 +100,8 @@ impl<'a> Matrix<'a> {
     /// Copies `rows`, each column in its frame, into the panel's columns from `first` on.
     pub fn load(&self, rows: Rows, frames: &[Frame], panel: &mut Panel, first: usize) {
         let frames = &frames[..self.columns];
-        vectorized!(if self.row_major {
-            self.transpose(rows, frames, panel, first);
+        vectorized!(simd => if self.row_major {
+            self.transpose(simd, rows, frames, panel, first);
         } else {
             let columns = self.values.chunks_exact(self.rows.max(1));
             for ((column, frame), out) in columns.zip(frames).zip(panel.columns_mut(first)) {
@@ -111,7 +112,14 @@ impl<'a> Matrix<'a> {
 
     /// Eight rows at a time, so that each store fills a cache line.
     #[inline(always)]
-    fn transpose(&self, rows: Rows, frames: &[Frame], panel: &mut Panel, first: usize) {
+    fn transpose<S: Simd>(
+        &self,
+        simd: S,
+        rows: Rows,
+        frames: &[Frame],
+        panel: &mut Panel,
+        first: usize,
+    ) {
         let width = frames.len();
         // Reading down the columns defeats the prefetcher. Touching each cache line first, in a
         // loop with nothing else to do, has many of them on their way at once.
@@ -140,6 +148,21 @@ impl<'a> Matrix<'a> {
                 #[inline(always)]
                 |i| &self.values[rows.get(top + i) * width..][..width],
             );
+            if width >= 8 {
+                // The last square overlaps the one before it.
+                for left in (0..width).step_by(8).map(|left| left.min(width - 8)) {
+                    let mut square = [f64x8::splat(simd, 0.0); 8];
+                    for i in 0..8 {
+                        square[i] = f64x8::from_slice(simd, &lines[i][left..][..8]);
+                    }
+                    let (stride, frames) = (panel.stride(), &frames[left..][..8]);
+                    let out = &mut panel.storage_mut(first + left)[top..];
+                    for (j, values) in zipped(zipped(zipped(square))).into_iter().enumerate() {
+                        frames[j].standard_each(values).store_slice(&mut out[j * stride..][..8]);
+                    }
+                }
+                continue;
+            }
             for (column, out) in (0..width).zip(panel.columns_mut(first)) {
                 let frame = frames[column];
                 let values: [f64; 8] = std::array::from_fn(
@@ -155,4 +178,15 @@ impl<'a> Matrix<'a> {
             }
         }
     }
+}
+
+/// A perfect shuffle of a square's values. Three of them transpose it.
+#[inline(always)]
+fn zipped<S: Simd>(square: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
+    let mut out = square;
+    for i in 0..4 {
+        (out[2 * i], out[2 * i + 1]) =
+            (square[i].zip_low(square[i + 4]), square[i].zip_high(square[i + 4]));
+    }
+    out
 }

@@ -1,7 +1,7 @@
 //! A whole compiled bootstrap: the estimate, the replicates and the jackknife, by the quickest
 //! route that serves all of its statistics.
 
-use super::cells::{Columns, FEW};
+use super::cells::Columns;
 use super::features::Features;
 use super::jackknife::Jackknife;
 use super::order_statistics;
@@ -111,9 +111,7 @@ impl Problem<'_> {
     #[expect(clippy::type_complexity)]
     fn distinct_rows(&self, job: &Job) -> Result<Option<(Vec<usize>, Vec<f64>, Vec<usize>)>> {
         let (units, walks_rows) = (&self.units, self.specs.iter().any(Spec::walks_rows));
-        // Telling many kinds apart takes a hash of every row, which few resamples do not repay.
-        let repaid = if walks_rows || self.resamples >= 200 { MOST_CELLS } else { FEW };
-        let most = (units.rows() / ROWS_PER_CELL[usize::from(walks_rows)]).min(repaid);
+        let most = (units.rows() / ROWS_PER_CELL[usize::from(walks_rows)]).min(MOST_CELLS);
         let is_drawn_plainly = matches!(self.scheme, Scheme::Units)
             && units.clusters().is_none()
             && !units.strata().any(|stratum| units.is_knifed(stratum.len()));

@@ -10,7 +10,7 @@ use std::ops::Range;
 pub type Cell = (usize, usize);
 
 /// Up to this many cells, comparing every row with each is quicker than hashing it.
-pub const FEW: usize = 8;
+const FEW: usize = 8;
 const STEP: usize = 1024;
 
 pub struct Columns<'a> {
@@ -21,22 +21,32 @@ pub struct Columns<'a> {
 #[derive(Default)]
 struct Tally {
     cells: Vec<Cell>,
-    positions: HashMap<Vec<u64>, usize>,
-    key: Vec<u64>,
+    /// By a hash of the row.
+    positions: HashMap<u64, usize>,
 }
 
 impl Columns<'_> {
-    fn add(&self, tally: &mut Tally, (row, count): Cell) {
-        tally.key.clear();
-        tally.key.extend(self.numbers.iter().map(|column| column[row].to_bits()));
-        tally.key.extend(self.masks.iter().map(|mask| u64::from(mask[row])));
-        match tally.positions.get(&tally.key) {
-            Some(&position) => tally.cells[position].1 += count,
-            None => {
-                tally.positions.insert(tally.key.clone(), tally.cells.len());
-                tally.cells.push((row, count));
-            }
-        }
+    /// `None` in the rare case that two kinds of rows have one hash.
+    #[inline(always)]
+    fn add(&self, tally: &mut Tally, (row, count): Cell) -> Option<()> {
+        let fields = |row: usize| {
+            let flags = self.masks.iter().map(move |mask| u64::from(mask[row]));
+            self.numbers.iter().map(move |column| column[row].to_bits()).chain(flags)
+        };
+        let hash = fields(row).fold(0, |hash: u64, bits| {
+            hash.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) ^ bits
+        });
+        let Some(&position) = tally.positions.get(&hash) else {
+            tally.positions.insert(hash, tally.cells.len());
+            tally.cells.push((row, count));
+            return Some(());
+        };
+        let (model, total) = &mut tally.cells[position];
+        *total += count;
+        let is_alike =
+            self.numbers.iter().all(|column| column[row].to_bits() == column[*model].to_bits())
+                && self.masks.iter().all(|mask| mask[row] == mask[*model]);
+        is_alike.then_some(())
     }
 
     fn count_like(&self, model: usize, rows: Range<usize>, differences: &mut [u64; STEP]) -> usize {
@@ -76,7 +86,7 @@ impl Columns<'_> {
                 }
             }
             for row in piece {
-                self.add(&mut tally, (row, 1));
+                self.add(&mut tally, (row, 1))?;
                 if tally.cells.len() > most {
                     return None;
                 }
@@ -91,14 +101,21 @@ impl Columns<'_> {
         let glance = rows.start..rows.end.min(rows.start + 2 * STEP);
         let Some(mut cells) = self.tally(glance.clone(), most) else { return Ok(None) };
         if glance.end < rows.end {
-            let parts = job.map(rows.len(), pieces(glance.end..rows.end, 256 * STEP), |share| {
-                Ok(self.tally(share, most))
-            })?;
+            let parts =
+                job.map(2 * rows.len(), pieces(glance.end..rows.end, 32 * STEP), |share| {
+                    Ok(self.tally(share, most))
+                })?;
             let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>() else {
                 return Ok(None);
             };
             let mut tally = Tally::default();
-            cells.into_iter().chain(parts.concat()).for_each(|cell| self.add(&mut tally, cell));
+            if !cells
+                .into_iter()
+                .chain(parts.concat())
+                .all(|cell| self.add(&mut tally, cell).is_some())
+            {
+                return Ok(None);
+            }
             cells = tally.cells;
         }
         Ok((cells.len() <= most).then_some(cells))

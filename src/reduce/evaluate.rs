@@ -3,7 +3,7 @@
 use super::jackknife::sums_of_others;
 use super::statistics::{Spec, Statistic};
 use super::sums::Summed;
-use crate::matrix::{Panel, pieces, sum};
+use crate::matrix::{Panel, first_non_finite, pieces, sum};
 use crate::runtime::{Job, Result, memory, require};
 use std::ops::Range;
 
@@ -45,6 +45,9 @@ impl Segments<'_> {
             let mut out = memory::zero_grid(self.count(), statistic.outputs())?;
             if let Statistic::Sums(summed) = &statistic {
                 self.by_sums(summed, &mut out)?;
+                if first_non_finite(job, &out)?.is_none() {
+                    return Ok(out);
+                }
             }
             for (segment, values) in out.chunks_mut(statistic.outputs()).enumerate() {
                 if !statistic.is_settled(values) {

@@ -128,6 +128,44 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
         let frames = frames.try_into().expect("a frame per column");
         out[0] = self.0.finish(n, from_fn(|j| sums[j]), frames);
     }
+
+    /// A few dozen rows at a time, side by side, so that their divisions and roots are vectorized.
+    fn finish_rows(
+        &self,
+        n: Option<f64>,
+        (sums, width, own): (&[f64], usize, Range<usize>),
+        frames: &[Frame],
+        (out, outputs, first): (&mut [f64], usize, usize),
+    ) {
+        const ROWS: usize = 32;
+        let frames: [Frame; C] = from_fn(|j| frames[j]);
+        let (mut features, mut counts, mut values) =
+            ([[1.0; ROWS]; F], [n.unwrap_or(1.0); ROWS], [0.0; ROWS]);
+        vectorized!(
+            for (sums, out) in sums.chunks(ROWS * width).zip(out.chunks_mut(ROWS * outputs)) {
+                for (row, sums) in (0..ROWS).zip(sums.chunks_exact(width)) {
+                    let sums = &sums[own.clone()];
+                    (0..F).for_each(|j| features[j][row] = sums[j]);
+                    if n.is_none() {
+                        counts[row] = sums[sums.len() - 1];
+                    }
+                }
+                for row in 0..ROWS {
+                    values[row] = self.0.finish(
+                        counts[row],
+                        from_fn(
+                            #[inline(always)]
+                            |j| features[j][row],
+                        ),
+                        &frames,
+                    );
+                }
+                out.chunks_exact_mut(outputs)
+                    .zip(values)
+                    .for_each(|(row, value)| row[first] = value);
+            }
+        );
+    }
 }
 
 /// A formula with its data.

@@ -125,7 +125,7 @@ def encode(values: Array) -> Labels:
 def gather(array: Array, rows: Array, core: _core.Resources = SERIAL) -> Array:
     """``array[rows]``, without numpy's copy of the rows as 64-bit integers."""
     if (
-        rows.size < 4096
+        rows.size < 512
         or array.dtype.kind not in "biufc"
         or not array.flags.c_contiguous
         or not array.size

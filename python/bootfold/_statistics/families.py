@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import listing
-from .._input.columns import Column, either, plain_values
+from .._input.columns import Column, either, gather, plain_values
 from .._input.features import check_weights, coded_columns, coding_of
 from .._input.types import Flags, Floats, Key
 from .._results.base import class_note
@@ -163,7 +163,11 @@ def _read_classes(
     )
 
     def numbered(column: Column, levels: list[Any]) -> Floats:
-        return np.array([*map(classes.levels.index, levels), 0], np.float64)[column.labels().codes]
+        return gather(
+            np.array([*map(classes.levels.index, levels), 0], np.float64),
+            column.labels().codes,
+            scope.core,
+        )
 
     key = tuple(classes.levels)
     return (

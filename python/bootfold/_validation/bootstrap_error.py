@@ -36,11 +36,10 @@ def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:
             )
             continue
         one_by_one = Segments(batch.test, np.arange(len(batch.test) + 1, dtype=np.int64))
-        losses = metric.evaluate(
-            task.reweighted(np.ones(task.n_rows)), one_by_one, [predictions], core
-        )[0]
-        totals += np.bincount(batch.test, losses, task.n_rows)
-        times += np.bincount(batch.test, minlength=task.n_rows)
+        losses = metric.evaluate(task.reweighted(None), one_by_one, [predictions], core)[0]
+        rows = batch.test.astype(np.intp)
+        totals += np.bincount(rows, losses, task.n_rows)
+        times += np.bincount(rows, minlength=task.n_rows)
     if values:
         return float(np.concatenate(values).mean())
     seen = times > 0
@@ -76,12 +75,11 @@ def _optimism(experiment: Experiment, count: int, seed: int) -> float:
 def _no_information(experiment: Experiment, fitted: Predictions, seed: int) -> float:
     """The error if responses and predictions were unrelated."""
     n = experiment.task.n_rows
-    order = np.random.default_rng(seed).permutation(n)
-    shifts = np.arange(n) if n * n <= _MOST_PAIRS else np.arange(1, _MOST_PAIRS // n + 2)
-    partners = order[(np.arange(n) + shifts[:, None]) % n].ravel()
-    return experiment.judge(
-        experiment.metrics[0], Segments.whole(np.tile(order, len(shifts))), [fitted.take(partners)]
-    ).item()
+    order = np.random.default_rng(seed).permutation(n).astype(np.uint32)
+    shifts = slice(n) if n * n <= _MOST_PAIRS else slice(1, max(_MOST_PAIRS // n, 1) + 1)
+    partners = np.lib.stride_tricks.sliding_window_view(np.tile(order, 2), n)[shifts]
+    rows = Segments.whole(np.tile(order, len(partners)))
+    return experiment.judge(experiment.metrics[0], rows, [fitted.take(partners.ravel())]).item()
 
 
 def _plus(training: float, out_of_bag: float, no_information: float) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import flag, fraction
+from .._input.columns import gather
 from .._input.resources import Resources
 from .._input.types import Array, NanPolicy, Rng
 from .._results.base import Interval
@@ -21,9 +22,9 @@ from .task import Task
 
 
 def _held_out_columns(
-    task: Task, batches: list[Batch], predictions: Predictions
+    task: Task, batches: list[Batch], tested: tuple[Array, Array], predictions: Predictions
 ) -> dict[str, Array]:
-    rows, sizes = tested_rows(batches)
+    rows, sizes = tested
     repeats = np.concatenate([batch.repeats for batch in batches])
     probability = np.broadcast_to(np.nan, len(rows))
     if (
@@ -34,10 +35,10 @@ def _held_out_columns(
         positive = task.classes.positive
         probability = predictions.scores.T if positive is None else predictions.scores[positive]
     return {
-        "row": task.row_numbers.take(rows),
+        "row": task.passed(rows).astype(np.intp),
         "fold": np.repeat(np.arange(len(repeats)) - repeats.searchsorted(repeats), sizes),
         "repeat": np.repeat(repeats, sizes),
-        "truth": task.y_values.take(rows),
+        "truth": gather(task.y_values, rows),
         "prediction": predictions.values
         if task.classes is None
         else task.levels[predictions.values.astype(np.intp)],
@@ -139,7 +140,8 @@ def cross_validate(
         [batch for batch, _ in outcome.kept],
         Predictions.join([own for _, own in outcome.kept]),
     )
-    everything = Segments.whole(np.concatenate([batch.test for batch in batches]))
+    rows, sizes = tested_rows(batches)
+    everything = Segments.whole(rows)
     measures = []
     for index, (metric, scores) in enumerate(zip(experiment.metrics, outcome.scores, strict=True)):
         estimate, (least, most) = scores.estimates().item(), metric.range(task)
@@ -162,7 +164,7 @@ def cross_validate(
                 training=None if on_training_rows is None else on_training_rows[index].item(),
             )
         )
-    held_out = _held_out_columns(task, batches, predictions)
+    held_out = _held_out_columns(task, batches, (rows, sizes), predictions)
     return CrossValidationResult(
         tuple(measures),
         held_out,

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import listing, name_of, non_negative, parameters_of, refusal
+from .._input.columns import gather
 from .._input.types import Array, Bounds, Floats
 from .._statistics.metrics import KINDS, Kind, class_term, parse
 from .._statistics.terms import ANYWHERE, NON_NEGATIVE, Leaf, Leaves, Range, Term, Value
@@ -50,7 +51,7 @@ class Predictions(NamedTuple):
 
     def take(self, rows: Any) -> Predictions:
         return Predictions(
-            self.values[rows],
+            gather(self.values, rows),
             None if self.scores is None else self.scores[:, rows],
             self.are_probabilities,
         )
@@ -134,9 +135,9 @@ class Metric:
         core: _core.Resources,
     ) -> Floats:
         """A row for each model, and a column for each segment."""
-        leaves, truth = Leaves(), task.truth.take(segments.rows)
+        leaves, truth = Leaves(), gather(task.truth, segments.rows)
         terms = [self._term(leaves, task, truth, own) for own in predictions]
-        weights = None if task.weights is None else task.weights.take(segments.rows)
+        weights = None if task.weights is None else gather(task.weights, segments.rows)
         values = _core.evaluate(
             [leaf.for_core() for leaf in leaves], segments.bounds, weights, segments.outside, core
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import counted
-from .._input.columns import Column, either, plain_values
+from .._input.columns import Column, either, gather, plain_values
 from .._input.features import Coding, features_of, weights_of
 from .._input.table import Table, check_aligned, table_of, vector_of
 from .._input.types import Array, Codes, Flags, Floats
@@ -156,7 +156,7 @@ class Task:
             like=self,
         )
 
-    def reweighted(self, weights: Floats, truth: Floats | None = None) -> Task:
+    def reweighted(self, weights: Floats | None, truth: Floats | None = None) -> Task:
         """For a metric alone: other weights, and perhaps other rows."""
         task = copy.copy(self)
         task.weights, task.truth = weights, self.truth if truth is None else truth
@@ -201,7 +201,7 @@ class Task:
             return passed
         return self.row_numbers.searchsorted(passed[~self._incomplete[passed]]).astype(np.uint32)
 
-    def _passed(self, rows: Array) -> Array:
+    def passed(self, rows: Array) -> Array:
         return rows if self._incomplete is None else self.row_numbers[rows]
 
     def is_square(self) -> bool:
@@ -210,12 +210,12 @@ class Task:
 
     def X_rows(self, rows: Array) -> Any:
         """In the type in which they came."""
-        return self._X.take(self._passed(rows), fresh_index=False)
+        return self._X.take(self.passed(rows), fresh_index=False)
 
     def y_rows(self, rows: Array) -> Any:
         """A pandas series stays one, to line up with its frame; the rest become flat arrays."""
         if self._y.index is None:
-            return self.y_values[rows]
+            return gather(self.y_values, rows)
         return self._series.take(rows)
 
     @cached_property

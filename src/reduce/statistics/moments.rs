@@ -33,6 +33,7 @@ impl FromSums<1, 1> for Sum {
         [x]
     }
 
+    #[inline(always)]
     fn finish(&self, _: f64, [x]: [f64; 1], _: &[Frame; 1]) -> f64 {
         x
     }
@@ -47,6 +48,7 @@ impl FromSums<1, 1> for Mean {
         [frame.standard(x)]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [x]: [f64; 1], [frame]: &[Frame; 1]) -> f64 {
         frame.raw(x / n)
     }
@@ -61,6 +63,7 @@ impl FromSums<2, 2> for WeightedMean {
         [weight * frame.standard(x), weight]
     }
 
+    #[inline(always)]
     fn finish(&self, _: f64, [x, weight]: [f64; 2], [frame, _]: &[Frame; 2]) -> f64 {
         frame.raw(x / weight)
     }
@@ -79,6 +82,7 @@ impl FromSums<1, 2> for Variance {
         [x, x * x]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [x, xx]: [f64; 2], [frame]: &[Frame; 1]) -> f64 {
         let variance = spread(n, x, xx) / degrees_of_freedom(n, self.ddof);
         frame.scale * if self.root { variance.sqrt() } else { variance * frame.scale }
@@ -103,6 +107,7 @@ impl FromSums<1, 3> for Skewness {
         [x, x * x, x * x * x]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [x, xx, xxx]: [f64; 3], _: &[Frame; 1]) -> f64 {
         let (mean, variance) = (x / n, second_moment(n, x, xx));
         (xxx / n - 3.0 * mean * variance - mean.powi(3)) / (variance * variance.sqrt())
@@ -120,6 +125,7 @@ impl FromSums<1, 4> for Kurtosis {
         [x, x * x, x * x * x, (x * x) * (x * x)]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [x, xx, xxx, xxxx]: [f64; 4], _: &[Frame; 1]) -> f64 {
         let mean = x / n;
         let fourth = (xxxx - 4.0 * mean * xxx + 6.0 * mean * mean * xx) / n - 3.0 * mean.powi(4);
@@ -139,6 +145,7 @@ impl FromSums<2, 3> for Covariance {
         [x, y, x * y]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [x, y, xy]: [f64; 3], [of_x, of_y]: &[Frame; 2]) -> f64 {
         let product = xy - x * y / n;
         let has_digits = product.abs() >= 1e-5 * xy.abs() || (x * y / n).abs() < 1e-30 * n;
@@ -157,6 +164,7 @@ impl FromSums<2, 5> for Correlation {
         [x, y, x * x, y * y, x * y]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [x, y, xx, yy, xy]: [f64; 5], _: &[Frame; 2]) -> f64 {
         ((xy - x * y / n) / (spread(n, x, xx) * spread(n, y, yy)).sqrt()).clamp(-1.0, 1.0)
     }
@@ -178,6 +186,7 @@ impl FromSums<2, 4> for Alpha {
         [d, y, d * d, d * y]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [d, y, dd, dy]: [f64; 4], _: &[Frame; 2]) -> f64 {
         // Assets that differ by a constant, but for rounding, have no best mix.
         let spread_d = spread(n, d, dd);

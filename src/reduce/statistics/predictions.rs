@@ -56,6 +56,7 @@ impl<L: Fn(f64, f64) -> f64 + Send + Sync + 'static> FromSums<2, 1> for MeanLoss
         [(self.loss)(truth, prediction)]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [loss]: [f64; 1], _: &[Frame; 2]) -> f64 {
         if self.root { (loss / n).sqrt() } else { loss / n }
     }
@@ -71,6 +72,7 @@ impl FromSums<2, 3> for RSquared {
         [y, y * y, ((truth - prediction) / frame.scale).powi(2)]
     }
 
+    #[inline(always)]
     fn finish(&self, n: f64, [y, yy, residual]: [f64; 3], _: &[Frame; 2]) -> f64 {
         let total = spread(n, y, yy);
         if total > 0.0 { 1.0 - residual / total } else { f64::NAN }
@@ -97,6 +99,7 @@ impl FromSums<2, 2> for Rate {
         })
     }
 
+    #[inline(always)]
     fn finish(&self, _: f64, [numerator, denominator]: [f64; 2], _: &[Frame; 2]) -> f64 {
         numerator / denominator
     }
