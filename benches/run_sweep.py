@@ -7,7 +7,9 @@ import statistics
 import sys
 import warnings
 
-import sweep.inference
+import sweep.built_ins
+import sweep.designs
+import sweep.testing
 import sweep.validation
 from harness import compete, shown_duration, shown_ratio
 

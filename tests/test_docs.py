@@ -33,3 +33,11 @@ def test_every_public_function_and_model_has_an_example(module):
         if not name.endswith(("Result", "Interval"))
     ]
     assert [own for own in public if not inspect.ismodule(own) and ">>>" not in own.__doc__] == []
+
+
+@pytest.mark.parametrize("module", [bf, bf.stats, bf.models])
+def test_every_public_name_has_an_example(module):
+    documented = {name: getattr(module, name) for name in module.__all__ if name[0] != "_"}
+    assert [
+        name for name, own in documented.items() if callable(own) and ">>>" not in own.__doc__
+    ] == []

@@ -7,14 +7,14 @@ from ._inference.classical import classical_variance as classical_variance
 from ._inference.classical import logistic as logistic
 from ._inference.classical import ols as ols
 from ._inference.indices import bootstrap_indices as bootstrap_indices
-from ._inference.permutation import permutation_test as permutation_test
+from ._inference.permutation.tester import permutation_test as permutation_test
+from ._inference.pieces.streaming import StreamingBootstrap as StreamingBootstrap
 from ._inference.schemes import Bayesian as Bayesian
 from ._inference.schemes import Blocks as Blocks
 from ._inference.schemes import Parametric as Parametric
 from ._inference.schemes import Residuals as Residuals
 from ._inference.schemes import Wild as Wild
 from ._inference.simulation import simulate as simulate
-from ._inference.streaming import StreamingBootstrap as StreamingBootstrap
 from ._results.base import Interval as Interval
 from ._results.bootstrap import BootstrapResult as BootstrapResult
 from ._results.choice import ComparisonResult as ComparisonResult
@@ -36,12 +36,12 @@ from ._validation.leak_check import leak_check as leak_check
 from ._validation.losses import Costs as Costs
 from ._validation.shortcuts import leverage as leverage
 from ._validation.shortcuts import loo_residuals as loo_residuals
-from ._validation.splitters import HoldOut as HoldOut
-from ._validation.splitters import KFold as KFold
-from ._validation.splitters import LeaveOneOut as LeaveOneOut
-from ._validation.splitters import OutOfBag as OutOfBag
-from ._validation.splitters import RollingOrigin as RollingOrigin
-from ._validation.splitters import kfold_labels as kfold_labels
+from ._validation.splits.splitters import HoldOut as HoldOut
+from ._validation.splits.splitters import KFold as KFold
+from ._validation.splits.splitters import LeaveOneOut as LeaveOneOut
+from ._validation.splits.splitters import OutOfBag as OutOfBag
+from ._validation.splits.splitters import RollingOrigin as RollingOrigin
+from ._validation.splits.splitters import kfold_labels as kfold_labels
 from ._validation.threshold import tune_threshold as tune_threshold
 from ._validation.tune import tune as tune
 

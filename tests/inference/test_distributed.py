@@ -119,7 +119,7 @@ def test_ending_a_worker_mid_run_does_not_change_the_answer(client):
 
 
 def test_the_bytes_that_move_do_not_grow_with_the_rows():
-    from bootfold._inference.distributed import Reduction
+    from bootfold._inference.pieces.distributed import Reduction
 
     reduction = Reduction(STATISTICS, ("tier", None, "country"), False, 999, 1)
     small, large = (

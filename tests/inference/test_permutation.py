@@ -234,3 +234,17 @@ def test_the_table_says_which_sample_is_first_and_which_class_is_counted():
     assert repr(bf.permutation_test(table, bf.stats.proportion("fate"), labels="arm")).endswith(
         "The first sample is 'a', and the second 'b'.\nThe positive class is 'stayed'."
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "oracle"), [("corr", scipy.stats.pearsonr), ("spearman", scipy.stats.spearmanr)]
+)
+@pytest.mark.parametrize("options", [{"n_resamples": 99}, {"strata": np.arange(8) % 2}])
+def test_a_correlation_is_permuted_as_its_function_is(name, oracle, options):
+    data = np.round(3 * normal(8)) + 1e6, np.round(3 * normal(8, seed=1))
+    ours, theirs = (
+        bf.permutation_test(data, own, kind="association", rng=1, **options)
+        for own in (name, lambda x, y: oracle(x, y).statistic)
+    )
+    np.testing.assert_allclose(ours.null_distribution, theirs.null_distribution, atol=1e-9)
+    assert ours.pvalue == theirs.pvalue

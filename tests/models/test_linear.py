@@ -211,3 +211,21 @@ def test_impossible_models_are_refused():
         Linear(10).fit(normal(20, 10), normal(20))
     with refused("size must be a whole number from 0 to 2, not 3"):
         bf.cross_validate(Stepwise(3), normal(20, 2), normal(20))
+
+
+@pytest.mark.parametrize("columns", [4, 60])
+@pytest.mark.parametrize(
+    "splitter", [bf.KFold(4, rng=1), bf.OutOfBag(7, rng=1), bf.RollingOrigin(6)]
+)
+def test_correlated_or_wide_weighted_ridge_equals_refitting(columns, splitter):
+    X, y, weights = (
+        normal(40, 1) + normal(40, columns, seed=1) / 9,
+        normal(40, seed=2),
+        1 + np.arange(40) % 3,
+    )
+    expected = [
+        least_squares(X[train], y[train], X[test], 0.5, weights[train])
+        for train, test in splitter.split(X)
+    ]
+    result = bf.cross_validate(Linear(ridge=0.5), X, y, cv=splitter, sample_weight=weights)
+    np.testing.assert_allclose(result.held_out["prediction"], np.concatenate(expected), atol=1e-10)

@@ -53,3 +53,17 @@ def test_impossible_requests_are_refused():
         bf.cross_validate(KNNRegressor(10), normal(10), normal(10), cv="loo")
     with refused("KNNRegressor takes no sample_weight, so the weights cannot reach the fit"):
         bf.cross_validate(KNNRegressor(), normal(10), normal(10), sample_weight=np.ones(10))
+
+
+@pytest.mark.parametrize("oddity", ["near ties", "two far clouds", "a huge outlier", "tiny gaps"])
+def test_single_precision_rules_out_no_true_neighbour(oddity):
+    X = normal(300, 30)
+    X = {
+        "near ties": X.round() + 1e-9 * normal(300, 30, seed=1),
+        "two far clouds": X + 1e6 * (np.arange(300)[:, None] % 2),
+        "a huge outlier": X * np.where(np.arange(300) == 7, 1e40, 1)[:, None],
+        "tiny gaps": X * np.where(np.arange(300) == 0, 1, 1e-30)[:, None],
+    }[oddity]
+    y, distances = np.arange(300.0), ((X[10:, None] - X) ** 2).sum(axis=2)
+    expected = y[distances.argsort(kind="stable")[:, :4]].mean(axis=1)
+    np.testing.assert_array_equal(KNNRegressor(4).fit(X, y).predict(X[10:]), expected)

@@ -112,7 +112,7 @@ def bootstrap(
     omit, seed = omits(nan_policy), seed_from(rng)
     with Resources(n_jobs, progress) as resources:
         if is_dask(data):
-            from .distributed import bootstrap_partitions
+            from .pieces.distributed import bootstrap_partitions
 
             unusable = {
                 "scheme": scheme,

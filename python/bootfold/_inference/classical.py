@@ -10,15 +10,13 @@ import numpy as np
 from .. import _core
 from .._input.arguments import counted, flag, fraction, omits, warn
 from .._input.columns import Column, either, plain_values
-from .._input.features import features_of
+from .._input.features import PLAIN_FIT, features_of
 from .._input.resources import Resources
 from .._input.table import check_aligned, table_of, vector_of
 from .._input.types import Array, Flags, Floats, NanPolicy
 from .._results.base import Interval
 from .._results.classical import LogisticResult, OLSResult, VarianceResult
 from .._statistics.metrics import Classes
-
-_PLAIN: _core.Candidate = ("degree", 1, 0.0)
 
 
 class Design(NamedTuple):
@@ -90,7 +88,7 @@ def ols(X: Any, y: Any, *, intercept: bool = True, nan_policy: NanPolicy = "rais
     design = Design.of(X, y, intercept, False, nan_policy)
     response = design.y.numbers()[design.kept]
     (frames, own, raw), _, rank, errors = _core.linear_fit(
-        (design.X, response, None), intercept, _PLAIN, core
+        (design.X, response, None), intercept, PLAIN_FIT, core
     )
     design.check_rank(rank, intercept)
     residuals = response - _core.predict(design.X, 1, frames, own, core)[0]
@@ -144,7 +142,7 @@ def logistic(
         == Classes.of(plain_values(labels.levels), positive, "y").require_positive("logistic")
     ).astype(np.float64)
     (frames, own, raw), is_separated, rank, errors = _core.logistic_fit(
-        (design.X, outcome, None), 2, _PLAIN, True, core
+        (design.X, outcome, None), 2, PLAIN_FIT, True, core
     )
     design.check_rank(rank, True)
     if is_separated:

@@ -12,12 +12,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _core
+from .._input.features import PLAIN_FIT
 from .._input.types import Codes, Floats
 from .._statistics.terms import Applied, Leaf, Term, Value, substituted
 from .design import Units
 from .schemes import Residuals, Wild
 
-_PLAIN: _core.Candidate = ("degree", 1, 0.0)
 _POINTS = {
     "rademacher": np.array([-1.0, 1.0]),
     "webb": np.outer([-1, 1], np.sqrt([0.5, 1, 1.5])).ravel(),
@@ -50,13 +50,13 @@ def as_sums(
     influence, errors = np.zeros((leaf.outputs, units.n_rows)), np.zeros(1)
     degrees = float(max(n - leaf.outputs, 1))
     if n > leaf.outputs:
-        (frames, own, raw), _, rank, _ = _core.linear_fit((X, y, None), True, _PLAIN, core)
+        (frames, own, raw), _, rank, _ = _core.linear_fit((X, y, None), True, PLAIN_FIT, core)
         coefficients = raw[0].tolist() if rank == slopes else coefficients
         errors = y - _core.predict(X, 1, frames, own, core)[0]
         pull = _core.linear_influence((X, y, None), core)
         if units.clusters is None:
             errors /= np.sqrt(
-                np.maximum(1 - _core.leverage((X, y, None), True, _PLAIN, core), 1e-12)
+                np.maximum(1 - _core.leverage((X, y, None), True, PLAIN_FIT, core), 1e-12)
             )
         else:
             errors *= math.sqrt(units.size / max(units.size - 1, 1) * (n - 1) / (n - leaf.outputs))

@@ -15,6 +15,8 @@ from .table import Table
 from .types import Flags, Floats
 
 MAX_LEVELS = 5000
+#: Least squares on the columns as they are.
+PLAIN_FIT: _core.Candidate = ("degree", 1, 0.0)
 
 
 class Coding(NamedTuple):

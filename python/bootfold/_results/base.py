@@ -23,7 +23,14 @@ _MOST_ROWS = 30
 
 
 class Interval(NamedTuple):
-    """The ends of a confidence interval: numbers, or arrays for several statistics."""
+    """The ends of a confidence interval: numbers, or arrays for several statistics.
+
+    Examples
+    --------
+    >>> low, high = bf.bootstrap([1, 2, 6], "mean", method="percentile", rng=1).confidence_interval
+    >>> low, high
+    (1.0, 6.0)
+    """
 
     low: Any
     high: Any

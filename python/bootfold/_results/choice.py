@@ -54,6 +54,13 @@ class TuningResult(Result):
     ----------
     model
         Refitted on all the rows with the settings that ``rule`` chose.
+
+    Examples
+    --------
+    >>> x = np.linspace(-1, 1, 30)
+    >>> result = bf.tune(bf.models.Linear(), {"degree": [1, 2]}, x, x**2, rng=1)
+    >>> result.best, result.model
+    ({'degree': 2}, Linear(degree=2))
     """
 
     _curves: tuple[Curve, ...]
@@ -208,6 +215,13 @@ class ComparisonResult(Result):
 
     With several losses or scores, the attributes are those of the first, which decides, and
     ``result["name"]`` shows any other.
+
+    Examples
+    --------
+    >>> x = np.linspace(-1, 1, 30)
+    >>> models = {"line": bf.models.Linear(), "curve": bf.models.Linear(2)}
+    >>> (bf.compare(models, x, x**2, rng=1).differences > 0).tolist()
+    [True, False]
     """
 
     _standings: tuple[Standing, ...]

@@ -100,6 +100,12 @@ class OLSResult(Regression):
     names, coefficients, standard_errors, residuals
     degrees_of_freedom, residual_standard_error, r_squared, n_omitted
         Without an intercept, R² compares with a prediction of zero, as in R.
+
+    Examples
+    --------
+    >>> result = bf.ols({"dose": [0, 1, 2, 3]}, [1, 3, 5, 8])
+    >>> result.names, result.degrees_of_freedom
+    (('(Intercept)', 'dose'), 2)
     """
 
     residual_standard_error: float
@@ -169,6 +175,11 @@ class LogisticResult(Regression):
     residuals
         Deviance residuals.
     degrees_of_freedom, deviance, null_deviance, n_omitted
+
+    Examples
+    --------
+    >>> round(bf.logistic([0, 0, 1, 1], [0, 1, 0, 1]).deviance / np.log(2).item(), 6)
+    8.0
     """
 
     deviance: float
@@ -203,7 +214,13 @@ class LogisticResult(Regression):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VarianceResult(Result):
-    """A variance, with the uncertainty that it would have if the data were normal."""
+    """A variance, with the uncertainty that it would have if the data were normal.
+
+    Examples
+    --------
+    >>> round(bf.classical_variance([1, 2, 3]).estimate, 6)
+    1.0
+    """
 
     estimate: float
     standard_error: float

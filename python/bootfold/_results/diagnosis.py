@@ -30,6 +30,13 @@ class ThresholdResult(Result):
         The class that counts as positive.
     curve : dict of arrays
         The held-out rates at a range of thresholds.
+
+    Examples
+    --------
+    >>> scores, y = [0.25] * 20 + [0.75] * 20, [0] * 20 + [1] * 20
+    >>> result = bf.tune_threshold(None, scores, y, loss="error_rate", rng=1)
+    >>> result.threshold, result.error_rate
+    (0.5, 0.0)
     """
 
     threshold: float
@@ -80,6 +87,12 @@ class BootstrapErrorResult(Result):
     ----------
     estimate, training : float
     out_of_bag, no_information : float or None
+
+    Examples
+    --------
+    >>> result = bf.bootstrap_error(bf.models.Linear(0), range(4), [0, 0, 2, 2], rng=1)
+    >>> round(result.training, 6), result.out_of_bag > 1
+    (1.0, True)
     """
 
     name: str
@@ -133,6 +146,12 @@ class LeakCheckResult(Result):
         The procedure's loss on each shuffle.
     baseline : float
         The loss of the best constant prediction.
+
+    Examples
+    --------
+    >>> result = bf.leak_check(lambda X, y: y, range(20), np.arange(20) % 2, rng=1)
+    >>> result.leaks, result.baseline
+    (True, 0.5)
     """
 
     name: str

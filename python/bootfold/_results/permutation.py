@@ -31,7 +31,14 @@ class Test(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PermutationResult(Result):
-    """Attributes are shaped, and results indexed, as for a `BootstrapResult`."""
+    """Attributes are shaped, and results indexed, as for a `BootstrapResult`.
+
+    Examples
+    --------
+    >>> result = bf.permutation_test(([1, 2, 3, 4], [5, 6, 7, 8]))
+    >>> result.statistic, result.exact, len(result.null_distribution)
+    (-4.0, True, 70)
+    """
 
     _grid: Grid[Test]
     kind: str

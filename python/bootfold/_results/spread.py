@@ -55,7 +55,13 @@ class Replicated(Result):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SimulationResult(Replicated):
-    """A statistic of many samples from a known law."""
+    """A statistic of many samples from a known law.
+
+    Examples
+    --------
+    >>> bf.simulate(lambda rng: rng.random(12), "sum", n_samples=500, rng=1).replicates.shape
+    (500,)
+    """
 
     seed: int
 
@@ -97,6 +103,11 @@ class SimulationResult(Replicated):
 class JackknifeResult(Replicated):
     """A statistic without each unit in turn: rows in their order, or clusters in sorted order,
     stratum after stratum.
+
+    Examples
+    --------
+    >>> round(bf.jackknife([1, 3], "mean").standard_error, 6)
+    1.0
     """
 
     _estimate: Floats

@@ -46,6 +46,12 @@ class CrossValidationResult(Result):
 
     With several losses or scores, the attributes are those of the first, which decides, and
     ``result["name"]`` is any one of them as a result of its own.
+
+    Examples
+    --------
+    >>> result = bf.cross_validate(bf.models.Linear(0), [0, 1, 2], [1, 2, 6], cv="loo")
+    >>> result.predictions
+    array([4. , 3.5, 1.5])
     """
 
     _measures: tuple[Measure, ...]

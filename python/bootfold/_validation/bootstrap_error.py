@@ -12,10 +12,10 @@ from .._input.resources import Resources
 from .._input.seeds import seed_from
 from .._input.types import NanPolicy, Rng
 from .._results.diagnosis import BootstrapErrorResult
-from .batches import Batch, Split, batches_of
 from .experiment import Experiment
 from .losses import Predictions, Segments
-from .splitters import OutOfBag, bootstrap_resamples
+from .splits.batches import Batch, Split, batches_of
+from .splits.splitters import OutOfBag, bootstrap_resamples
 
 #: The no-information error pairs every response with every prediction, up to this many pairs.
 _MOST_PAIRS = 2**18

@@ -15,9 +15,9 @@ from .._results.base import Interval
 from .._results.formulas import wilson_bound
 from .._results.validation import CrossValidationResult, Measure
 from .._statistics.terms import UNIT
-from .batches import Batch, tested_rows
 from .experiment import Experiment
 from .losses import Metric, Predictions, Segments
+from .splits.batches import Batch, tested_rows
 from .task import Task
 
 

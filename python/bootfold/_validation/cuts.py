@@ -123,7 +123,8 @@ class LeastLoss(NamedTuple):
             )
         else:
             # A metric of labels sees only the confusion matrix: four weighted rows for each cut.
-            cuts = scored.cuts()
+            # The thresholds that only estimate the rates need not be quite the best.
+            cuts = scored.cuts(None if is_final else 16 * MOST_THRESHOLDS)
             truth, decided = (
                 np.tile(np.array(cells, np.float64), len(cuts))
                 for cells in ([yes, no, yes, no], [yes, yes, no, no])

@@ -16,8 +16,8 @@ from .._input.columns import SERIAL, Column, as_floats, encode
 from .._input.features import Coding, features_of, weights_of
 from .._input.table import Table, check_aligned, vector_of
 from .._input.types import Array, Floats
-from .batches import Batch
 from .losses import Predictions
+from .splits.batches import Batch
 from .task import Task, class_levels, columns_of, rows_of
 
 if TYPE_CHECKING:

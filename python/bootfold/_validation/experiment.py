@@ -15,12 +15,12 @@ from .._input.resources import Resources
 from .._input.table import Table, vector_of
 from .._input.types import Array, Floats, Rng
 from .._statistics.metrics import AVERAGES
-from .batches import Batch
 from .estimator import Estimator, clone, kind_of
 from .losses import FunctionMetric, Metric, Predictions, Segments, metrics_from
-from .plan import Plan
 from .runners import Needs, X_for, check_model, fit_rows, held_out, predict_with, reads_matrix
 from .scores import Scores
+from .splits.batches import Batch
+from .splits.plan import Plan
 from .task import Task
 
 #: A jackknife that must evaluate a metric afresh for each deletion deletes this many groups of rows.

@@ -13,10 +13,10 @@ from .._input.columns import gather
 from .._input.resources import Resources
 from .._input.table import table_of, vector_of
 from .._input.types import Array, Floats
-from .batches import Batch
 from .estimator import NO_APPROXIMATION, Compiled, Estimator, clone, kind_of
 from .losses import Predictions
-from .splitter import Splitter
+from .splits.batches import Batch
+from .splits.splitter import Splitter
 from .task import Task
 
 #: Candidates are run in groups whose predictions have at most this many values.

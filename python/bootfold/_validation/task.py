@@ -16,7 +16,7 @@ from .._input.features import Coding, features_of, weights_of
 from .._input.table import Table, check_aligned, table_of, vector_of
 from .._input.types import Array, Codes, Flags, Floats
 from .._statistics.metrics import Classes
-from .batches import Population
+from .splits.batches import Population
 
 
 class Unchecked(Table):

@@ -12,13 +12,13 @@ from .._input.resources import Resources
 from .._input.table import vector_of
 from .._input.types import Array, Flags, NanPolicy, Rng
 from .._results.diagnosis import RATES, ThresholdResult
-from .batches import tested_rows
 from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, error_rates
 from .experiment import Experiment
 from .losses import Predictions
-from .plan import Plan
 from .runners import Needs, predict_with
-from .splitters import kfold_labels
+from .splits.batches import tested_rows
+from .splits.plan import Plan
+from .splits.splitters import kfold_labels
 from .task import Task
 
 _DEFAULT_CONFIDENCE = 0.95

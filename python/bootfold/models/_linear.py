@@ -11,10 +11,10 @@ from .. import _core
 from .._input.arguments import choice, integer
 from .._input.resources import Resources
 from .._input.types import Floats
-from .._validation.batches import Batch
 from .._validation.estimator import NO_APPROXIMATION
 from .._validation.losses import Predictions
 from .._validation.shortcuts import check_determined
+from .._validation.splits.batches import Batch
 from .._validation.task import Task
 from ._polynomial import Polynomial
 

@@ -11,9 +11,9 @@ from .. import _core
 from .._input.arguments import warn
 from .._input.resources import Resources
 from .._input.types import Array, Floats
-from .._validation.batches import Batch
 from .._validation.estimator import NO_APPROXIMATION
 from .._validation.losses import Predictions
+from .._validation.splits.batches import Batch
 from .._validation.task import Task
 from ._polynomial import Polynomial
 

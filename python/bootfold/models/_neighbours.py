@@ -11,10 +11,10 @@ from .. import _core
 from .._input.arguments import integer
 from .._input.resources import Resources
 from .._input.types import Array, Floats
-from .._validation.batches import Batch
 from .._validation.estimator import NO_APPROXIMATION, Compiled
 from .._validation.losses import Predictions
 from .._validation.runners import no_weights
+from .._validation.splits.batches import Batch
 from .._validation.task import Task
 
 

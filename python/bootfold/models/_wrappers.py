@@ -13,8 +13,8 @@ from .._input.features import Coding, features_of
 from .._input.resources import Resources
 from .._input.types import Array, Floats, Rng
 from .._validation.estimator import Estimator, clone, kind_of
-from .._validation.plan import can_be_seeded
 from .._validation.runners import check_model, fit_model, reads_matrix
+from .._validation.splits.plan import can_be_seeded
 from .._validation.task import columns_of, rows_of
 from .._validation.tune import tune
 

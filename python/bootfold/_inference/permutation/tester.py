@@ -8,19 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from .. import stats
-from .._input.arguments import choice, omits, resample_count, share, warn
-from .._input.columns import either
-from .._input.resources import Resources
-from .._input.seeds import seed_from
-from .._input.table import JoinedTable
-from .._input.types import Array, Codes, Floats, NanPolicy, Rng
-from .._results.cells import Grid
-from .._results.intervals import ALTERNATIVES
-from .._results.permutation import PermutationResult, Test
-from .._statistics.request import bind, built_ins
-from .._statistics.scope import Scope
-from .._statistics.terms import why_undefined
+from ... import stats
+from ..._input.arguments import choice, omits, resample_count, share, warn
+from ..._input.columns import either
+from ..._input.resources import Resources
+from ..._input.seeds import seed_from
+from ..._input.table import JoinedTable
+from ..._input.types import Array, Codes, Floats, NanPolicy, Rng
+from ..._results.cells import Grid
+from ..._results.intervals import ALTERNATIVES
+from ..._results.permutation import PermutationResult, Test
+from ..._statistics.request import bind, built_ins
+from ..._statistics.scope import Scope
+from ..._statistics.terms import why_undefined
+from ..callback import Callback
+from ..design import Design, groups_of
 from .arrangements import (
     Null,
     Shuffle,
@@ -30,9 +32,7 @@ from .arrangements import (
     of_function,
     rows_by_sample,
 )
-from .callback import Callback
 from .contrasts import SampleScope, contrast
-from .design import Design, groups_of
 from .pool import Pool
 
 _KINDS = ("independent", "paired", "association")

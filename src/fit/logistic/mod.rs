@@ -4,9 +4,10 @@
 //! the penalty on raw slopes. Folds and resamples then only change the rows' weights, and start from
 //! the fit to all the rows.
 
+mod likelihood;
+
 use super::basis::{Basis, Sample};
 use super::factor::{Factor, invert_upper};
-use super::likelihood::{Derivatives, Likelihood};
 use super::linear::{Candidate, for_each_family, terms_for};
 use super::splits::Splits;
 use super::terms::Terms;
@@ -14,6 +15,7 @@ use crate::matrix::{Factors, Panel, Rows, multiply, pieces, sum};
 use crate::runtime::{Job, Result, memory, require};
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Col, ColRef, Mat, MatRef, Side};
+use likelihood::{Derivatives, Likelihood};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const MAX_STEPS: usize = 200;

@@ -3,7 +3,7 @@
 //! Each class after the first has its own log-odds against the first, so two classes make the usual
 //! logistic model and more make the multinomial one.
 
-use super::factor::shares;
+use crate::fit::factor::shares;
 use crate::matrix::{Factors, Panel, add_cross_products, add_gram, largest, multiply};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};

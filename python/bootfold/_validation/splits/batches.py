@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _core
-from .._input.arguments import counted
-from .._input.columns import SERIAL, Column, Labels
-from .._input.types import Array, Bounds, Codes
+from ... import _core
+from ..._input.arguments import counted
+from ..._input.columns import SERIAL, Column, Labels
+from ..._input.types import Array, Bounds, Codes
 
 #: A batch is closed once it lists this many rows.
 _BATCH_ROWS = 2**21

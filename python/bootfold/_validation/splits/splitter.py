@@ -6,12 +6,12 @@ import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from .. import _core
-from .._input.columns import Column, Labels
-from .._input.resources import Resources
-from .._input.seeds import seed_from
-from .._input.table import Table, check_aligned, vector_of
-from .._input.types import Array, Rng
+from ... import _core
+from ..._input.columns import Column, Labels
+from ..._input.resources import Resources
+from ..._input.seeds import seed_from
+from ..._input.table import Table, check_aligned, vector_of
+from ..._input.types import Array, Rng
 from .batches import Batch, Population, Split, batches_of
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Splitter:
 
     def plot(self, X: Any, y: Any = None, groups: Any = None, ax: Axes | None = None) -> Axes:
         """Draw which rows each split trains and tests on."""
-        from .._results import plots
+        from ..._results import plots
 
         pairs = list(itertools.islice(self.split(X, y, groups), plots.MOST_SPLITS))
         return plots.splits(ax, pairs, self._population(X, None, None).n_rows)

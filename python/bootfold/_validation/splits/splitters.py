@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._input.arguments import flag, fraction, integer, is_integer, resample_count
-from .._input.columns import Labels
-from .._input.resources import Resources
-from .._input.seeds import seed_from
-from .._input.types import Array, Codes, Rng
+from ... import _core
+from ..._input.arguments import flag, fraction, integer, is_integer, resample_count
+from ..._input.columns import Labels
+from ..._input.resources import Resources
+from ..._input.seeds import seed_from
+from ..._input.types import Array, Codes, Rng
 from .batches import Batch, Population, Split
 from .splitter import Partitioner, Splitter, labels_and_response
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
-from .._input.arguments import choice, integer, is_integer, refusal
-from .._input.seeds import seed_from
-from .._input.types import Array, Codes, Rng
+from ... import _core
+from ..._input.arguments import choice, integer, is_integer, refusal
+from ..._input.seeds import seed_from
+from ..._input.types import Array, Codes, Rng
+from ..task import Task
 from .batches import Batch, Split, batches_of
 from .splitter import Splitter
 from .splitters import KFold, LeaveOneOut
-from .task import Task
 
 _ALLOWED = 'a number of folds, "loo", "approximate-loo", a splitter, or (train, test) pairs'
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from .. import _core
-from .._input.arguments import choice, fraction, is_integer, omits, refusal, resample_count, share
-from .._input.resources import Resources
-from .._input.seeds import seed_from
-from .._input.table import table_of
-from .._input.types import NanPolicy, Rng
-from .._results.bootstrap import BootstrapResult
-from .._results.cells import Grid
-from .._results.intervals import ALTERNATIVES
-from .conclusions import Judge, Wanted
-from .design import Design
-from .sources import Settings
+from ... import _core
+from ..._input.arguments import choice, fraction, is_integer, omits, refusal, resample_count, share
+from ..._input.resources import Resources
+from ..._input.seeds import seed_from
+from ..._input.table import table_of
+from ..._input.types import NanPolicy, Rng
+from ..._results.bootstrap import BootstrapResult
+from ..._results.cells import Grid
+from ..._results.intervals import ALTERNATIVES
+from ..conclusions import Judge, Wanted
+from ..design import Design
+from ..sources import Settings
 from .totals import Piece, Summed, Totals, built_ins_only, cells_of, check_conditions, simple_method
 
 

@@ -10,24 +10,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core
-from .._input.arguments import choice
-from .._input.columns import either, encode, gather
-from .._input.resources import Resources
-from .._input.table import Table
-from .._input.types import Array, Codes, Floats
-from .._results.cells import Cell
-from .._results.formulas import Wilson
-from .._results.intervals import SIMPLE
-from .._statistics.expression import Statistic
-from .._statistics.request import Bound, bind, built_ins
-from .._statistics.scope import Scope
-from .._statistics.terms import Leaf, Range, Value, take_rows, why_undefined
-from .conclusions import Judge
-from .design import Design, Group, Key, Part, Units, group_seed
-from .evidence import Evidence
-from .methods import Rule
-from .sources import Settings, Source
+from ... import _core
+from ..._input.arguments import choice
+from ..._input.columns import either, encode, gather
+from ..._input.resources import Resources
+from ..._input.table import Table
+from ..._input.types import Array, Codes, Floats
+from ..._results.cells import Cell
+from ..._results.formulas import Wilson
+from ..._results.intervals import SIMPLE
+from ..._statistics.expression import Statistic
+from ..._statistics.request import Bound, bind, built_ins
+from ..._statistics.scope import Scope
+from ..._statistics.terms import Leaf, Range, Value, take_rows, why_undefined
+from ..conclusions import Judge
+from ..design import Design, Group, Key, Part, Units, group_seed
+from ..evidence import Evidence
+from ..methods import Rule
+from ..sources import Settings, Source
 
 
 def simple_method(method: str) -> str:

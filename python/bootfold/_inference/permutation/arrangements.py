@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _core
-from .._input.columns import SERIAL, gather
-from .._input.resources import Resources
-from .._input.table import Table, table_of
-from .._input.types import Codes, Floats
-from .._statistics.terms import Leaf, Term, split_outputs, take_rows
-from .callback import Callback
-from .design import Part, Units
-from .resampled import in_tasks
-from .simulation import on_segments
+from ... import _core
+from ..._input.columns import SERIAL, gather
+from ..._input.resources import Resources
+from ..._input.table import Table, table_of
+from ..._input.types import Codes, Floats
+from ..._statistics.terms import Leaf, Term, split_outputs, take_rows
+from ..callback import Callback
+from ..design import Part, Units
+from ..resampled import in_tasks
+from ..simulation import on_segments
 
 _BATCH_ROWS = 2**16
 

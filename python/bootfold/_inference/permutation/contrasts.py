@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import stats
-from .._input.columns import Column
-from .._input.types import Floats
-from .._statistics.expression import Statistic
-from .._statistics.request import Bound, bind
-from .._statistics.scope import Scope
-from .._statistics.terms import Applied, Leaves, Term, Value, substituted
+from ... import stats
+from ..._input.columns import Column
+from ..._input.types import Floats
+from ..._statistics.expression import Statistic
+from ..._statistics.request import Bound, bind
+from ..._statistics.scope import Scope
+from ..._statistics.terms import Applied, Leaves, Term, Value, substituted
 from .pool import Pool
 
 #: The sample of a leaf that no condition has tied to one.

@@ -1,12 +1,16 @@
 //! Nearest-neighbour predictions. One search serves every number of neighbours.
 
+mod nearest;
+mod sieve;
+mod tree;
+
 use super::basis::Sample;
-use super::nearest::Nearest;
-use super::sieve::Sieve;
 use super::splits::Splits;
-use super::tree::Tree;
 use crate::matrix::{Matrix, Rows, carve, pieces};
 use crate::runtime::{Job, Result, memory, require};
+use nearest::Nearest;
+use sieve::Sieve;
+use tree::Tree;
 
 const BATCH: usize = 64;
 

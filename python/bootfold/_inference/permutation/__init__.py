@@ -1,0 +1,1 @@
+"""Permutation tests: the pooled samples, what is compared, and how it is shuffled."""
