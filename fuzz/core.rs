@@ -5,10 +5,10 @@
 use bootfold::draw::blocks::Kind;
 use bootfold::draw::relabel::Relabelling;
 use bootfold::draw::weights::Law;
-use bootfold::draw::{Seed, Units, folds};
+use bootfold::draw::{Seed, Units, folds, indices, labels};
 use bootfold::fit::linear::{self, Candidate, Subset};
 use bootfold::fit::neighbours::Neighbours;
-use bootfold::fit::{Sample, Splits, logistic, loo};
+use bootfold::fit::{Sample, Splits, logistic, loo, screen};
 use bootfold::matrix::Matrix;
 use bootfold::reduce::bootstrap::{Deletions, Problem, Scheme};
 use bootfold::reduce::{Segments, Spec, permutation};
@@ -42,18 +42,23 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
     let [entry, name, scheme, option, size, flags] = choices.map(usize::from);
     let (job, n, flag) = (&Job::unwatched(1), rows.len(), |bit: usize| flags >> bit & 1 == 1);
     let scale = [1.0, 1e-100, 1e100, 0.1][flags >> 6];
-    let x: Vec<f64> =
-        (0..2).flat_map(|j| rows.iter().map(move |row| f64::from(row.0[j] / 8) * scale)).collect();
+    let columns = if scheme >= 192 { 9 } else { 2 };
+    let x: Vec<f64> = (0..columns)
+        .flat_map(|j| {
+            rows.iter()
+                .map(move |row| f64::from(row.0[j % 2].rotate_left(j as u32 / 2) / 8) * scale)
+        })
+        .collect();
     let y: Vec<f64> = rows.iter().map(|row| f64::from(row.0[2] & 1)).collect();
     let codes: Vec<u32> = rows.iter().map(|row| u32::from(row.1)).collect();
     let mask: Vec<u8> = rows.iter().map(|row| row.1 & 3).collect();
     let weights: Vec<f64> = mask.iter().map(|&weight| f64::from(weight)).collect();
 
     let (name, options) = (name % NAMES.len(), [(option % 5) as f64 / 4.0]);
-    let columns = if name < 5 { vec![&x[..n]] } else { vec![&y[..], &x[..n]] };
+    let read = if name < 5 { vec![&x[..n]] } else { vec![&y[..], &x[..n]] };
     let specs = vec![Spec {
         name: NAMES[name],
-        columns,
+        columns: read,
         mask: flag(0).then_some(&mask),
         options: &options,
     }];
@@ -62,10 +67,15 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
         Units::new(
             n,
             flag(1).then_some(&codes),
-            if flag(2) { vec![0, count / 2, count] } else { vec![0, count] },
+            if flag(2) {
+                (0..count).step_by(option / 4 + 1).chain([count]).collect()
+            } else {
+                vec![0, count]
+            },
         )
     };
-    let sample = || Sample::new(Matrix::new(&x, n, 2, flag(3))?, &y, flag(4).then_some(&weights));
+    let sample =
+        || Sample::new(Matrix::new(&x, n, columns, flag(3))?, &y, flag(4).then_some(&weights));
     let splits = || {
         Splits::new(
             n,
@@ -76,7 +86,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
     let subset = [Subset::Degree, Subset::Forward, Subset::Backward][scheme % 3](size % 4);
     let candidates = [Candidate { subset, ridge: options[0] }, Candidate { subset, ridge: 1e3 }];
 
-    match entry % 8 {
+    match entry % 12 {
         0 => {
             let schemes = [
                 Scheme::Units,
@@ -132,6 +142,14 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
             &candidates,
         )
         .map(drop),
+        7 => screen::explained_shares(job, &sample()?, option % 3).map(drop),
+        8 => indices::bags(job, &units()?, Seed(1)).map(drop),
+        9 => labels::factorize_close(&Vec::from_iter(rows.iter().map(|row| row.0[0].into())))
+            .map(drop),
+        10 => {
+            let relabelling = Relabelling::new(&units()?, &codes, 30, Seed(1))?;
+            permutation::products(job, (&x[..n], &y), &relabelling, 20).map(drop)
+        }
         _ => Neighbours { sample: sample()?, classes: option % 3, ks: &[size, 1] }
             .held_out(job, &splits()?)
             .map(drop),

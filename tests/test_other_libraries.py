@@ -150,6 +150,10 @@ def test_rarer_column_types_are_read_or_refused_by_name():
         "a",
         "b",
     )
+    hidden = pa.array(["a", None, "b"] * 20).dictionary_encode(null_encoding="encode")
+    viewed = pa.chunked_array(pl.Series(["a", "b"] * 30, dtype=pl.Categorical))
+    for keys in (hidden, viewed):
+        assert bf.bootstrap(Y, "mean", by=keys, nan_policy="omit").groups == ("a", "b")
     never = pd.Series(pd.Categorical(["no"] * 9, ["no", "yes"]))
     assert bf.bootstrap(never, stats.proportion(positive="yes")).estimate == 0
     with refused("column 'a' holds lists or records, but single values are needed", TypeError):

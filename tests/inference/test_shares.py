@@ -103,3 +103,21 @@ def test_arms_of_one_table_are_arms_of_a_tuple_and_copies_in_a_cluster_add_nothi
 
 def test_shares_of_the_same_rows_are_not_taken_for_independent():
     assert bf.bootstrap(np.c_[ones(20, 99), ones(40, 99)], DIFFERENCE).method == "studentized"
+
+
+def test_how_many_rows_meet_a_condition_is_uncertain_unless_it_cancels():
+    table = {"hit": ones(4, 1000), "is_chosen": ones(5, 1000)}
+    hits, rows = stats.sum("hit").where(is_chosen=True), stats.count().where(is_chosen=True)
+    result = bf.bootstrap(table, [hits, hits / rows, rows - hits], rng=1)
+    np.testing.assert_allclose(
+        result[0].confidence_interval, 1000 * np.array(proportion_confint(4, 1000, method="wilson"))
+    )
+    np.testing.assert_allclose(
+        result[1].confidence_interval, proportion_confint(4, 5, method="wilson")
+    )
+    assert result[2].method != "score"
+
+
+def test_a_function_that_turns_or_has_a_pole_among_the_likely_shares_is_resampled():
+    for statistic in (abs(DIFFERENCE), DIFFERENCE**2, 1 / (DIFFERENCE + 0.001)):
+        assert interval([(3, 50), (5, 50)], statistic).method != "score"

@@ -1,6 +1,7 @@
 import bootfold as bf
 import numpy as np
 import pandas as pd
+import pytest
 from bootfold.models import Linear, Stepwise
 from hypothesis import given
 from hypothesis import strategies as st

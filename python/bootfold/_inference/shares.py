@@ -5,6 +5,8 @@ Resamples of rare events cannot show events that were not seen, so these get a s
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -73,10 +75,6 @@ def _share(leaf: Leaf, is_clustered: bool, core: _core.Resources) -> Share | Non
     )
 
 
-def _are_apart(a: Share, b: Share) -> bool:
-    return a.counted is not None and b.counted is not None and not (a.counted & b.counted).any()
-
-
 def _of_shares(
     term: Term, units: dict[int, float], fixed: dict[int, float], shares: Floats
 ) -> Floats:
@@ -87,27 +85,73 @@ def _of_shares(
     return term.evaluate([values.get(leaf, shares) for leaf in range(max(values) + 1)])
 
 
-def score_interval(
+def _is_free_of(term: Term, shares: dict[int, Share], scaled: set[int]) -> bool:
+    """Whether the term stays the same when these totals all grow alike, as a ratio of them does."""
+    point = np.linspace(0.3, 0.6, len(shares))[None]
+    before, after = (
+        _of_shares(
+            term,
+            {leaf: own.unit * (factor if leaf in scaled else 1) for leaf, own in shares.items()},
+            {},
+            point,
+        ).item()
+        for factor in (1, 2)
+    )
+    return math.isclose(before, after, rel_tol=1e-12)
+
+
+def _shares_of(
     term: Term, leaves: Sequence[Leaf], designs: Sequence[Units], core: _core.Resources
-) -> Method | None:
-    """``None`` unless the term is of independent shares, and resampling would do no better."""
-    shares: dict[int, Share] = {}
-    fixed: dict[int, float] = {}
+) -> dict[int, Share] | None:
+    shares = {}
     for index in sorted({value.leaf for value in term.inputs()}):
         leaf = leaves[index]
         if (share := _share(leaf, designs[leaf.sample].clusters is not None, core)) is None:
             return None
-        if leaf.name == "sum" and share.events == share.trials:
-            # A count of rows.
-            fixed[index] = share.trials
-        elif len(shares) < _MOST_SHARES and all(
-            leaves[other].sample != leaf.sample or _are_apart(share, own)
-            for other, own in shares.items()
+        shares[index] = share
+    totals = {index for index in shares if leaves[index].name == "sum"}
+    for index in totals:
+        leaf, share = leaves[index], shares[index]
+        if leaf.mask is None or _is_free_of(
+            term, shares, {own for own in totals if leaves[own].mask is leaf.mask}
         ):
-            shares[index] = share
-        else:
+            continue
+        # How many rows meet the condition is uncertain too, so this is a share of all the rows.
+        if share.events == share.trials:
             return None
-    trials, is_rare, is_plain = [], False, not fixed
+        is_event = (leaf.columns[0] == 1) & leaf.mask
+        shares[index] = Share(None, len(is_event), share.events, len(is_event), is_event)
+    return shares
+
+
+def _are_independent(a: Leaf, b: Leaf, shares: tuple[Share, Share]) -> bool:
+    first, second = (
+        own.counted if own.counted is not None else leaf.mask
+        for leaf, own in zip((a, b), shares, strict=True)
+    )
+    return a.sample != b.sample or (
+        first is not None and second is not None and not (first & second).any()
+    )
+
+
+def score_interval(
+    term: Term, leaves: Sequence[Leaf], designs: Sequence[Units], core: _core.Resources
+) -> Method | None:
+    """``None`` unless the term is of independent shares, and resampling would do no better."""
+    if (shares := _shares_of(term, leaves, designs, core)) is None:
+        return None
+    counts = {
+        index: float(own.trials)
+        for index, own in shares.items()
+        if leaves[index].name == "sum" and own.events == own.trials
+    }
+    shares = {index: own for index, own in shares.items() if index not in counts}
+    if not 0 < len(shares) <= _MOST_SHARES or not all(
+        _are_independent(leaves[a], leaves[b], (shares[a], shares[b]))
+        for a, b in itertools.combinations(shares, 2)
+    ):
+        return None
+    trials, is_rare, is_plain = [], False, not counts
     for index, share in shares.items():
         units, count = designs[leaves[index].sample], float(share.trials)
         rarer = min(share.events, share.trials - share.events)
@@ -116,16 +160,15 @@ def score_interval(
             rarer = len(encode(clusters[share.is_event == (rarer == share.events)]).levels)
             count = effective_count(clusters, share.is_event) if rarer < _RARE else count
         trials.append(count)
-        # A total is only a share while its count of rows varies far less than its events do.
-        is_rare |= rarer < _RARE and (
-            share.unit == 1 or share.counted is None or share.events < _RARE
-        )
+        is_rare |= rarer < _RARE
         is_plain &= units.is_plain() and share.unit == 1
-    if not (is_rare or (is_plain and shares)):
+    if not (is_rare or is_plain):
         return None
     if isinstance(term, Value) and shares[term.leaf].unit == 1:
         return Wilson(trials[0])
-    function = partial(_of_shares, term, {index: own.unit for index, own in shares.items()}, fixed)
-    return Score(
-        function, np.array([own.events / own.trials for own in shares.values()]), np.array(trials)
+    score = Score(
+        partial(_of_shares, term, {index: own.unit for index, own in shares.items()}, counts),
+        np.array([own.events / own.trials for own in shares.values()]),
+        np.array(trials),
     )
+    return score if score.is_monotone() else None

@@ -67,9 +67,9 @@ class SeriesColumn(Column):
         self._dtype = source.dtype
         if self._dtype.is_nested():
             raise TypeError(f"{title} holds lists or records, but single values are needed")
-        if self._dtype == nw.String and source.implementation.is_pyarrow():
-            # Arrow's kernels do not take its string views.
-            source = source.cast(nw.String)
+        self._as_given = source
+        if self._dtype in (nw.String, nw.Categorical) and source.implementation.is_pyarrow():
+            source = nw.from_native(_decoded(source.to_native()), series_only=True)
         super().__init__(name, title, source)
 
     def values(self) -> Array:
@@ -96,7 +96,7 @@ class SeriesColumn(Column):
     def declares(self, level: Any) -> bool:
         return (
             self._dtype in (nw.Categorical, nw.Enum)
-            and level in self.source.cat.get_categories().to_list()
+            and level in self._as_given.cat.get_categories().to_list()
         )
 
     def _find_unlike(self) -> str | None:
@@ -129,6 +129,18 @@ class SeriesColumn(Column):
         return in_order(np.asarray(codes, np.uint32), np.fromiter(levels, object))
 
 
+def _decoded(chunks: Any) -> Any:
+    """Arrow's kernels do not take string views, and a dictionary may hide nulls among its values."""
+    arrow = nw.dependencies.get_pyarrow()
+    kind = getattr(chunks.type, "value_type", chunks.type)
+    kind = arrow.large_string() if str(kind) == "string_view" else kind
+    if not arrow.types.is_dictionary(chunks.type):
+        return chunks.cast(kind)
+    return arrow.chunked_array(
+        [own.dictionary.cast(kind).take(own.indices) for own in chunks.chunks], kind
+    )
+
+
 def _numbered(series: nw.Series[Any]) -> tuple[Any, list[Any]]:
     """Codes and levels, by each library's own hashing, which narwhals does not offer."""
     native = series.to_native()
@@ -139,8 +151,7 @@ def _numbered(series: nw.Series[Any]) -> tuple[Any, list[Any]]:
             polars.Enum(levels)
         ).to_physical().to_numpy(), levels.to_list()
     if series.implementation.is_pyarrow():
-        plain = native.cast(getattr(native.type, "value_type", native.type))
-        encoded = plain.dictionary_encode().combine_chunks()
+        encoded = native.dictionary_encode().combine_chunks()
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
     codes, levels = native.factorize()
     return codes, levels.tolist()

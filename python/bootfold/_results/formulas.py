@@ -47,7 +47,7 @@ class Wilson(Method):
 
 @dataclass(frozen=True)
 class Score(Method):
-    """Wilson's interval for a function of independent shares: its range over all the shares whose
+    """Wilson's interval for a monotone function of independent shares: its range over all the shares whose
     Pearson χ² against the data is at most z².
     """
 
@@ -58,6 +58,14 @@ class Score(Method):
     name = "score"
     is_exact = True
 
+    def is_monotone(self) -> bool:
+        """In each share, over all its likely values. Otherwise an extreme could hide from the search."""
+        count = len(self.shares)
+        points = 2.0 * np.indices((7,) * count).reshape(count, -1).T - 6
+        values = self.function(wilson_bound(self.shares, self.trials, points)).reshape((7,) * count)
+        lines = (np.moveaxis(values, axis, 0) for axis in range(count))
+        return not any((own[1:] > own[:-1]).any() and (own[1:] < own[:-1]).any() for own in lines)
+
     def bound(self, draws: Draws, probability: float) -> float:
         z, count = _core.normal_quantile(probability), len(self.shares)
 
@@ -67,7 +75,7 @@ class Score(Method):
             return index, values.item(index)
 
         if count == 1:
-            return furthest(np.linspace(-z, z, 257)[:, None])[1]
+            return furthest(np.array([[-z], [z]]))[1]
         # On the sphere of radius z, each pair of coordinates turns to its best angle in turn.
         point, value = np.full(count, z / math.sqrt(count)), math.nan
         for i, j in [*itertools.combinations(range(count), 2)] * (1 if count == 2 else 5):

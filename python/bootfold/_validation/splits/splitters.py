@@ -342,6 +342,8 @@ class RollingOrigin(Splitter):
     def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
         units = population.unit_count()
         size, times = self.test_size or max(units // (self.n_splits + 1), 1), np.arange(units)
+        # The splits are views of it, so a change to one would reach the others.
+        times.flags.writeable = False
         if (needed := self.n_splits * size + self.gap + 1) > units:
             raise ValueError(
                 f"{self!r} needs at least {needed:,}, but there are {population.units()}"
