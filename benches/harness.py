@@ -62,6 +62,10 @@ def peak_memory(call: Call) -> tuple[Any, float]:
     return call(), _resident("VmHWM") - before
 
 
+class Disagreement(Exception):
+    """The contenders gave different answers, so their times mean nothing."""
+
+
 class _TooSlow(BaseException):
     pass
 
@@ -104,7 +108,7 @@ def compete(name: str, race: Race, budget: float = BUDGET) -> tuple[Timing, dict
         if (timing := measure(call, race.digest, budget)) is not None:
             peers[peer] = timing
             if not np.all(np.abs(np.subtract(ours.answer, timing.answer)) <= race.tolerance):
-                raise SystemExit(
+                raise Disagreement(
                     f"{name}: bootfold gives {ours.answer}, but {peer} {timing.answer}"
                 )
     return ours, peers

@@ -11,7 +11,7 @@ import sweep.built_ins
 import sweep.designs
 import sweep.testing
 import sweep.validation
-from harness import compete, shown_duration, shown_ratio
+from harness import Disagreement, compete, shown_duration, shown_ratio
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -20,12 +20,17 @@ if __name__ == "__main__":
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     ratios: dict[str, dict[int, float]] = {}
+    disagreements: list[str] = []
     fastest: dict[str, set[str]] = {}
     for name, (job, sizes, _) in sweep.JOBS.items():
         for n in sizes if any(word in name for word in options.names or [""]) else ():
             if n not in options.rows:
                 continue
-            ours, peers = compete(f"{name}, {n:,}", job(n), budget=0.1)
+            try:
+                ours, peers = compete(f"{name}, {n:,}", job(n), budget=0.1)
+            except Disagreement as error:
+                disagreements.append(str(error))
+                continue
             if not peers:
                 print(f"{name}, {n:,}: no peer finished in a minute", file=sys.stderr)
                 continue
@@ -52,3 +57,4 @@ if __name__ == "__main__":
             f"{statistics.geometric_mean(every or [1]):.1f}×. "
             f"{sum(ratio < goal for ratio in every)} are under {goal}×.\n"
         )
+    sys.exit("\n".join(disagreements) or None)

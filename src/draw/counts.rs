@@ -20,7 +20,7 @@ use std::ops::Range;
 /// The most units in a tile.
 const TILE: usize = 16_384;
 /// Below this many units, uniform draws alone are quicker.
-const POISSON_FROM: usize = 40;
+const POISSON_FROM: usize = 20;
 
 /// The number of units drawn from, and whether the number of draws varies.
 fn kind(tile: &Tile) -> (usize, bool) {
@@ -49,7 +49,7 @@ impl Counts {
             let margin = match (len, varies) {
                 (..1024, true) => continue,
                 (_, true) => 2.8,
-                (..512, _) => 1.0,
+                (..512, _) => 0.9,
                 (..4096, _) => 1.5,
                 _ => 2.0,
             };

@@ -57,7 +57,7 @@ impl Reducer<'_> {
         let count = out.len() / outputs;
         let longest = draw.tiles().iter().map(|tile| tile.units.len()).max().unwrap_or(0);
         let per_task =
-            (TASK_BYTES / (longest * size_of::<D::Weight>())).min(count.div_ceil(8)).clamp(1, 128);
+            (TASK_BYTES / (longest * size_of::<D::Weight>())).min(count.div_ceil(8)).clamp(1, 256);
         let per_task = per_task.next_multiple_of(draw.block());
         let scratch = || {
             Ok(Scratch {
