@@ -90,8 +90,8 @@ def measure(call: Call, digest: Callable[[Any], Any], budget: float) -> Timing |
     finally:
         signal.alarm(0)
     answer = digest(answer)
-    # That call only warmed it up, unless it was so long that warming up cannot matter.
-    if times[0] < 3 * budget + 0.5:
+    # That call only warmed it up. On a small budget, a long one has to stand.
+    if budget >= BUDGET or times[0] < 8 * budget:
         megabytes, times = peak_memory(call)[1], []
         while sum(times) < budget or (len(times) < 3 and sum(times) < 3 * budget):
             start = time.perf_counter()

@@ -112,6 +112,8 @@ pub fn gather(job: &Job, source: &[u8], width: usize, rows: &[u32], out: &mut [u
             4 => copy::<4>(source, rows, out),
             8 => copy::<8>(source, rows, out),
             16 => copy::<16>(source, rows, out),
+            24 => copy::<24>(source, rows, out),
+            32 => copy::<32>(source, rows, out),
             _ => out.chunks_exact_mut(width).zip(rows).try_for_each(|(slot, &row)| {
                 slot.copy_from_slice(source.get(row as usize * width..)?.get(..width)?);
                 Some(())

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .arguments import MAX_ROWS, flag, is_integer, listing
-from .columns import Column, as_array, either, gather
+from .columns import SERIAL, Column, as_array, either, gather
 from .types import Array, Flags
 
 _PLAIN = (np.ndarray, list, tuple, range, Mapping)
@@ -64,7 +65,7 @@ class Table:
     def _read(self, position: int) -> Column:
         raise NotImplementedError
 
-    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         raise NotImplementedError
 
     def copy(self) -> Any:
@@ -125,8 +126,8 @@ class ArrayTable(Table):
             values = values[name] if isinstance(name, str) else values[:, position]
         return Column(name, self._title(position), values)
 
-    def take(self, rows: Array, fresh_index: bool = True) -> Any:
-        return self.source[rows] if self.array is None else gather(self.array, rows)
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
+        return self.source[rows] if self.array is None else gather(self.array, rows, core)
 
 
 class FrameTable(Table):
@@ -151,7 +152,7 @@ class FrameTable(Table):
             self.wrapped if self.is_vector else self.wrapped.get_column(name),
         )
 
-    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         from . import frames
 
         return frames.take(self.wrapped, rows)
@@ -185,7 +186,7 @@ class PandasTable(Table):
 
         return SeriesColumn(name, self._title(position), _wrap(series))
 
-    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         taken = self.source.take(rows)
         if fresh_index:
             taken.index = sys.modules["pandas"].RangeIndex(len(rows))
@@ -222,8 +223,8 @@ class JoinedTable(Table):
         column.name = self.names[position]
         return column
 
-    def take(self, rows: Array, fresh_index: bool = True) -> Any:
-        return self.rebuild([part.take(rows, fresh_index) for part in self.parts])
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
+        return self.rebuild([part.take(rows, fresh_index, core) for part in self.parts])
 
 
 class Keyed:

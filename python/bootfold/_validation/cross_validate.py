@@ -38,7 +38,7 @@ def _held_out_columns(
         "row": task.passed(rows).astype(np.intp),
         "fold": np.repeat(np.arange(len(repeats)) - repeats.searchsorted(repeats), sizes),
         "repeat": np.repeat(repeats, sizes),
-        "truth": gather(task.y_values, rows),
+        "truth": gather(task.y_values, rows, task.core),
         "prediction": predictions.values
         if task.classes is None
         else task.levels[predictions.values.astype(np.intp)],

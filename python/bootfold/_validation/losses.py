@@ -135,7 +135,7 @@ class Metric:
         core: _core.Resources,
     ) -> Floats:
         """A row for each model, and a column for each segment."""
-        leaves, truth = Leaves(), gather(task.truth, segments.rows)
+        leaves, truth = Leaves(), gather(task.truth, segments.rows, core)
         terms = [self._term(leaves, task, truth, own) for own in predictions]
         weights = None if task.weights is None else gather(task.weights, segments.rows)
         values = _core.evaluate(

@@ -133,7 +133,7 @@ def is_pairwise(model: Any) -> bool:
 def X_for(model: Any, task: Task, rows: Array, train: Array | None = None) -> Any:
     """``train`` is needed only where the training rows are some of the task's own."""
     if reads_matrix(model) and task.matrix is not None:
-        return gather(task.matrix, rows, Resources().quiet)
+        return gather(task.matrix, rows, task.core)
     if train is not None and task.is_square() and is_pairwise(model):
         X = task.X_rows(rows)
         return (X if hasattr(X, "tocsr") else np.asarray(X))[:, task.row_numbers[train]]

@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import counted
-from .._input.columns import Column, either, gather, plain_values
+from .._input.columns import SERIAL, Column, either, gather, plain_values
 from .._input.features import Coding, features_of, weights_of
 from .._input.table import Table, check_aligned, table_of, vector_of
 from .._input.types import Array, Codes, Flags, Floats
@@ -28,7 +28,7 @@ class Unchecked(Table):
         # Not every sparse format can be indexed.
         self.source = source.tocsr() if self.is_sparse and source.format != "csc" else source
 
-    def take(self, rows: Array, fresh_index: bool = True) -> Any:
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         return self.source[rows] if self.is_sparse else [self.source[row] for row in rows.tolist()]
 
 
@@ -81,7 +81,7 @@ class Task:
         core: _core.Resources,
         like: Task | None = None,
     ) -> None:
-        self._omit = omit
+        self._omit, self.core = omit, core
         self._X, self._y, self.n_passed = rows_of(X), y, y.n_rows
         extras = {
             name: vector_of(self._named(values, name), name)
@@ -210,12 +210,12 @@ class Task:
 
     def X_rows(self, rows: Array) -> Any:
         """In the type in which they came."""
-        return self._X.take(self.passed(rows), fresh_index=False)
+        return self._X.take(self.passed(rows), False, self.core)
 
     def y_rows(self, rows: Array) -> Any:
         """A pandas series stays one, to line up with its frame; the rest become flat arrays."""
         if self._y.index is None:
-            return gather(self.y_values, rows)
+            return gather(self.y_values, rows, self.core)
         return self._series.take(rows)
 
     @cached_property
