@@ -9,6 +9,7 @@ nav:
   - Coming from elsewhere: migrating.md
   - Accuracy: accuracy.md
   - Performance: performance.md
+  - Speed of everything else: sweep.md
   - Methods: methods.md
   - Limits: limits.md
   - Architecture: architecture.md
