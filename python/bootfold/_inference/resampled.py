@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._input.columns import SERIAL, gather
 from .._input.resources import Resources
-from .._input.types import Codes, Floats
+from .._input.types import Codes, Flags, Floats
 from .callback import Callback
 from .design import Group, Part
 from .evidence import Deleted
@@ -39,6 +39,14 @@ def in_tasks(
     for start, rows in zip(starts, resources.map(work, tasks, max(len(starts), 1)), strict=True):
         out[start : start + size] = rows
     return out
+
+
+def kept_rows(rows: Codes, is_kept: Flags) -> Any:
+    """The rows that each line of flags keeps: a matrix, or a list if they differ in number."""
+    kept, sizes = np.broadcast_to(rows, is_kept.shape)[is_kept], np.count_nonzero(is_kept, axis=1)
+    if (sizes == sizes[0]).all():
+        return kept.reshape(len(sizes), -1)
+    return np.split(kept, np.cumsum(sizes)[:-1])
 
 
 class Layout:
@@ -129,12 +137,7 @@ class Resampled:
             for layout in self.layouts
         ]
         stays = deleted_with != np.arange(start, stop, dtype=np.uint32)[:, None]
-        sizes, remaining = np.count_nonzero(stays, axis=1), rows[sample][stays]
-        rows[sample] = (
-            remaining.reshape(stop - start, -1)
-            if (sizes == sizes[0]).all()
-            else np.split(remaining, np.cumsum(sizes)[:-1])
-        )
+        rows[sample] = kept_rows(rows[sample], stays)
         return rows
 
     def jackknife(self, deletions: int, resources: Resources) -> list[Deleted]:

@@ -20,6 +20,7 @@ _KINDS = {
     "M": "dates",
     "m": "durations",
 }
+SAME_NAMES = "a table has two columns of one name; rename or drop one"
 SERIAL: _core.Resources = (1, None)
 
 

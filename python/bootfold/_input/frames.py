@@ -8,7 +8,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .columns import Column, Labels, as_floats, in_order
+from .columns import SAME_NAMES, Column, Labels, as_floats, in_order
 from .types import Array, Flags, Floats
 
 
@@ -21,7 +21,7 @@ def wrap(data: Any) -> nw.DataFrame[Any] | nw.Series[Any] | None:
     try:
         wrapped = nw.from_native(data, allow_series=True, pass_through=True)
     except nw.exceptions.DuplicateError as error:
-        raise ValueError("a table has two columns of one name; rename or drop one") from error
+        raise ValueError(SAME_NAMES) from error
     if isinstance(wrapped, nw.LazyFrame):
         raise TypeError("a lazy table cannot be used here; collect it first")
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None

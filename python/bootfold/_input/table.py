@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import _core
 from .arguments import MAX_ROWS, flag, is_integer, listing
-from .columns import SERIAL, Column, as_array, either, gather
+from .columns import SAME_NAMES, SERIAL, Column, as_array, either, gather
 from .types import Array, Flags
 
 _PLAIN = (np.ndarray, list, tuple, range, Mapping)
@@ -165,7 +165,7 @@ class PandasTable(Table):
         self.source, self.is_vector, self.index = source, source.ndim == 1, source.index
         names = [source.name or 0] if self.is_vector else source.columns.tolist()
         if len(set(names)) < len(names):
-            raise ValueError("a table has two columns of one name; rename or drop one")
+            raise ValueError(SAME_NAMES)
         super().__init__(owner, names, len(source))
 
     @cached_property

@@ -16,7 +16,7 @@ from ..._input.types import Codes, Floats
 from ..._statistics.terms import Leaf, Term, split_outputs, take_rows
 from ..callback import Callback
 from ..design import Part, Units
-from ..resampled import in_tasks
+from ..resampled import in_tasks, kept_rows
 from ..simulation import on_segments
 
 _BATCH_ROWS = 2**16
@@ -121,16 +121,7 @@ def _null(
 
 def rows_by_sample(rows: Codes, labels: Codes, count: int) -> list[Any]:
     """For each sample, its rows under each line of labels, in their order so that pairs line up."""
-    samples: list[Any] = []
-    for sample in range(count):
-        is_member = labels == sample
-        members, sizes = np.broadcast_to(rows, labels.shape)[is_member], is_member.sum(axis=1)
-        samples.append(
-            members.reshape(len(labels), -1)
-            if (sizes == sizes[0]).all()
-            else np.split(members, np.cumsum(sizes)[:-1])
-        )
-    return samples
+    return [kept_rows(rows, labels == sample) for sample in range(count)]
 
 
 def _run_callback(
