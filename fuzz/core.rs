@@ -5,7 +5,7 @@
 use bootfold::draw::blocks::Kind;
 use bootfold::draw::relabel::Relabelling;
 use bootfold::draw::weights::Law;
-use bootfold::draw::{Seed, Units, folds, indices, labels};
+use bootfold::draw::{Seed, Units, folds, labels, sides};
 use bootfold::fit::linear::{self, Candidate, Subset};
 use bootfold::fit::neighbours::Neighbours;
 use bootfold::fit::{Sample, Splits, logistic, loo, screen};
@@ -128,10 +128,9 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
         3 => folds::fold_labels(
             job,
             Some(Seed(1)),
-            size,
+            (n, size),
             (flag(0).then_some(&codes), flag(1).then_some(&codes)),
-            &mut vec![0; n],
-        ),
+        ).map(drop),
         4 => loo::residuals(job, &sample()?, flag(0), &candidates).map(drop),
         5 => linear::held_out(job, &sample()?, &splits()?, &candidates).map(drop),
         6 => logistic::held_out(
@@ -143,7 +142,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
         )
         .map(drop),
         7 => screen::explained_shares(job, &sample()?, option % 3).map(drop),
-        8 => indices::bags(job, &units()?, Seed(1)).map(drop),
+        8 => sides::bags(job, &units()?, Seed(1)).map(drop),
         9 => labels::factorize_close(&Vec::from_iter(rows.iter().map(|row| row.0[0].into())))
             .map(drop),
         10 => {

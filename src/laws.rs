@@ -28,8 +28,8 @@ pub fn t_quantile(probability: f64, degrees: f64) -> Result<f64> {
     if z == 0.0 || z.is_infinite() {
         return Ok(z);
     }
-    if degrees > 100.0 * z.powi(2).max(2.0) {
-        // Fisher's expansion (Abramowitz and Stegun, 26.7.5), good to 12 digits here.
+    let fisher = {
+        // Fisher's expansion (Abramowitz and Stegun, 26.7.5).
         let y = z * z;
         let terms = [
             (y + 1.0) / 4.0,
@@ -37,11 +37,25 @@ pub fn t_quantile(probability: f64, degrees: f64) -> Result<f64> {
             (((3.0 * y + 19.0) * y + 17.0) * y - 15.0) / 384.0,
             ((((79.0 * y + 776.0) * y + 1482.0) * y - 1920.0) * y - 945.0) / 92160.0,
         ];
-        return Ok(z * (1.0 + terms.iter().rev().fold(0.0, |sum, term| (sum + term) / degrees)));
+        z * (1.0 + terms.iter().rev().fold(0.0, |sum, term| (sum + term) / degrees))
+    };
+    if degrees > 100.0 * z.powi(2).max(2.0) {
+        // It is good to 12 digits here.
+        return Ok(fisher);
     }
     let tails = 2.0 * probability.min(1.0 - probability);
-    Ok(crossing(|t| incomplete_beta(degrees / (degrees + t * t), degrees / 2.0, 0.5) <= tails)
-        .copysign(z))
+    let beyond = |t: f64| incomplete_beta(degrees / (degrees + t * t), degrees / 2.0, 0.5);
+    if degrees >= 2.0 && (0.5..3.5).contains(&z.abs()) {
+        // Newton's method, on the scales on which a tail is nearly straight.
+        let front = -beta::ln_beta(degrees / 2.0, 0.5) - degrees.ln() / 2.0;
+        let step = |t: f64, _| {
+            let density = (front - (degrees + 1.0) / 2.0 * (t * t / degrees).ln_1p()).exp();
+            let own = beyond(t);
+            t * (own / tails).powf(own / (2.0 * t * density))
+        };
+        return Ok((0..3).fold(fisher.abs(), step).copysign(z));
+    }
+    Ok(crossing(|t| beyond(t) <= tails).copysign(z))
 }
 
 pub fn chi_squared_quantile(probability: f64, degrees: f64) -> Result<f64> {

@@ -5,9 +5,11 @@ use crate::matrix::{self, Matrix};
 use crate::runtime::memory;
 use numpy::ndarray::{Dimension, Ix1, Ix2, IxDyn};
 use numpy::{
-    Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray, PyUntypedArrayMethods,
+    Element, IntoPyArray, PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray,
+    PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyList};
 use std::ops::Deref;
 
 /// An input that is sure to be aligned. Arrays that Dask or pickle has carried often are not.
@@ -64,4 +66,25 @@ pub fn first_non_finite(
 ) -> PyResult<Option<usize>> {
     let values = values.as_slice()?;
     resources.run(py, |job| matrix::first_non_finite(job, values))
+}
+
+/// A list of floats, or of equally long lists of floats, as an array. numpy takes ten times as long,
+/// since it allows for anything; this gives `None` for anything else.
+#[pyfunction]
+pub fn floats_of<'py>(list: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyArrayDyn<f64>>>> {
+    let width =
+        list.get_item(0).ok().and_then(|first| Some(first.cast_exact::<PyList>().ok()?.len()));
+    let mut values = memory::with_capacity(list.len().saturating_mul(width.unwrap_or(1)))?;
+    let mut read = |row: &Bound<PyList>| {
+        row.iter()
+            .all(|item| item.cast_exact::<PyFloat>().map(|own| values.push(own.value())).is_ok())
+    };
+    let are_floats = match width {
+        None => read(list),
+        Some(width) => list
+            .iter()
+            .all(|row| row.cast_exact::<PyList>().is_ok_and(|row| row.len() == width && read(row))),
+    };
+    let shape = Vec::from_iter([list.len()].into_iter().chain(width));
+    are_floats.then(|| values.into_pyarray(list.py()).reshape(shape)).transpose()
 }

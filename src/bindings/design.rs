@@ -5,7 +5,7 @@ use super::call::Resources;
 use crate::draw::blocks::{Blocks, Kind};
 use crate::draw::relabel::Relabelling;
 use crate::draw::weights::Law;
-use crate::draw::{Seed, Units, folds, indices};
+use crate::draw::{Seed, Units, folds, indices, sides};
 use crate::reduce::bootstrap::Scheme;
 use crate::runtime::require;
 use numpy::{IntoPyArray, PyReadwriteArray1};
@@ -113,9 +113,9 @@ pub fn bags<'py>(
     resources: Resources,
 ) -> PyResult<Vec<(NewVector<'py, u32>, NewVector<'py, u32>)>> {
     let units = design.units()?;
-    let bags = resources.run(py, |job| indices::bags(job, &units, Seed(seed)))?;
+    let bags = resources.run(py, |job| sides::bags(job, &units, Seed(seed)))?;
     Ok(bags
         .into_iter()
-        .map(|(rows, missed)| (rows.into_pyarray(py), missed.into_pyarray(py)))
+        .map(|[rows, missed]| (rows.into_pyarray(py), missed.into_pyarray(py)))
         .collect())
 }

@@ -1,9 +1,9 @@
-//! Draws, for Python. Large outputs are allocated by numpy, which asks the system for huge pages.
+//! Draws, for Python.
 
 use super::arrays::{NewVector, Vector, optional};
 use super::call::Resources;
-use crate::draw::{Seed, folds, indices, labels};
-use crate::runtime::memory;
+use crate::draw::{self, Seed, folds, indices, labels};
+use crate::runtime::{Job, Result, memory, require};
 use numpy::{IntoPyArray, PyReadwriteArray1};
 use pyo3::prelude::*;
 
@@ -59,30 +59,75 @@ pub fn gather(
     resources.run(py, |job| indices::gather(job, source, width, rows, out))
 }
 
-#[pyfunction]
-pub fn fold_labels(
-    py: Python,
-    mut out: PyReadwriteArray1<i64>,
-    count: usize,
-    strata: Option<Vector<u32>>,
-    groups: Option<Vector<u32>>,
-    seed: Option<u64>,
-    resources: Resources,
-) -> PyResult<()> {
-    let (out, strata, groups, seed) =
-        (out.as_slice_mut()?, optional(&strata)?, optional(&groups)?, seed.map(Seed));
-    resources.run(py, |job| folds::fold_labels(job, seed, count, (strata, groups), out))
+/// Positions grouped by their codes, and the bounds of the groups.
+type Grouped<'py> = (NewVector<'py, u32>, NewVector<'py, i64>);
+
+fn grouped(py: Python<'_>, (positions, bounds): (Vec<u32>, Vec<usize>)) -> PyResult<Grouped<'_>> {
+    let bounds = memory::collect(bounds.into_iter().map(|bound| bound as i64))?;
+    Ok((positions.into_pyarray(py), bounds.into_pyarray(py)))
+}
+
+/// The numbers of rows and of folds, the strata, the groups and the seed.
+#[derive(FromPyObject)]
+pub struct Folding<'py>(
+    usize,
+    usize,
+    Option<Vector<'py, u32>>,
+    Option<Vector<'py, u32>>,
+    Option<u64>,
+);
+
+impl Folding<'_> {
+    fn run<T: Send>(
+        &self,
+        py: Python,
+        resources: Resources,
+        finish: impl FnOnce(&Job, Vec<u32>) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let (shape, design, seed) =
+            ((self.0, self.1), (optional(&self.2)?, optional(&self.3)?), self.4.map(Seed));
+        resources.run(py, |job| finish(job, folds::fold_labels(job, seed, shape, design)?))
+    }
 }
 
 #[pyfunction]
+pub fn fold_labels<'py>(
+    py: Python<'py>,
+    folding: Folding,
+    resources: Resources,
+) -> PyResult<NewVector<'py, i64>> {
+    Ok(folding.run(py, resources, |job, labels| labels::widened(job, &labels))?.into_pyarray(py))
+}
+
+/// The rows of each fold.
+#[pyfunction]
+pub fn fold_rows<'py>(
+    py: Python<'py>,
+    folding: Folding,
+    resources: Resources,
+) -> PyResult<Grouped<'py>> {
+    let count = folding.1;
+    grouped(
+        py,
+        folding.run(py, resources, |job, labels| labels::group_positions(job, &labels, count))?,
+    )
+}
+
+/// The units that are held out.
+#[pyfunction]
 pub fn hold_out<'py>(
     py: Python<'py>,
-    strata: Vector<u32>,
-    size: usize,
+    sizes: (usize, usize),
+    strata: Option<Vector<u32>>,
     seed: u64,
-) -> PyResult<NewVector<'py, bool>> {
-    let strata = strata.as_slice()?;
-    Ok(Resources::SERIAL.run(py, |_| folds::hold_out(Seed(seed), strata, size))?.into_pyarray(py))
+    resources: Resources,
+) -> PyResult<NewVector<'py, u32>> {
+    let strata = optional(&strata)?;
+    let (mut units, _) = resources.run(py, |job| {
+        labels::group_positions(job, &folds::hold_out(job, Seed(seed), sizes, strata)?, 2)
+    })?;
+    units.truncate(sizes.1);
+    Ok(units.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -96,27 +141,41 @@ pub fn factorize<'py>(
 }
 
 #[pyfunction]
+#[pyo3(signature = (codes, levels, resources = Resources::SERIAL))]
 pub fn group_positions<'py>(
     py: Python<'py>,
     codes: Vector<u32>,
     levels: usize,
-) -> PyResult<(NewVector<'py, u32>, NewVector<'py, i64>)> {
+    resources: Resources,
+) -> PyResult<Grouped<'py>> {
     let codes = codes.as_slice()?;
-    let (positions, bounds) =
-        Resources::SERIAL.run(py, |_| labels::group_positions(codes, levels))?;
-    let bounds = memory::collect(bounds.into_iter().map(|bound| bound as i64))?;
-    Ok((positions.into_pyarray(py), bounds.into_pyarray(py)))
+    grouped(py, resources.run(py, |job| labels::group_positions(job, codes, levels))?)
 }
 
+/// For each list of test rows, all the other rows and those.
 #[pyfunction]
-pub fn complement(
-    py: Python,
-    test: Vector<u32>,
-    mut out: PyReadwriteArray1<i64>,
+pub fn sides<'py>(
+    py: Python<'py>,
+    tests: Vector<u32>,
+    bounds: Vec<usize>,
+    rows: usize,
     resources: Resources,
-) -> PyResult<()> {
-    let (test, out) = (test.as_slice()?, out.as_slice_mut()?);
-    resources.run(py, |job| folds::complement(job, test, out))
+) -> PyResult<Vec<(NewVector<'py, i64>, NewVector<'py, i64>)>> {
+    let tests = tests.as_slice()?;
+    let pairs: Vec<_> = resources.run(py, |job| {
+        require!(
+            bounds.is_sorted() && bounds.last() <= Some(&tests.len()),
+            "the bounds are out of range"
+        );
+        bounds
+            .windows(2)
+            .map(|pair| draw::sides::sides(job, &tests[pair[0]..pair[1]], rows))
+            .collect()
+    })?;
+    Ok(pairs
+        .into_iter()
+        .map(|[train, test]| (train.into_pyarray(py), test.into_pyarray(py)))
+        .collect())
 }
 
 #[pyfunction]

@@ -16,15 +16,15 @@ mod _core {
     use super::*;
 
     #[pymodule_export]
-    use arrays::first_non_finite;
+    use arrays::{first_non_finite, floats_of};
     #[pymodule_export]
     use call::{cores, simd_level};
     #[pymodule_export]
     use design::{bags, deletion_groups, fill_labels, fill_units};
     #[pymodule_export]
     use draw::{
-        child_seed, complement, factorize, factorize_close, fill_indices, fold_labels, gather,
-        group_positions, hold_out,
+        child_seed, factorize, factorize_close, fill_indices, fold_labels, fold_rows, gather,
+        group_positions, hold_out, sides,
     };
     #[pymodule_export]
     use fit::{

@@ -73,7 +73,11 @@ pub fn bootstrap<'py>(
         let width = estimate.len();
         let jackknife = jackknife
             .map(|own| {
-                PyResult::Ok((grid(py, own.values, own.outputs)?, own.frequencies, own.bounds))
+                PyResult::Ok((
+                    grid(py, own.values, own.bounds[own.bounds.len() - 1])?,
+                    own.frequencies,
+                    own.bounds,
+                ))
             })
             .transpose()?;
         Ok((grid(py, estimate, width)?, replicates.into_pyarray(py), jackknife))
@@ -135,9 +139,10 @@ pub fn distinct(
 }
 
 #[pyfunction]
-pub fn summarize(py: Python, values: Vector) -> PyResult<(f64, f64, f64)> {
+#[pyo3(signature = (values, resources = Resources::SERIAL))]
+pub fn summarize(py: Python, values: Vector, resources: Resources) -> PyResult<(f64, f64, f64)> {
     let values = values.as_slice()?;
-    let summary = Resources::SERIAL.run(py, |_| Ok(Summary::of(values)))?;
+    let summary = resources.run(py, |job| Summary::of(job, values))?;
     Ok((summary.mean, summary.norm, summary.asymmetry))
 }
 

@@ -1,5 +1,4 @@
-//! Draws for data with few distinct rows, where each unit stands for many identical ones, and the
-//! data themselves as a draw.
+//! Draws for data with few distinct rows, where each unit stands for many identical ones.
 
 use super::counts::binomial;
 use super::stream::Seed;
@@ -56,49 +55,6 @@ impl Draw for Multinomial<'_> {
                     let drawn = binomial(&mut scalar, draws, frequency as usize, rows);
                     (*slot, draws, rows) = (drawn as f64, draws - drawn, rows - frequency as usize);
                 }
-            }
-        }
-    }
-}
-
-/// Every unit with its own frequency.
-pub struct Observed<'a> {
-    tiles: Vec<Tile>,
-    frequencies: Option<&'a [f64]>,
-}
-
-impl<'a> Observed<'a> {
-    pub fn new(units: &Units<'a>) -> Result<Self> {
-        let mut tiles = Tile::cut_and_join(units, 4096, 256)?;
-        tiles.iter_mut().for_each(|tile| tile.knifed = false);
-        Ok(Self { tiles, frequencies: units.frequencies() })
-    }
-}
-
-impl Draw for Observed<'_> {
-    type Weight = f64;
-
-    fn tiles(&self) -> &[Tile] {
-        &self.tiles
-    }
-
-    fn block(&self) -> usize {
-        1
-    }
-
-    fn draw_tile(
-        &self,
-        index: usize,
-        replicates: Range<usize>,
-        _: &mut [f64],
-        (out, first_row): (&mut Panel, usize),
-    ) {
-        let units = self.tiles[index].units.clone();
-        for column in 0..replicates.len() {
-            let out = &mut out.whole_mut(column)[first_row..][..units.len()];
-            match self.frequencies {
-                Some(frequencies) => out.copy_from_slice(&frequencies[units.clone()]),
-                None => out.fill(1.0),
             }
         }
     }

@@ -5,6 +5,7 @@
 //! large, and is topped up with uniform draws if it is too small. Given their total, Poisson counts
 //! are multinomial, so this is exactly the bootstrap.
 
+use super::abreast::{count_draws, draw_run};
 use super::poisson::Poisson;
 use super::stream::{Scalar, Seed, Stream, below};
 use super::tiles::{Draw, Tile, block_for};
@@ -19,8 +20,9 @@ use std::ops::Range;
 
 /// The most units in a tile.
 const TILE: usize = 16_384;
-/// Below this many units, uniform draws alone are quicker.
-const POISSON_FROM: usize = 20;
+/// Below this many units, a stratum is quicker to draw for many replicates abreast. A large design
+/// wants few replicates at a time, and so has the lower limit.
+const POISSON_FROM: [usize; 2] = [112, 24];
 
 /// The number of units drawn from, and whether the number of draws varies.
 fn kind(tile: &Tile) -> (usize, bool) {
@@ -41,7 +43,8 @@ pub(super) fn binomial(scalar: &mut Scalar, trials: usize, part: usize, whole: u
 
 impl Counts {
     pub fn new(units: &Units, seed: Seed) -> Result<Self> {
-        let tiles = Tile::cut_and_join(units, TILE, POISSON_FROM)?;
+        let tiles =
+            Tile::cut_and_join(units, TILE, POISSON_FROM[usize::from(units.count() > TILE)])?;
         let mut laws = BTreeMap::new();
         for (len, varies) in tiles.iter().filter(|tile| tile.run.is_empty()).map(kind) {
             // The margin, in standard deviations, weighs fresh starts against uniform draws. A
@@ -79,67 +82,37 @@ impl Draw for Counts {
         (out, first_row): (&mut Panel<u8>, usize),
     ) {
         let (tile, first) = (&self.tiles[index], replicates.start);
+        if !tile.run.is_empty() {
+            return vectorized!(simd => draw_run(
+                simd,
+                (self.seed, index, tile),
+                replicates,
+                (out, first_row),
+                #[inline(always)]
+                |lanes, _, out| count_draws(simd, lanes, tile.knifed, out),
+            ));
+        }
         let law = self.laws.get(&kind(tile));
         tile.open(left);
         vectorized!(simd => for block in pieces(replicates, self.block) {
             let seed = self.seed.child(block.start as u64).child(index as u64);
-            let columns = block.start - first..block.start - first + self.block;
-            if !tile.run.is_empty() {
-                draw_run(&mut Stream::new(simd, seed), tile, columns, (out, first_row));
-                continue;
-            }
             let mut sampler = Sampler::new(simd, seed, tile, law, self.block);
-            // Each step for the whole block, so that one replicate's wait hides behind the next's
-            // work. A block is always drawn whole, to keep replicates independent of their number.
-            for column in columns.clone() {
-                sampler.start(&mut out.whole_mut(column)[first_row..]);
-            }
-            let mut missing = [0; 16];
-            for (column, missing) in columns.clone().zip(&mut missing) {
-                *missing = sampler.accept(&mut left[column], &mut out.whole_mut(column)[first_row..]);
-            }
-            for (column, missing) in columns.zip(missing) {
-                sampler.finish(missing, &mut out.whole_mut(column)[first_row..]);
+            // Each step for as many replicates as fit in the cache, so that one's wait hides behind
+            // the next's work. A block is always drawn whole, to keep them independent of their number.
+            let whole = block.start - first..block.start - first + self.block;
+            for columns in pieces(whole, TILE / tile.units.len()) {
+                for column in columns.clone() {
+                    sampler.start(&mut out.whole_mut(column)[first_row..]);
+                }
+                let mut missing = [0; 16];
+                for (column, missing) in columns.clone().zip(&mut missing) {
+                    *missing = sampler.accept(&mut left[column], &mut out.whole_mut(column)[first_row..]);
+                }
+                for (column, missing) in columns.zip(missing) {
+                    sampler.finish(missing, &mut out.whole_mut(column)[first_row..]);
+                }
             }
         });
-    }
-}
-
-/// Small strata by uniform draws alone, each stratum for the whole block at once.
-#[inline(always)]
-fn draw_run<S: Simd>(
-    stream: &mut Stream<S>,
-    tile: &Tile,
-    columns: Range<usize>,
-    (out, first_row): (&mut Panel<u8>, usize),
-) {
-    let (block, stride) = (columns.len(), out.stride());
-    for column in columns.clone() {
-        out.whole_mut(column)[first_row..][..tile.units.len().next_multiple_of(64)]
-            .as_chunks_mut()
-            .0
-            .fill([0; 64]);
-    }
-    let counts = &mut out.storage_mut(columns.start)[first_row..];
-    let (mut draws, mut left_out) = ([[0; 16]; POISSON_FROM], [[u32::MAX; 16]]);
-    // Lane after lane, the draws go to one replicate after another.
-    let of_lanes: [u32; 16] = std::array::from_fn(|lane| ((lane & (block - 1)) * stride) as u32);
-    for stratum in tile.run.windows(2) {
-        let (start, len) = ((stratum[0] - tile.units.start) as u32, stratum[1] - stratum[0]);
-        if tile.knifed {
-            stream.uniform(len as u32, &mut left_out);
-            left_out[0] = std::array::from_fn(|lane| left_out[0][lane & (block - 1)]);
-        }
-        let draws = &mut draws[..(len * block).div_ceil(16)];
-        stream.uniform(len as u32 - u32::from(tile.knifed), draws);
-        for units in draws.iter_mut() {
-            for lane in 0..16 {
-                units[lane] += u32::from(units[lane] >= left_out[0][lane]) + of_lanes[lane] + start;
-            }
-        }
-        for &position in &draws.as_flattened()[..len * block] {
-            counts[position as usize] += 1;
-        }
     }
 }
 
@@ -252,7 +225,7 @@ mod tests {
     }
 
     /// Both sides of every threshold above, and of the size at which blocks get shorter.
-    const SIZES: [usize; 18] = [
+    const SIZES: [usize; 20] = [
         2,
         3,
         23,
@@ -260,6 +233,8 @@ mod tests {
         63,
         64,
         65,
+        111,
+        112,
         511,
         512,
         4095,

@@ -1,36 +1,51 @@
 //! Dealing rows into folds.
 
 use super::indices::uniform_indices;
-use super::labels::group_positions;
-use super::stream::{Seed, below, shuffle};
+use super::labels::{count_codes, group_positions};
+use super::stream::{Scalar, Seed, below, shuffle};
 use super::units::Units;
+use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 
-/// Writes each row's fold. Without a seed nothing is shuffled, and plain folds are consecutive.
+/// Each row's fold. Without a seed nothing is shuffled, and plain folds are consecutive.
 pub fn fold_labels(
     job: &Job,
     seed: Option<Seed>,
-    folds: usize,
+    (rows, folds): (usize, usize),
     (strata, groups): (Option<&[u32]>, Option<&[u32]>),
-    labels: &mut [i64],
-) -> Result<()> {
-    check_fold_count(folds, labels.len())?;
-    match (groups, strata, seed) {
-        (Some(groups), ..) => grouped_folds(job, seed, folds, (groups, strata), labels),
-        (None, Some(strata), _) => stratified_folds(seed, folds, strata, labels),
-        (None, None, Some(seed)) => plain_folds(job, seed, folds, labels),
-        (None, None, None) => {
-            let rows = labels.len();
-            let in_order = (0..folds)
-                .flat_map(|fold| std::iter::repeat_n(fold as i64, fold_size(rows, folds, fold)));
-            labels.iter_mut().zip(in_order).for_each(|(label, fold)| *label = fold);
+) -> Result<Vec<u32>> {
+    check_fold_count(folds, rows)?;
+    require!(
+        [strata, groups].iter().flatten().all(|own| own.len() == rows),
+        "every row needs a label"
+    );
+    if let Some(groups) = groups {
+        return grouped_folds(job, seed, folds, (groups, strata));
+    }
+    if seed.is_none() && strata.is_none() {
+        let mut labels = memory::with_capacity(rows)?;
+        (0..folds).for_each(|fold| {
+            labels.resize(labels.len() + (rows + folds - 1 - fold) / folds, fold as u32)
+        });
+        return Ok(labels);
+    }
+    // The strata are dealt one after another, like cards, so that the folds' sizes differ by at
+    // most one both overall and in every stratum.
+    let mut scalar = seed.map(Seed::scalar);
+    by_stratum(rows, strata, |start, labels| match &mut scalar {
+        Some(scalar) if labels.len() / folds >= 64 => {
+            let dealt = |cards: usize, fold: usize| (cards + folds - 1 - fold) / folds;
+            let sizes =
+                (0..folds).map(|fold| dealt(start + labels.len(), fold) - dealt(start, fold));
+            scatter(job, scalar, memory::collect(sizes)?, (folds, |fold| fold), labels)
+        }
+        scalar => {
+            let in_turn = (0..folds as u32).cycle().skip(start % folds);
+            labels.iter_mut().zip(in_turn).for_each(|(label, fold)| *label = fold);
+            scalar.iter_mut().for_each(|scalar| shuffle(scalar, labels));
             Ok(())
         }
-    }
-}
-
-fn fold_size(rows: usize, folds: usize, fold: usize) -> usize {
-    rows / folds + usize::from(fold < rows % folds)
+    })
 }
 
 fn check_fold_count(folds: usize, units: usize) -> Result<()> {
@@ -39,80 +54,85 @@ fn check_fold_count(folds: usize, units: usize) -> Result<()> {
     Ok(())
 }
 
-/// A uniformly random partition into folds whose sizes differ by at most one.
-///
-/// Every row first picks a fold for itself; then random rows of the folds that are too large move
-/// to those that are too small. No step tells one row from another, so every partition is equally
-/// likely, and only about √(rows × folds) rows are touched out of order. A shuffle touches all.
-fn plain_folds(job: &Job, seed: Seed, folds: usize, labels: &mut [i64]) -> Result<()> {
-    let rows = labels.len();
-    let mut scalar = seed.scalar();
-    if rows / folds < 64 {
-        labels.iter_mut().zip((0..folds as i64).cycle()).for_each(|(label, fold)| *label = fold);
-        shuffle(&mut scalar, labels);
-        return Ok(());
+fn count_levels(codes: &[u32]) -> usize {
+    vectorized!(codes.iter().fold(0, |most, &code| most.max(code))) as usize + 1
+}
+
+/// Lets `deal` label the rows of each stratum, given the number of rows in those before it.
+fn by_stratum(
+    rows: usize,
+    strata: Option<&[u32]>,
+    mut deal: impl FnMut(usize, &mut [u32]) -> Result<()>,
+) -> Result<Vec<u32>> {
+    let mut dealt = memory::zeros(rows)?;
+    let Some(strata) = strata else { return deal(0, &mut dealt).map(|()| dealt) };
+    let (mut next, mut start) = (count_codes(strata, count_levels(strata))?, 0);
+    for slot in &mut next {
+        let size = std::mem::replace(slot, start as u32) as usize;
+        deal(start, &mut dealt[start..][..size])?;
+        start += size;
     }
-    uniform_indices(job, seed, (folds as u32, 0), labels, i64::from)?;
-    let sizes = job.map(rows / 2, labels.chunks(rows.div_ceil(16)), |labels| {
-        let mut sizes: Vec<u32> = memory::zeros(folds)?;
-        labels.iter().for_each(|&label| sizes[label as usize] += 1);
-        Ok(sizes)
-    })?;
-    let mut excess = memory::collect((0..folds).map(|fold| {
-        let size: i64 = sizes.iter().map(|sizes| i64::from(sizes[fold])).sum();
-        size - fold_size(rows, folds, fold) as i64
-    }))?;
-    for short in 0..folds {
-        while excess[short] < 0 {
-            let label = &mut labels[below(&mut scalar, rows as u32) as usize];
-            if excess[*label as usize] > 0 {
-                excess[*label as usize] -= 1;
-                excess[short] += 1;
-                *label = short as i64;
-            }
+    memory::collect(strata.iter().map(|&stratum| {
+        next[stratum as usize] += 1;
+        dealt[next[stratum as usize] as usize - 1]
+    }))
+}
+
+/// Labels in a uniformly random order, `sizes[k]` of them being `k`.
+///
+/// Every row first picks a label for itself, by `pick` of a draw below `bound`; then random rows
+/// move from the labels with too many to those with too few. No step tells one row from another,
+/// so every order is equally likely, and only about √rows are touched out of order.
+fn scatter(
+    job: &Job,
+    scalar: &mut Scalar,
+    sizes: Vec<usize>,
+    (bound, pick): (usize, impl Fn(u32) -> u32 + Sync),
+    labels: &mut [u32],
+) -> Result<()> {
+    uniform_indices(job, Seed(rand::RngExt::random(scalar)), (bound as u32, 0), labels, pick)?;
+    let shares = labels.chunks(labels.len().div_ceil(16).max(1 << 16));
+    let counts = job.map(labels.len() / 4, shares, |labels| count_codes(labels, sizes.len()))?;
+    let count = |label: usize| counts.iter().map(|own| i64::from(own[label])).sum::<i64>();
+    let mut excess =
+        memory::collect(sizes.iter().enumerate().map(|(label, &size)| count(label) - size as i64))?;
+    for short in 0..sizes.len() {
+        let mut missing = -excess[short];
+        while missing > 0 {
+            let label = &mut labels[below(scalar, labels.len() as u32) as usize];
+            let moves = i64::from(excess[*label as usize] > 0);
+            excess[*label as usize] -= moves;
+            *label = std::hint::select_unpredictable(moves == 1, short as u32, *label);
+            missing -= moves;
         }
     }
     Ok(())
 }
 
-fn count_levels(codes: &[u32]) -> usize {
-    codes.iter().max().map_or(0, |&code| code as usize + 1)
-}
-
-/// The rows stratum by stratum, shuffled within each if there is a seed.
-fn dealing_order(seed: Option<Seed>, strata: &[u32]) -> Result<Vec<u32>> {
-    let (mut rows, bounds) = group_positions(strata, count_levels(strata))?;
-    if let Some(mut scalar) = seed.map(Seed::scalar) {
-        bounds.windows(2).for_each(|pair| shuffle(&mut scalar, &mut rows[pair[0]..pair[1]]));
-    }
-    Ok(rows)
-}
-
-/// Deals the strata one after another, like cards, so that the folds' sizes differ by at most one
-/// both overall and in every stratum. Without a seed, rows are dealt in their order.
-fn stratified_folds(
-    seed: Option<Seed>,
-    folds: usize,
-    strata: &[u32],
-    labels: &mut [i64],
-) -> Result<()> {
-    require!(strata.len() == labels.len(), "every row needs a stratum");
-    let rows = dealing_order(seed, strata)?;
-    rows.iter().zip((0..folds as i64).cycle()).for_each(|(&row, fold)| labels[row as usize] = fold);
-    Ok(())
-}
-
-/// Marks `size` units, with each stratum's share of them as near to its share of all as can be.
-///
-/// This is a systematic sample of the units, laid out stratum by stratum in random order.
-pub fn hold_out(seed: Seed, strata: &[u32], size: usize) -> Result<Vec<bool>> {
-    let units = strata.len();
+/// Labels `size` units 0 and the rest 1, with each stratum's share of them as near to its share of
+/// all as can be: a systematic sample of the units, laid out stratum by stratum in random order.
+pub fn hold_out(
+    job: &Job,
+    seed: Seed,
+    (units, size): (usize, usize),
+    strata: Option<&[u32]>,
+) -> Result<Vec<u32>> {
+    check_fold_count(1, units)?;
     require!((1..units).contains(&size), "cannot hold out {size} of {units} units");
-    let order = dealing_order(Some(seed), strata)?;
-    let start = below(&mut seed.child(0).scalar(), units as u32) as usize;
-    let mut is_held: Vec<bool> = memory::zeros(units)?;
-    (0..size).for_each(|index| is_held[order[(start + index * units) / size] as usize] = true);
-    Ok(is_held)
+    require!(strata.is_none_or(|strata| strata.len() == units), "every unit needs a stratum");
+    let mut scalar = seed.scalar();
+    let offset = below(&mut scalar, units as u32) as usize;
+    by_stratum(units, strata, |start, labels| {
+        let (len, held_before) = (labels.len(), |unit: usize| (unit * size + offset) / units);
+        let held = held_before(start + len) - held_before(start);
+        if held.min(len - held) >= 32 {
+            let pick = |draw: u32| u32::from(draw >= held as u32);
+            return scatter(job, &mut scalar, vec![held, len - held], (len, pick), labels);
+        }
+        labels[held..].fill(1);
+        shuffle(&mut scalar, labels);
+        Ok(())
+    })
 }
 
 /// Keeps groups whole. Large groups go first, each to the fold that is shortest of its strata.
@@ -121,49 +141,87 @@ fn grouped_folds(
     seed: Option<Seed>,
     folds: usize,
     (groups, strata): (&[u32], Option<&[u32]>),
-    labels: &mut [i64],
-) -> Result<()> {
-    require!(groups.len() == labels.len(), "every row needs a group");
-    require!(strata.is_none_or(|strata| strata.len() == labels.len()), "every row needs a stratum");
-    let (rows, bounds) = group_positions(groups, count_levels(groups))?;
-    let mut members = memory::collect(bounds.windows(2).map(|pair| &rows[pair[0]..pair[1]]))?;
-    check_fold_count(folds, members.len())?;
-    if let Some(mut scalar) = seed.map(Seed::scalar) {
-        shuffle(&mut scalar, &mut members);
-    }
+) -> Result<Vec<u32>> {
+    let count = count_levels(groups);
+    check_fold_count(folds, count)?;
     // Sizes within a factor of two count as equal, or the seed would have little left to decide.
-    members.sort_by_key(|rows| rows.len().leading_zeros());
-
-    let stratum_of = |row: u32| strata.map_or(0, |strata| strata[row as usize] as usize);
-    let mut totals: Vec<f64> = memory::zeros(strata.map_or(1, count_levels))?;
-    rows.iter().for_each(|&row| totals[stratum_of(row)] += 1.0);
-    // Per stratum and fold, the share of the stratum that the fold holds.
-    let mut shares: Vec<f64> = memory::zero_grid(totals.len(), folds)?;
-    let (mut sizes, mut crowding): (Vec<usize>, Vec<f64>) =
-        (memory::zeros(folds)?, memory::zeros(folds)?);
-    for (index, rows) in members.into_iter().enumerate() {
-        if index % 1024 == 0 {
+    let mut of_groups = count_codes(groups, count)?;
+    let classes = memory::collect(of_groups.iter().map(|size| size.leading_zeros()))?;
+    let (mut order, bounds) = group_positions(job, &classes, 33)?;
+    if let Some(mut scalar) = seed.map(Seed::scalar) {
+        bounds.windows(2).for_each(|pair| shuffle(&mut scalar, &mut order[pair[0]..pair[1]]));
+    }
+    let own_sizes = memory::collect(order.iter().map(|&group| of_groups[group as usize]))?;
+    let mut crowding =
+        strata.map(|strata| Crowding::new(job, folds, (groups, count), strata)).transpose()?;
+    let mut sizes: Vec<u32> = memory::zeros(folds)?;
+    for (index, (&group, size)) in order.iter().zip(own_sizes).enumerate() {
+        if index % 1024 == 1023 {
             job.check()?;
         }
-        let mut fold = index;
-        if index >= folds {
-            crowding.fill(0.0);
-            for &row in rows {
-                let shares = &shares[stratum_of(row) * folds..][..folds];
-                crowding.iter_mut().zip(shares).for_each(|(sum, share)| *sum += share);
-            }
-            let order = |&a: &usize, &b: &usize| {
-                crowding[a].total_cmp(&crowding[b]).then(sizes[a].cmp(&sizes[b]))
-            };
-            fold = (0..folds).min_by(order).unwrap_or(0);
+        let fold = match &mut crowding {
+            _ if index < folds => index,
+            Some(crowding) => crowding.emptiest(group as usize, &sizes),
+            None => (0..)
+                .zip(&sizes)
+                .fold(u64::MAX, |least, (fold, &size)| least.min(u64::from(size) << 32 | fold))
+                as u32 as usize,
+        };
+        crowding.iter_mut().for_each(|crowding| crowding.add(group as usize, fold));
+        (sizes[fold], of_groups[group as usize]) = (sizes[fold] + size, fold as u32);
+    }
+    memory::collect(groups.iter().map(|&group| of_groups[group as usize]))
+}
+
+/// How much of each stratum each fold holds so far.
+struct Crowding {
+    /// The stratum of each row, group by group, and where each group starts.
+    members: (Vec<u32>, Vec<usize>),
+    totals: Vec<u32>,
+    /// Per stratum and fold, the share of the stratum that the fold holds.
+    shares: Vec<f64>,
+    of_folds: Vec<f64>,
+}
+
+impl Crowding {
+    fn new(
+        job: &Job,
+        folds: usize,
+        (groups, count): (&[u32], usize),
+        strata: &[u32],
+    ) -> Result<Self> {
+        let (mut members, totals) =
+            (group_positions(job, groups, count)?, count_codes(strata, count_levels(strata))?);
+        members.0.iter_mut().for_each(|row| *row = strata[*row as usize]);
+        Ok(Self {
+            members,
+            shares: memory::zero_grid(totals.len(), folds)?,
+            totals,
+            of_folds: memory::zeros(folds)?,
+        })
+    }
+
+    /// The fold that is shortest of the group's strata, and of those the smallest.
+    fn emptiest(&mut self, group: usize, sizes: &[u32]) -> usize {
+        let ((strata, bounds), sums) = (&self.members, &mut self.of_folds);
+        sums.fill(0.0);
+        for &stratum in &strata[bounds[group]..bounds[group + 1]] {
+            sums.iter_mut()
+                .zip(&self.shares[stratum as usize * sizes.len()..])
+                .for_each(|(sum, share)| *sum += share);
         }
-        sizes[fold] += rows.len();
-        for &row in rows {
-            shares[stratum_of(row) * folds + fold] += 1.0 / totals[stratum_of(row)];
-            labels[row as usize] = fold as i64;
+        (0..sizes.len())
+            .min_by(|&a, &b| sums[a].total_cmp(&sums[b]).then(sizes[a].cmp(&sizes[b])))
+            .unwrap_or(0)
+    }
+
+    fn add(&mut self, group: usize, fold: usize) {
+        let (strata, bounds) = &self.members;
+        for stratum in strata[bounds[group]..bounds[group + 1]].iter().map(|&own| own as usize) {
+            self.shares[stratum * self.of_folds.len() + fold] +=
+                1.0 / f64::from(self.totals[stratum]);
         }
     }
-    Ok(())
 }
 
 /// Up to this many units, a jackknife that must evaluate afresh deletes each one.
@@ -189,30 +247,4 @@ pub fn deletion_groups(units: &Units, wanted: usize, seed: Seed) -> Result<(Vec<
         bounds.push(first + count);
     }
     Ok((groups, bounds))
-}
-
-/// Writes the rows that are not in `test`, which is ascending, to `train`.
-pub fn complement(job: &Job, test: &[u32], train: &mut [i64]) -> Result<()> {
-    const PER_TASK: usize = 1 << 16;
-    job.for_each(train.len(), train.chunks_mut(PER_TASK).enumerate(), |(task, train)| {
-        // Test row number k pushes back the training rows from position test[k] - k on.
-        let pushes_from = |k: usize| (test[k] as usize).wrapping_sub(k);
-        let first = task * PER_TASK;
-        let (mut passed, mut beyond) = (0, test.len());
-        while passed < beyond {
-            let middle = passed.midpoint(beyond);
-            if pushes_from(middle) < first { passed = middle + 1 } else { beyond = middle }
-        }
-        train.fill(0);
-        for k in passed..test.len() {
-            let Some(pushes) = train.get_mut(pushes_from(k).wrapping_sub(first)) else { break };
-            *pushes += 1;
-        }
-        let mut row = (first + passed) as i64 - 1;
-        for slot in train {
-            row += *slot + 1;
-            *slot = row;
-        }
-        Ok(())
-    })
 }

@@ -2,10 +2,8 @@
 
 use super::stream::{Seed, Stream, below};
 use super::units::Units;
-use super::{Counts, Draw};
-use crate::matrix::{Panel, sum};
 use crate::runtime::simd::vectorized;
-use crate::runtime::{Job, Result, memory, require};
+use crate::runtime::{Job, Result, require};
 
 /// Draws per stream. Position `p` of the endless sequence belongs to stream `p / RUN`.
 const RUN: usize = 2048;
@@ -64,33 +62,6 @@ pub fn resampled_units(
     Ok(())
 }
 
-/// One block of resamples, each as its rows in order and the rows that it missed.
-pub fn bags(job: &Job, units: &Units, seed: Seed) -> Result<Vec<(Vec<u32>, Vec<u32>)>> {
-    let draw = Counts::new(units, seed)?;
-    let mut counts = Panel::new(units.count() + 64, draw.block())?;
-    draw.draw_all(0..draw.block(), &mut counts);
-    job.map(draw.block() * units.rows(), 0..draw.block(), |column| {
-        let mut of_rows = units.row_weights()?;
-        let counts = units.spread(&counts.whole(column)[..units.count()], &mut of_rows);
-        let sizes = [sum(counts, f64::from), sum(counts, |count| f64::from(count == 0))];
-        let (mut rows, mut missed) =
-            (memory::zeros(sizes[0] as usize + 8)?, memory::zeros(sizes[1] as usize + 1)?);
-        let (mut drawn, mut left) = (0, 0);
-        // Every row is written whether it is wanted or not, since a branch could not be predicted.
-        for (row, &count) in (0..).zip(counts) {
-            rows[drawn..drawn + 8].fill(row);
-            if count > 8 {
-                rows[drawn..][..count.into()].fill(row);
-            }
-            missed[left] = row;
-            (drawn, left) = (drawn + usize::from(count), left + usize::from(count == 0));
-        }
-        rows.truncate(drawn);
-        missed.truncate(left);
-        Ok((rows, missed))
-    })
-}
-
 /// Copies the listed rows of `source`, each `width` bytes long, to `out`.
 pub fn gather(job: &Job, source: &[u8], width: usize, rows: &[u32], out: &mut [u8]) -> Result<()> {
     fn copy<const WIDTH: usize>(source: &[u8], rows: &[u32], out: &mut [u8]) -> Option<()> {
@@ -113,6 +84,7 @@ pub fn gather(job: &Job, source: &[u8], width: usize, rows: &[u32], out: &mut [u
             8 => copy::<8>(source, rows, out),
             16 => copy::<16>(source, rows, out),
             24 => copy::<24>(source, rows, out),
+            64 => copy::<64>(source, rows, out),
             32 => copy::<32>(source, rows, out),
             _ => out.chunks_exact_mut(width).zip(rows).try_for_each(|(slot, &row)| {
                 slot.copy_from_slice(source.get(row as usize * width..)?.get(..width)?);

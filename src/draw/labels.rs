@@ -1,44 +1,94 @@
 //! Numbering the distinct values of a column, and listing where each occurs.
 
+use super::numbering::{BATCH, Numbering};
 use crate::runtime::simd::vectorized;
-use crate::runtime::{Error, Job, Result, memory, require};
-use foldhash::HashMap;
+use crate::runtime::{Job, Result, memory, require};
+use fearless_simd::{prelude::*, u32x16};
 
 /// Each key's number in order of first appearance, and the position of that appearance.
 pub fn factorize(job: &Job, keys: &[u64]) -> Result<(Vec<u32>, Vec<u32>)> {
-    const STEP: usize = 1 << 16;
     require!(u32::try_from(keys.len()).is_ok(), "there are more than {} rows", u32::MAX);
-    let (mut codes, mut firsts) = (memory::with_capacity(keys.len())?, Vec::new());
-    let mut known = HashMap::default();
-    for keys in keys.chunks(STEP) {
+    let (mut codes, mut numbering) = (memory::zeros(keys.len())?, Numbering::default());
+    for (index, (keys, codes)) in keys.chunks(BATCH).zip(codes.chunks_mut(BATCH)).enumerate() {
         job.check()?;
-        if known.try_reserve(keys.len()).is_err() || firsts.try_reserve(keys.len()).is_err() {
-            return Err(Error::OutOfMemory(32 * firsts.len() as u128));
-        }
-        for &key in keys {
-            codes.push(*known.entry(key).or_insert_with(|| {
-                firsts.push(codes.len() as u32);
-                firsts.len() as u32 - 1
-            }));
-        }
+        numbering.number((keys, index * BATCH), codes)?;
     }
-    Ok((codes, firsts))
+    Ok((codes, numbering.firsts))
+}
+
+/// Up to this many levels, comparing every code with each is quicker than looking it up.
+const FEW: usize = 10;
+
+/// How often each of the levels occurs.
+pub fn count_codes(codes: &[u32], levels: usize) -> Result<Vec<u32>> {
+    let mut counts: Vec<u32> = memory::zeros(levels)?;
+    if levels <= FEW {
+        vectorized!(for codes in codes.chunks(4096) {
+            for (level, count) in (0..).zip(&mut counts) {
+                *count += codes.iter().map(|&code| u32::from(code == level)).sum::<u32>();
+            }
+        });
+    } else {
+        codes.iter().for_each(|&code| {
+            counts.get_mut(code as usize).into_iter().for_each(|count| *count += 1)
+        });
+    }
+    require!(
+        counts.iter().map(|&count| count as usize).sum::<usize>() == codes.len(),
+        "a code is out of range"
+    );
+    Ok(counts)
+}
+
+/// Fills each level's list with the positions of its codes, which start at `start`.
+fn list_positions(codes: &[u32], start: usize, lists: &mut [&mut [u32]]) {
+    let mut done = 0;
+    // A vector is stored whole, so each list needs room for more than it may get.
+    vectorized!(simd => while let Some(next) = codes[done..].first_chunk::<64>()
+        && lists.len() <= FEW
+        && lists.iter().all(|list| list.len() >= 64)
+    {
+        for (level, list) in (0..).zip(&mut *lists) {
+            let (mut positions, mut len) = (u32x16::from_fn(simd, |lane| (start + done + lane) as u32), 0);
+            for codes in next.as_chunks::<16>().0 {
+                let is_own = u32x16::load_array_ref(simd, codes).simd_eq(level);
+                positions.compress(is_own).store_slice(&mut list[len..][..16]);
+                (positions, len) = (positions + 16, len + is_own.to_bitmask().count_ones() as usize);
+            }
+            *list = &mut std::mem::take(list)[len..];
+        }
+        done += 64;
+    });
+    for (position, &code) in (start + done..).zip(&codes[done..]) {
+        *lists[code as usize].split_off_first_mut().expect("room for every code") = position as u32;
+    }
 }
 
 /// The positions of each code in turn, and where each code's positions start (a counting sort).
-pub fn group_positions(codes: &[u32], levels: usize) -> Result<(Vec<u32>, Vec<usize>)> {
-    require!(codes.iter().all(|&code| (code as usize) < levels), "a code is out of range");
-    let mut bounds: Vec<usize> = memory::zeros(levels.saturating_add(1))?;
-    codes.iter().for_each(|&code| bounds[code as usize + 1] += 1);
+pub fn group_positions(job: &Job, codes: &[u32], levels: usize) -> Result<(Vec<u32>, Vec<usize>)> {
+    let step = levels.saturating_mul(64).max(1 << 17);
+    let counts =
+        job.map(codes.len() / 2, codes.chunks(step), |codes| count_codes(codes, levels))?;
+    let (mut positions, mut bounds) =
+        (memory::zeros(codes.len())?, memory::with_capacity(levels.saturating_add(1))?);
+    let mut lists =
+        counts.iter().map(|_| memory::with_capacity(levels)).collect::<Result<Vec<_>>>()?;
+    let mut rest = &mut positions[..];
+    bounds.push(0);
     for level in 0..levels {
-        bounds[level + 1] += bounds[level];
+        for (lists, counts) in lists.iter_mut().zip(&counts) {
+            lists.push(rest.split_off_mut(..counts[level] as usize).expect("the counts add up"));
+        }
+        bounds.push(codes.len() - rest.len());
     }
-    let mut next = memory::collect(bounds.iter().copied())?;
-    let mut positions = memory::zeros(codes.len())?;
-    for (position, &code) in codes.iter().enumerate() {
-        positions[next[code as usize]] = position as u32;
-        next[code as usize] += 1;
-    }
+    job.for_each(
+        codes.len(),
+        codes.chunks(step).zip(lists).enumerate(),
+        |(index, (codes, mut lists))| {
+            list_positions(codes, index * step, &mut lists);
+            Ok(())
+        },
+    )?;
     Ok((positions, bounds))
 }
 
@@ -66,4 +116,18 @@ pub fn factorize_close(keys: &[i64]) -> Result<Option<(Vec<u32>, Vec<u32>)>> {
         codes.iter_mut().for_each(|code| *code = slots[*code as usize]);
     }
     Ok(Some((codes, positions)))
+}
+
+/// As the integers that numpy indexes with.
+pub fn widened(job: &Job, codes: &[u32]) -> Result<Vec<i64>> {
+    let mut wide = memory::zeros(codes.len())?;
+    job.for_each(
+        codes.len() / 2,
+        wide.chunks_mut(1 << 18).zip(codes.chunks(1 << 18)),
+        |(wide, codes)| {
+            vectorized!(wide.iter_mut().zip(codes).for_each(|(slot, &code)| *slot = code.into()));
+            Ok(())
+        },
+    )?;
+    Ok(wide)
 }

@@ -1,6 +1,7 @@
 //! Who is in a resample. A draw yields counts, weights, indices or folds, and knows nothing of
 //! statistics.
 
+mod abreast;
 pub mod blocks;
 mod cells;
 mod counts;
@@ -8,16 +9,22 @@ pub mod folds;
 mod independent;
 pub mod indices;
 pub mod labels;
+pub mod membership;
+pub mod numbering;
+mod observed;
 mod poisson;
 pub mod relabel;
+pub mod sides;
 mod stream;
 mod tiles;
 mod units;
 pub mod weights;
 
-pub use cells::{Multinomial, Observed};
+pub use abreast::ABREAST;
+pub use cells::Multinomial;
 pub use counts::Counts;
 pub use independent::Independent;
+pub use observed::Observed;
 pub use stream::{Seed, Stream};
 pub use tiles::{Draw, Tile};
 pub use units::Units;

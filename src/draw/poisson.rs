@@ -61,10 +61,10 @@ impl Poisson {
         let (high, low) = (table(simd, &self.high), table(simd, &self.low));
         let (below, above) = (table(simd, &self.below), table(simd, &self.above));
         let chunks = out[..len.next_multiple_of(64)].as_chunks_mut::<64>().0;
-        let (mut lanes, mut counts) = (stream.lanes, u8x64::splat(simd, 0));
+        let (mut lanes, mut twin, mut counts) = (stream.lanes, stream.twin, u8x64::splat(simd, 0));
         for chunk in chunks.iter_mut() {
             let (first, second): (u8x64<S>, u8x64<S>) =
-                (lanes.bits().bitcast(), lanes.bits().bitcast());
+                (lanes.bits().bitcast(), twin.bits().bitcast());
             let cells = first & 15;
             let threshold = high.swizzle_dyn_within_blocks(cells);
             // Only whole cells come last, so the carry never overflows.
@@ -77,7 +77,7 @@ impl Poisson {
             );
             counts.store_array(chunk);
         }
-        stream.lanes = lanes;
+        (stream.lanes, stream.twin) = (lanes, twin);
         if let Some(last) = chunks.last_mut() {
             let is_row = u8x64::from_fn(simd, |lane| lane as u8).simd_le(((len - 1) % 64) as u8);
             is_row.select(counts, u8x64::splat(simd, 0)).store_array(last);

@@ -1,12 +1,8 @@
 //! Permutations: the units' labels dealt out afresh within each stratum.
 
-use super::stream::{Seed, Stream, below, shuffle};
-use super::tiles::{Draw, Tile, block_for};
+use super::stream::{Seed, shuffle};
 use super::units::Units;
-use crate::matrix::{Panel, pieces};
-use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
-use fearless_simd::{Simd, prelude::*, u8x64};
 use std::ops::Range;
 
 /// The number of distinct orders of sorted labels, or `None` past 2⁶⁴.
@@ -38,11 +34,11 @@ fn unrank(labels: &mut [u32], mut count: u64, mut rank: u64) {
 
 pub struct Relabelling {
     /// The labels, sorted within each stratum.
-    sorted: Vec<u32>,
-    strata: Vec<Range<usize>>,
+    pub(super) sorted: Vec<u32>,
+    pub(super) strata: Vec<Range<usize>>,
     /// Each stratum's number of arrangements, if all are to be listed rather than drawn.
     listed: Option<Vec<u64>>,
-    seed: Seed,
+    pub(super) seed: Seed,
 }
 
 impl Relabelling {
@@ -66,9 +62,10 @@ impl Relabelling {
         self.listed.as_ref().map(|counts| counts.iter().product::<u64>() as usize)
     }
 
-    fn write_listed(&self, counts: &[u64], mut rank: u64, out: &mut [u32]) {
+    /// The arrangement of this rank, where they are listed.
+    pub(super) fn write_listed(&self, mut rank: u64, out: &mut [u32]) {
         out.copy_from_slice(&self.sorted);
-        for (stratum, &count) in self.strata.iter().zip(counts) {
+        for (stratum, &count) in self.strata.iter().zip(self.listed.iter().flatten()) {
             unrank(&mut out[stratum.clone()], count, rank % count);
             rank /= count;
         }
@@ -90,9 +87,9 @@ impl Relabelling {
         (sorted, convert): (&[T], impl Fn(u32) -> T),
         out: &mut [T],
     ) {
-        if let Some(counts) = &self.listed {
+        if self.listed.is_some() {
             let mut labels = self.sorted.clone();
-            self.write_listed(counts, replicate as u64, &mut labels);
+            self.write_listed(replicate as u64, &mut labels);
             return out.iter_mut().zip(labels).for_each(|(slot, label)| *slot = convert(label));
         }
         let mut scalar = self.seed.child(replicate as u64).scalar();
@@ -111,147 +108,6 @@ impl Relabelling {
             }
             Ok(())
         })
-    }
-}
-
-/// Which units have one label: a weight of 1 for those, and 0 for the rest. The draws for the
-/// different labels of one [`Relabelling`] fit together.
-pub struct Membership<'a> {
-    relabelling: &'a Relabelling,
-    /// Per stratum, where each label's run ends among the sorted labels.
-    ends: Vec<usize>,
-    labels: usize,
-    label: u8,
-    tiles: Vec<Tile>,
-}
-
-impl<'a> Membership<'a> {
-    pub fn new(relabelling: &'a Relabelling, label: usize) -> Result<Self> {
-        let Relabelling { sorted, strata, .. } = relabelling;
-        let labels = sorted.iter().max().map_or(0, |&label| label as usize + 1);
-        require!(
-            label < labels && labels <= 256,
-            "a built-in statistic compares at most 256 samples, not {labels}; pass a function"
-        );
-        let mut ends = memory::with_capacity(strata.len() * labels)?;
-        for stratum in strata {
-            ends.extend((0..labels).map(|label| {
-                sorted[stratum.clone()].partition_point(|&other| other as usize <= label)
-            }));
-        }
-        Ok(Self {
-            relabelling,
-            ends,
-            labels,
-            label: label as u8,
-            tiles: Tile::cut(&Units::plain(sorted.len())?, usize::MAX)?,
-        })
-    }
-
-    /// Every unit picks a label for itself, roughly in proportion; then random units move from the
-    /// labels with too many to those with too few. No step tells one unit from another, so every
-    /// arrangement is equally likely.
-    #[inline(always)]
-    fn deal<S: Simd>(simd: S, stream: &mut Stream<S>, ends: &[usize], out: &mut [u8]) {
-        let (len, mut lanes) = (ends[ends.len() - 1], stream.lanes);
-        let mut firsts = [0u8; 256];
-        let firsts = &mut firsts[..ends.len() - 1];
-        firsts
-            .iter_mut()
-            .zip(ends)
-            .for_each(|(first, end)| *first = ((256 * end + len / 2) / len).min(255) as u8);
-        for chunk in out[..len.next_multiple_of(64)].as_chunks_mut::<64>().0 {
-            let (bytes, mut labels): (u8x64<S>, _) =
-                (lanes.bits().bitcast(), u8x64::splat(simd, 0));
-            for &first in &*firsts {
-                labels = bytes.simd_ge(first).select(labels + 1, labels);
-            }
-            labels.store_array(chunk);
-        }
-        stream.lanes = lanes;
-
-        let (out, mut excess) = (&mut out[..len], [0isize; 256]);
-        for (label, &end) in ends.iter().enumerate() {
-            let (chunks, rest) = out.as_chunks::<64>();
-            let mut count = rest.iter().filter(|&&other| other == label as u8).count();
-            for chunk in chunks {
-                count += u8x64::load_array_ref(simd, chunk)
-                    .simd_eq(label as u8)
-                    .to_bitmask()
-                    .count_ones() as usize;
-            }
-            excess[label] = count as isize
-                - (end - label.checked_sub(1).map_or(0, |before| ends[before])) as isize;
-        }
-        for short in 0..ends.len() {
-            let mut missing = -excess[short];
-            while missing > 0 {
-                let slot = &mut out[below(&mut stream.scalar, len as u32) as usize];
-                let moves = isize::from(excess[usize::from(*slot)] > 0);
-                excess[usize::from(*slot)] -= moves;
-                *slot = if moves == 1 { short as u8 } else { *slot };
-                missing -= moves;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn draw<S: Simd>(&self, simd: S, stream: &mut Stream<S>, out: &mut [u8]) {
-        let Relabelling { sorted, strata, .. } = self.relabelling;
-        for (stratum, ends) in strata.iter().zip(self.ends.chunks(self.labels)) {
-            if stratum.len() >= 32 * self.labels {
-                Self::deal(simd, stream, ends, &mut out[stratum.start..]);
-                continue;
-            }
-            let out = &mut out[stratum.clone()];
-            out.iter_mut()
-                .zip(&sorted[stratum.clone()])
-                .for_each(|(slot, &label)| *slot = label as u8);
-            shuffle(&mut stream.scalar, out);
-        }
-    }
-}
-
-impl Draw for Membership<'_> {
-    type Weight = u8;
-
-    fn tiles(&self) -> &[Tile] {
-        &self.tiles
-    }
-
-    fn block(&self) -> usize {
-        block_for::<u8>(self.relabelling.sorted.len())
-    }
-
-    fn cost(&self) -> f64 {
-        0.5
-    }
-
-    fn draw_tile(
-        &self,
-        _: usize,
-        replicates: Range<usize>,
-        _: &mut [f64],
-        (out, _): (&mut Panel<u8>, usize),
-    ) {
-        let (relabelling, first) = (self.relabelling, replicates.start);
-        let mut listed =
-            if relabelling.listed.is_some() { relabelling.sorted.clone() } else { Vec::new() };
-        vectorized!(simd => for block in pieces(replicates, self.block()) {
-            let mut stream = Stream::new(simd, relabelling.seed.child(block.start as u64));
-            for replicate in block {
-                let out = out.whole_mut(replicate - first);
-                match &relabelling.listed {
-                    Some(counts) => {
-                        relabelling.write_listed(counts, replicate as u64, &mut listed);
-                        out.iter_mut().zip(&listed).for_each(|(slot, &label)| *slot = label as u8);
-                    }
-                    None => self.draw(simd, &mut stream, out),
-                }
-                let label = self.label;
-                out.iter_mut().for_each(|slot| *slot = u8::from(*slot == label));
-            }
-        });
     }
 }
 
@@ -275,31 +131,5 @@ mod tests {
             labels.sort_unstable();
             labels == sorted
         }));
-    }
-
-    #[test]
-    fn the_labels_share_out_the_units_and_keep_their_sizes() {
-        let labels: Vec<u32> = (0..1010).map(|unit| [0, 1, 1, 2, 1, 1, 1][unit % 7]).collect();
-        let units = Units::new(1010, None, vec![0, 10, 1010]).unwrap();
-        let relabelling = Relabelling::new(&units, &labels, 16, Seed(1)).unwrap();
-        let mut memberships = vec![[0; 16]; 1010];
-        for label in 0..3 {
-            let mut out = Panel::new(1010 + 64, 16).unwrap();
-            Membership::new(&relabelling, label).unwrap().draw_all(0..16, &mut out);
-            for (replicate, stratum) in (0..16)
-                .flat_map(|replicate| units.strata().map(move |stratum| (replicate, stratum)))
-            {
-                let size = stratum
-                    .clone()
-                    .filter(|&unit| out.whole(replicate)[unit] == 1)
-                    .inspect(|&unit| memberships[unit][replicate] += 1)
-                    .count();
-                assert_eq!(
-                    size,
-                    labels[stratum].iter().filter(|&&own| own as usize == label).count()
-                );
-            }
-        }
-        assert_eq!(memberships, vec![[1; 16]; 1010]);
     }
 }

@@ -1,7 +1,7 @@
 //! Random streams. A stream is named by a path of numbers under the user's seed, so any piece of
 //! work can find its own on any thread, process or machine.
 
-use fearless_simd::{prelude::*, u32x16, u64x8};
+use fearless_simd::{prelude::*, u8x64, u16x32, u32x16, u64x8};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -50,25 +50,46 @@ impl<S: Simd> Lanes<S> {
         self.0 = [a ^ mixed, b ^ c ^ a, c ^ a ^ (b << 17), (mixed << 45) | (mixed >> 19)];
         ((sum << 23) | (sum >> 41)) + a
     }
+
+    /// 64 exactly uniform draws from `0..bound`, which is at most 256, each from 16 bits.
+    #[inline(always)]
+    pub fn small(&mut self, bound: usize) -> u8x64<S> {
+        let bound = bound as u16;
+        loop {
+            let bits: [u16x32<S>; 2] = [self.bits().bitcast(), self.bits().bitcast()];
+            let least = (bits[0] * bound).min(bits[1] * bound);
+            if least.simd_lt(bound).any_true()
+                && least.simd_lt(bound.wrapping_neg() % bound).any_true()
+            {
+                continue;
+            }
+            // The high half of each product is the high byte of this.
+            let first = (bits[0] >> 8) * bound + (((bits[0] & 255) * bound) >> 8);
+            let second = (bits[1] >> 8) * bound + (((bits[1] & 255) * bound) >> 8);
+            return ((first >> 8) | (second & 0xff00)).bitcast();
+        }
+    }
 }
 
 pub struct Stream<S: Simd> {
     pub lanes: Lanes<S>,
+    /// For a loop that would otherwise wait for each step of `lanes`.
+    pub twin: Lanes<S>,
     pub scalar: Scalar,
 }
 
 impl<S: Simd> Stream<S> {
     #[inline(always)]
     pub fn new(simd: S, seed: Seed) -> Self {
-        let mut state = [u64x8::splat(simd, 0); 4];
-        for (part, words) in state.iter_mut().enumerate() {
+        let mut state = [[u64x8::splat(simd, 0); 4]; 2];
+        for (part, words) in state.as_flattened_mut().iter_mut().enumerate() {
             *words = u64x8::from_fn(
                 simd,
                 #[inline(always)]
                 |lane| seed.child((8 * part + lane) as u64).0,
             );
         }
-        Self { lanes: Lanes(state), scalar: seed.scalar() }
+        Self { lanes: Lanes(state[0]), twin: Lanes(state[1]), scalar: seed.scalar() }
     }
 
     /// Fills `out` with exactly uniform draws from `0..bound` (Lemire, 2019).
@@ -124,14 +145,24 @@ pub fn below(scalar: &mut Scalar, bound: u32) -> u32 {
 /// Fisher and Yates's shuffle, with two swaps from each 64 bits (Brackett-Rozinsky and Lemire, 2025).
 pub fn shuffle<T>(scalar: &mut Scalar, items: &mut [T]) {
     let (mut own, mut len) = (scalar.clone(), items.len());
+    let mut partners = [[0; 2]; 32];
     while len > 1 {
-        let first = u128::from(own.random::<u64>()) * len as u128;
-        let (second, pairs) =
-            (u128::from(first as u64) * (len - 1) as u128, len as u64 * (len as u64 - 1));
-        if second as u64 >= pairs || second as u64 >= pairs.wrapping_neg() % pairs {
-            items.swap(len - 1, (first >> 64) as usize);
-            items.swap(len - 2, (second >> 64) as usize);
-            len -= 2;
+        // Swaps whose places are all known in advance can overlap.
+        let partners = &mut partners[..(len / 2).min(32)];
+        for (step, slot) in partners.iter_mut().enumerate() {
+            let len = (len - 2 * step) as u64;
+            let pairs = len * (len - 1);
+            *slot = loop {
+                let first = u128::from(own.random::<u64>()) * u128::from(len);
+                let second = u128::from(first as u64) * u128::from(len - 1);
+                if second as u64 >= pairs || second as u64 >= pairs.wrapping_neg() % pairs {
+                    break [(first >> 64) as u32, (second >> 64) as u32];
+                }
+            };
+        }
+        for &partner in partners.as_flattened() {
+            len -= 1;
+            items.swap(len, partner as usize);
         }
     }
     *scalar = own;
@@ -155,6 +186,22 @@ mod tests {
             let mut published = Scalar::from_seed(bytemuck::cast(state));
             assert!(ours.iter().all(|words| words[lane] == published.random::<u64>()));
         }
+    }
+
+    #[test]
+    fn small_draws_are_uniform_where_a_plain_multiplication_is_most_biased() {
+        // Without rejection, 225 of the values would have 1 chance in 271 more than the rest.
+        let (bound, rounds, mut seen) = (241, 2_000_000, [0u32; 256]);
+        vectorized!(simd => {
+            let mut lanes = Stream::new(simd, Seed(1)).lanes;
+            for _ in 0..rounds {
+                lanes.small(bound).to_array().into_iter().for_each(|draw| seen[usize::from(draw)] += 1);
+            }
+        });
+        let expected = 64.0 * f64::from(rounds) / bound as f64;
+        let misfit: f64 =
+            seen[..bound].iter().map(|&seen| (f64::from(seen) - expected).powi(2) / expected).sum();
+        assert!(misfit < 240.0 + 4.0 * 480f64.sqrt(), "{misfit}");
     }
 
     #[test]

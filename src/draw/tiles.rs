@@ -102,9 +102,9 @@ pub trait Draw: Sync {
         out: (&mut Panel<Self::Weight>, usize),
     );
 
-    /// Draws every tile for at most one block. `out` needs 64 rows more than there are units.
+    /// Draws every tile for at most 64 replicates. `out` needs 64 rows more than there are units.
     fn draw_all(&self, replicates: Range<usize>, out: &mut Panel<Self::Weight>) {
-        let mut left = [0.0; 16];
+        let mut left = [0.0; 64];
         for (index, tile) in self.tiles().iter().enumerate() {
             self.draw_tile(index, replicates.clone(), &mut left, (out, tile.units.start));
         }

@@ -118,7 +118,7 @@ impl Basis {
         panel.column_mut(0).fill(f64::from(self.intercept));
         x.load(rows, &self.frames, panel, 1);
         vectorized!(for (index, &(parent, column)) in self.terms.products().iter().enumerate() {
-            panel.combine(1 + x.columns() + index, (1 + parent, 1 + column), |a, b| a * b);
+            panel.combine(1 + x.columns() + index, (1 + parent, 1 + column), |_, a, b| a * b);
         });
     }
 
@@ -190,9 +190,7 @@ impl Basis {
                 for piece in pieces(0..task.len(), step) {
                     self.load_terms(x, rows.slice(task.clone()).slice(piece.clone()), terms);
                     multiply(terms, &factors, fitted);
-                    for (column, out) in out.iter_mut().enumerate() {
-                        out[piece.clone()].copy_from_slice(fitted.column(column));
-                    }
+                    fitted.copy_to(&mut out, piece.start);
                 }
                 Ok(())
             },

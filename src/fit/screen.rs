@@ -38,7 +38,7 @@ pub fn explained_shares(job: &Job, sample: &Sample, classes: usize) -> Result<Ve
                 }
             }
             let (products, squares) = sums.split_at_mut((targets + 1) * width);
-            add_cross_products(&left, 0, &panel, products);
+            add_cross_products(&left, &panel, products);
             (0..width).for_each(|j| squares[j] += dot(panel.column(j), panel.column(j)));
         }
         Ok(sums)

@@ -94,13 +94,26 @@ impl<T: Zeroable + Copy> Panel<T> {
         storage.chunks_exact_mut(self.stride).map(move |column| &mut column[..rows])
     }
 
-    /// Sets a column to a function of two earlier ones.
+    /// Sets a column to a function of itself and two earlier ones.
     #[inline(always)]
-    pub fn combine(&mut self, target: usize, (a, b): (usize, usize), join: impl Fn(T, T) -> T) {
+    pub fn combine(&mut self, target: usize, (a, b): (usize, usize), join: impl Fn(T, T, T) -> T) {
         let (earlier, later) = self.storage[self.start..].split_at_mut(target * self.stride);
         let sources = earlier[a * self.stride..].iter().zip(&earlier[b * self.stride..]);
         for (slot, (&a, &b)) in later[..self.rows].iter_mut().zip(sources) {
-            *slot = join(a, b);
+            *slot = join(*slot, a, b);
         }
+    }
+
+    /// Copies each of the first columns to the matching slice of `out`, from `start` on.
+    pub fn copy_to(&self, out: &mut [&mut [T]], start: usize) {
+        for (column, out) in out.iter_mut().enumerate() {
+            out[start..][..self.rows].copy_from_slice(self.column(column));
+        }
+    }
+
+    /// Sets the number of rows in use, and every value to zero.
+    pub fn clear(&mut self, rows: usize) {
+        self.rows = rows;
+        self.storage.fill(T::zeroed());
     }
 }

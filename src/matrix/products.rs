@@ -12,10 +12,12 @@ use std::array::from_fn;
 use std::ops::Range;
 
 /// How often a row is in a resample: a count, or any real number.
-pub trait Weight: Copy + Into<f64> + Zeroable + Send + Sync {
+pub trait Weight: Copy + Into<f64> + From<u8> + Zeroable + Send + Sync {
     fn load<S: Simd>(simd: S, values: &[Self]) -> S::f64s;
+
     fn wrap(weights: &[Self]) -> Weights<'_>;
-    fn total(weights: impl Iterator<Item = Self>) -> f64;
+
+    fn as_counts(weights: &Panel<Self>) -> Option<&Panel<u8>>;
 }
 
 pub enum Weights<'a> {
@@ -24,13 +26,12 @@ pub enum Weights<'a> {
 }
 
 impl Weight for f64 {
-    #[inline(always)]
-    fn total(weights: impl Iterator<Item = f64>) -> f64 {
-        weights.sum()
-    }
-
     fn wrap(weights: &[f64]) -> Weights<'_> {
         Weights::Real(weights)
+    }
+
+    fn as_counts(_: &Panel) -> Option<&Panel<u8>> {
+        None
     }
 
     #[inline(always)]
@@ -40,13 +41,12 @@ impl Weight for f64 {
 }
 
 impl Weight for u8 {
-    #[inline(always)]
-    fn total(weights: impl Iterator<Item = u8>) -> f64 {
-        weights.map(i64::from).sum::<i64>() as f64
-    }
-
     fn wrap(weights: &[u8]) -> Weights<'_> {
         Weights::Counts(weights)
+    }
+
+    fn as_counts(weights: &Panel<u8>) -> Option<&Panel<u8>> {
+        Some(weights)
     }
 
     #[inline(always)]
@@ -59,10 +59,14 @@ impl Weight for u8 {
     }
 }
 
-const BLOCK: usize = 4;
+/// Only AVX-512 has the registers for 4 × 5 sums and their operands.
+#[inline(always)]
+pub(super) fn widest<S: Simd>(_: S) -> usize {
+    if S::f64s::LEN == 8 { 5 } else { 3 }
+}
 
 #[inline(always)]
-fn dot_block<S: Simd, W: Weight, const N: usize>(
+fn dot_block<S: Simd, W: Weight, const BLOCK: usize, const N: usize>(
     simd: S,
     left: [&[W]; BLOCK],
     right: [&[f64]; N],
@@ -98,11 +102,11 @@ fn dot_block<S: Simd, W: Weight, const N: usize>(
 
 /// Adds the products of some of `left`'s columns with `N` of `right`'s.
 #[inline(always)]
-fn add_strip<S: Simd, W: Weight, const N: usize>(
+fn add_strip<S: Simd, W: Weight, const BLOCK: usize, const N: usize>(
     simd: S,
     (left, first_row, columns): (&Panel<W>, usize, Range<usize>),
     (right, first): (&Panel, usize),
-    (out, width): (&mut [f64], usize),
+    (out, steps): (&mut [f64], [usize; 2]),
 ) {
     let rows = right.rows().next_multiple_of(8);
     let values: [&[f64]; N] = from_fn(
@@ -110,13 +114,13 @@ fn add_strip<S: Simd, W: Weight, const N: usize>(
         |j| &right.whole(first + j)[..rows],
     );
     for top in columns.clone().step_by(BLOCK) {
-        let weights = from_fn(
+        let weights: [_; BLOCK] = from_fn(
             #[inline(always)]
             |i| &left.whole((top + i).min(columns.end - 1))[first_row..][..rows],
         );
         for (i, totals) in (top..columns.end).zip(dot_block(simd, weights, values, rows)) {
-            for (slot, total) in out[i * width + first..][..N].iter_mut().zip(totals) {
-                *slot += total;
+            for (j, total) in (first..).zip(totals) {
+                out[i * steps[0] + j * steps[1]] += total;
             }
         }
     }
@@ -128,43 +132,44 @@ fn add_products<S: Simd, W: Weight>(
     (left, first_row): (&Panel<W>, usize),
     needed: impl Fn(usize) -> Range<usize>,
     right: &Panel,
-    (out, width): (&mut [f64], usize),
+    (out, steps): (&mut [f64], [usize; 2]),
 ) {
-    // Only AVX-512 has the registers for 4 × 5 sums and their operands.
-    let widest = if S::f64s::LEN == 8 { 5 } else { 3 };
     let mut first = 0;
     while first < right.columns() {
-        let strip = (right.columns() - first).min(widest);
+        let strip = (right.columns() - first).min(widest(simd));
         let (left, right, out) =
-            ((left, first_row, needed(first)), (right, first), (&mut *out, width));
+            ((left, first_row, needed(first)), (right, first), (&mut *out, steps));
         match strip {
-            1 => add_strip::<S, W, 1>(simd, left, right, out),
-            2 => add_strip::<S, W, 2>(simd, left, right, out),
-            3 => add_strip::<S, W, 3>(simd, left, right, out),
-            4 => add_strip::<S, W, 4>(simd, left, right, out),
-            _ => add_strip::<S, W, 5>(simd, left, right, out),
+            // Four chains of sums would each wait for their last addition.
+            1 if left.2.len() > 4 => add_strip::<S, W, 8, 1>(simd, left, right, out),
+            1 => add_strip::<S, W, 4, 1>(simd, left, right, out),
+            2 => add_strip::<S, W, 4, 2>(simd, left, right, out),
+            3 => add_strip::<S, W, 4, 3>(simd, left, right, out),
+            4 => add_strip::<S, W, 4, 4>(simd, left, right, out),
+            _ => add_strip::<S, W, 4, 5>(simd, left, right, out),
         }
         first += strip;
     }
 }
 
-/// `out[i·width + j] += left[first_row.., i] · right[.., j]`, for as many `i` as `out` has room.
-pub fn add_cross_products<W: Weight>(
-    left: &Panel<W>,
-    first_row: usize,
-    right: &Panel,
-    out: &mut [f64],
-) {
-    let width = right.columns();
-    let count = out.len() / width.max(1);
-    vectorized!(simd => add_products(simd, (left, first_row), |_| 0..count, right, (out, width)));
+/// `out[i·width + j] += left[.., i] · right[.., j]`.
+pub fn add_cross_products(left: &Panel, right: &Panel, out: &mut [f64]) {
+    let (width, count) = (right.columns(), left.columns());
+    vectorized!(simd => add_products(simd, (left, 0), |_| 0..count, right, (out, [width, 1])));
+}
+
+/// Adds each replicate's weighted sums to `out`, which has a column for each feature.
+pub fn add_sums<W: Weight>(weights: (&Panel<W>, usize), features: &Panel, out: &mut Panel) {
+    let (count, steps) = (out.rows(), [1, out.stride()]);
+    let out = (out.storage_mut(0), steps);
+    vectorized!(simd => add_products(simd, weights, |_| 0..count, features, out));
 }
 
 /// Adds a symmetric product `AᵀB` to a square matrix. Only its entries `[i·width + j]` with `i ≥ j`
 /// are meaningful.
 pub fn add_gram(left: &Panel, right: &Panel, out: &mut [f64]) {
     let width = right.columns();
-    vectorized!(simd => add_products(simd, (left, 0), |first| first..width, right, (out, width)));
+    vectorized!(simd => add_products(simd, (left, 0), |first| first..width, right, (out, [width, 1])));
 }
 
 #[inline(always)]
@@ -263,7 +268,7 @@ mod tests {
             let expected = dense.transpose() * &dense;
             let (mut cross, mut gram) =
                 (vec![0.0; columns * columns], vec![0.0; columns * columns]);
-            add_cross_products(&a, 0, &a, &mut cross);
+            add_cross_products(&a, &a, &mut cross);
             add_gram(&a, &a, &mut gram);
             for (i, j) in (0..columns).flat_map(|i| (0..columns).map(move |j| (i, j))) {
                 assert_eq!(cross[i * columns + j], expected[(i, j)]);

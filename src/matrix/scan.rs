@@ -7,6 +7,16 @@ use crate::runtime::{Job, Result};
 const LANES: usize = 16;
 
 #[inline(always)]
+fn halved(mut partial: [f64; LANES], join: impl Fn(f64, f64) -> f64) -> f64 {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            partial[lane] = join(partial[lane], partial[lane + half]);
+        }
+    }
+    partial[0]
+}
+
+#[inline(always)]
 fn fold<T: Copy>(values: &[T], term: impl Fn(T) -> f64, join: impl Fn(f64, f64) -> f64) -> f64 {
     let (chunks, rest) = values.as_chunks::<LANES>();
     let mut total = 0.0;
@@ -17,7 +27,7 @@ fn fold<T: Copy>(values: &[T], term: impl Fn(T) -> f64, join: impl Fn(f64, f64) 
                 partial[lane] = join(partial[lane], term(chunk[lane]));
             }
         }
-        total = partial.into_iter().fold(total, &join);
+        total = join(total, halved(partial, &join));
     }
     rest.iter().fold(total, |total, &value| join(total, term(value)))
 }
@@ -45,7 +55,7 @@ pub fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {
             partial[lane] += a[lane].into() * b[lane];
         }
     });
-    partial.iter().sum::<f64>() + rest
+    halved(partial, |a, b| a + b) + rest
 }
 
 pub fn first_non_finite(job: &Job, values: &[f64]) -> Result<Option<usize>> {

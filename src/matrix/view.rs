@@ -1,6 +1,6 @@
 //! The user's matrix, read where it lies, and selections of its rows.
 
-use super::{Frame, Panel};
+use super::{Frame, Panel, transposed};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Result, require};
 use fearless_simd::{f64x8, prelude::*};
@@ -157,7 +157,7 @@ impl<'a> Matrix<'a> {
                     }
                     let (stride, frames) = (panel.stride(), &frames[left..][..8]);
                     let out = &mut panel.storage_mut(first + left)[top..];
-                    for (j, values) in zipped(zipped(zipped(square))).into_iter().enumerate() {
+                    for (j, values) in transposed(square).into_iter().enumerate() {
                         frames[j].standard_each(values).store_slice(&mut out[j * stride..][..8]);
                     }
                 }
@@ -178,15 +178,4 @@ impl<'a> Matrix<'a> {
             }
         }
     }
-}
-
-/// A perfect shuffle of a square's values. Three of them transpose it.
-#[inline(always)]
-fn zipped<S: Simd>(square: [f64x8<S>; 8]) -> [f64x8<S>; 8] {
-    let mut out = square;
-    for i in 0..4 {
-        (out[2 * i], out[2 * i + 1]) =
-            (square[i].zip_low(square[i + 4]), square[i].zip_high(square[i + 4]));
-    }
-    out
 }

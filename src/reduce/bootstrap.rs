@@ -4,11 +4,12 @@
 use super::cells::Columns;
 use super::features::Features;
 use super::jackknife::Jackknife;
-use super::order_statistics;
+use super::order_statistics::Quantiles;
 use super::replicate::Reducer;
 use super::statistics::{Spec, Statistics};
 use super::studentize::Studentizer;
 use crate::draw::blocks::{self, Blocks};
+use crate::draw::folds::EXACT_JACKKNIFE;
 use crate::draw::weights::{Law, RealWeights};
 use crate::draw::{Counts, Multinomial, Seed, Units};
 use crate::runtime::{Job, Result, memory};
@@ -74,13 +75,19 @@ impl Problem<'_> {
     /// A rough guess at the serial time.
     pub fn nanoseconds(&self) -> usize {
         (self.units.rows() * 5)
-            .saturating_add(self.resamples.saturating_mul(20 + self.units.count() / 8))
+            .saturating_add(self.resamples.saturating_mul(5 + self.units.count() / 8))
     }
 
     pub fn run(&self, job: &Job) -> Result<Outcome> {
         self.specs.iter().try_for_each(|spec| spec.check(self.units.rows()))?;
         let Some((rows, frequencies, bounds)) = self.distinct_rows(job)? else {
-            return self.resample(job);
+            let is_plain = matches!(self.scheme, Scheme::Units)
+                && self.units.is_plain()
+                && self.pairs.is_empty();
+            return match Quantiles::of(&self.specs).filter(|_| is_plain) {
+                Some(quantiles) => self.by_order_statistics(job, &quantiles),
+                None => self.resample(job),
+            };
         };
         let pick = |column: &[f64]| rows.iter().map(|&row| column[row]).collect::<Vec<_>>();
         let pick_flags = |mask: &[u8]| rows.iter().map(|&row| mask[row]).collect::<Vec<_>>();
@@ -136,6 +143,16 @@ impl Problem<'_> {
         Ok(Some((rows, frequencies, bounds)))
     }
 
+    fn by_order_statistics(&self, job: &Job, quantiles: &Quantiles) -> Result<Outcome> {
+        let outcome = quantiles.bootstrap(job, self.resamples, self.seed)?;
+        let jackknife = match self.jackknife {
+            Deletions::None => None,
+            Deletions::Enough(_) if self.units.count() > EXACT_JACKKNIFE => outcome.jackknife,
+            _ => Problem { resamples: 0, ..self.clone() }.resample(job)?.jackknife,
+        };
+        Ok(Outcome { jackknife, ..outcome })
+    }
+
     fn resample(&self, job: &Job) -> Result<Outcome> {
         let (units, seed) = (&self.units, self.seed);
         let statistics = Statistics::new(job, &self.specs, units.rows())?;
@@ -145,22 +162,18 @@ impl Problem<'_> {
                 return Ok(Outcome { estimate, replicates: Vec::new(), jackknife: None });
             }
             let mut out = memory::zero_grid(self.resamples, reducer.outputs())?;
-            let quantiles = order_statistics::as_quantiles(&statistics)
-                .filter(|all| units.is_plain() && all[0].order.rows.len() == units.rows());
-            match (self.scheme, units.frequencies(), &quantiles) {
-                (Scheme::Units, Some(frequencies), _) => {
+            match (self.scheme, units.frequencies()) {
+                _ if self.resamples == 0 => Ok(()),
+                (Scheme::Units, Some(frequencies)) => {
                     reducer.replicate(job, &Multinomial::new(units, frequencies, seed)?, &mut out)
                 }
-                (Scheme::Units, None, Some(quantiles)) => {
-                    order_statistics::replicate(job, quantiles, seed, &mut out)
-                }
-                (Scheme::Units, None, None) => {
+                (Scheme::Units, None) => {
                     reducer.replicate(job, &Counts::new(units, seed)?, &mut out)
                 }
-                (Scheme::Blocks(kind, length), ..) => {
+                (Scheme::Blocks(kind, length), _) => {
                     reducer.replicate(job, &Blocks::new(units, kind, length, seed)?, &mut out)
                 }
-                (Scheme::Weights(law), ..) => {
+                (Scheme::Weights(law), _) => {
                     reducer.replicate(job, &RealWeights::new(units, law, seed)?, &mut out)
                 }
             }?;

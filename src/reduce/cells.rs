@@ -1,123 +1,134 @@
 //! Finding the distinct rows of data that have few: conversions, ratings, a confusion matrix.
 
+use crate::draw::numbering::{BATCH, Numbering};
 use crate::matrix::pieces;
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result};
-use foldhash::HashMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The first row of a kind, and how many rows are of that kind.
 pub type Cell = (usize, usize);
 
 /// Up to this many cells, comparing every row with each is quicker than hashing it.
-const FEW: usize = 8;
-const STEP: usize = 1024;
+const FEW: usize = 12;
 
 pub struct Columns<'a> {
     pub numbers: Vec<&'a [f64]>,
     pub masks: Vec<&'a [u8]>,
 }
 
+/// Rows are numbered by a hash of their fields.
 #[derive(Default)]
 struct Tally {
     cells: Vec<Cell>,
-    /// By a hash of the row.
-    positions: HashMap<u64, usize>,
+    numbering: Numbering,
 }
 
 impl Columns<'_> {
-    /// `None` in the rare case that two kinds of rows have one hash.
-    #[inline(always)]
-    fn add(&self, tally: &mut Tally, (row, count): Cell) -> Option<()> {
-        let fields = |row: usize| {
-            let flags = self.masks.iter().map(move |mask| u64::from(mask[row]));
-            self.numbers.iter().map(move |column| column[row].to_bits()).chain(flags)
+    /// Counts each of at most a batch of rows `count` times. False in the rare case that two kinds
+    /// of rows have one hash.
+    fn add(
+        &self,
+        tally: &mut Tally,
+        rows: impl ExactSizeIterator<Item = usize> + Clone,
+        count: impl Fn(usize) -> usize,
+    ) -> Result<bool> {
+        let (mut keys, mut numbers) = (vec![0u64; rows.len()], vec![0; rows.len()]);
+        let mix = |key: u64, bits: u64| {
+            (key ^ key >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) ^ bits
         };
-        let hash = fields(row).fold(0, |hash: u64, bits| {
-            hash.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29) ^ bits
-        });
-        let Some(&position) = tally.positions.get(&hash) else {
-            tally.positions.insert(hash, tally.cells.len());
-            tally.cells.push((row, count));
-            return Some(());
-        };
-        let (model, total) = &mut tally.cells[position];
-        *total += count;
-        let is_alike =
-            self.numbers.iter().all(|column| column[row].to_bits() == column[*model].to_bits())
-                && self.masks.iter().all(|mask| mask[row] == mask[*model]);
-        is_alike.then_some(())
-    }
-
-    fn count_like(&self, model: usize, rows: Range<usize>, differences: &mut [u64; STEP]) -> usize {
-        let differences = &mut differences[..rows.len()];
         vectorized!({
-            differences.fill(0);
             for column in &self.numbers {
-                let bits = column[model].to_bits();
-                differences
-                    .iter_mut()
-                    .zip(&column[rows.clone()])
-                    .for_each(|(slot, value)| *slot |= value.to_bits() ^ bits);
+                keys.iter_mut()
+                    .zip(rows.clone())
+                    .for_each(|(key, row)| *key = mix(*key, column[row].to_bits()));
             }
             for mask in &self.masks {
-                let flag = mask[model];
-                differences
-                    .iter_mut()
-                    .zip(&mask[rows.clone()])
-                    .for_each(|(slot, own)| *slot |= u64::from(own ^ flag));
+                keys.iter_mut()
+                    .zip(rows.clone())
+                    .for_each(|(key, row)| *key = mix(*key, mask[row].into()));
             }
-            differences.iter().map(|&difference| usize::from(difference == 0)).sum()
-        })
+        });
+        tally.numbering.number((&keys, 0), &mut numbers)?;
+        let cells = &mut tally.cells;
+        for (index, (&number, row)) in numbers.iter().zip(rows.clone()).enumerate() {
+            match cells.get_mut(number as usize) {
+                Some(cell) => cell.1 += count(index),
+                None => cells.push((row, count(index))),
+            }
+        }
+        // Where all fields but the last are equal, so is the last, or the hashes would differ.
+        let pairs = numbers.iter().map(|&number| cells[number as usize].0).zip(rows);
+        let earlier = &self.numbers[..self.numbers.len() - usize::from(self.masks.is_empty())];
+        Ok(earlier.iter().all(|column| {
+            pairs.clone().all(|(model, row)| column[model].to_bits() == column[row].to_bits())
+        }) && self
+            .masks
+            .iter()
+            .all(|mask| pairs.clone().all(|(model, row)| mask[model] == mask[row])))
     }
 
-    fn tally(&self, rows: Range<usize>, most: usize) -> Option<Vec<Cell>> {
-        let (mut tally, mut differences) = (Tally::default(), [0; STEP]);
-        for piece in pieces(rows, STEP) {
-            if tally.cells.len() <= FEW {
-                let counts: Vec<usize> = tally
-                    .cells
-                    .iter()
-                    .map(|&(model, _)| self.count_like(model, piece.clone(), &mut differences))
-                    .collect();
-                if counts.iter().sum::<usize>() == piece.len() {
+    /// How many of a whole batch of rows are like the model.
+    fn count_like(&self, model: usize, first: usize) -> usize {
+        let mut count = 0;
+        vectorized!(for top in (first..first + BATCH).step_by(64) {
+            let mut differences = [0; 64];
+            for column in &self.numbers {
+                let (bits, own) = (column[model].to_bits(), &column[top..][..64]);
+                (0..64).for_each(|row| differences[row] |= own[row].to_bits() ^ bits);
+            }
+            for mask in &self.masks {
+                let (flag, own) = (mask[model], &mask[top..][..64]);
+                (0..64).for_each(|row| differences[row] |= u64::from(own[row] ^ flag));
+            }
+            count +=
+                differences.iter().map(|&difference| usize::from(difference == 0)).sum::<usize>();
+        });
+        count
+    }
+
+    fn tally(&self, rows: Range<usize>, most: usize) -> Result<Option<Vec<Cell>>> {
+        let mut tally = Tally::default();
+        // Continuous data give up after the first few rows.
+        let start = rows.end.min(rows.start + (most + 1).min(64));
+        for piece in std::iter::once(rows.start..start).chain(pieces(start..rows.end, BATCH)) {
+            if tally.cells.len() <= FEW && piece.len() == BATCH {
+                let counts = Vec::from_iter(
+                    tally.cells.iter().map(|&(model, _)| self.count_like(model, piece.start)),
+                );
+                if counts.iter().sum::<usize>() == BATCH {
                     tally.cells.iter_mut().zip(counts).for_each(|(cell, count)| cell.1 += count);
                     continue;
                 }
             }
-            for row in piece {
-                self.add(&mut tally, (row, 1))?;
-                if tally.cells.len() > most {
-                    return None;
-                }
+            if !self.add(&mut tally, piece, |_| 1)? || tally.cells.len() > most {
+                return Ok(None);
             }
         }
-        Some(tally.cells)
+        Ok(Some(tally.cells))
     }
 
     /// The cells in order of first appearance, unless there are more than `most`.
     pub fn cells(&self, job: &Job, rows: Range<usize>, most: usize) -> Result<Option<Vec<Cell>>> {
-        // Continuous data give up within the first few rows, before any thread is woken.
-        let glance = rows.start..rows.end.min(rows.start + 2 * STEP);
-        let Some(mut cells) = self.tally(glance.clone(), most) else { return Ok(None) };
-        if glance.end < rows.end {
-            let parts =
-                job.map(2 * rows.len(), pieces(glance.end..rows.end, 32 * STEP), |share| {
-                    Ok(self.tally(share, most))
-                })?;
-            let Some(parts) = parts.into_iter().collect::<Option<Vec<_>>>() else {
-                return Ok(None);
-            };
-            let mut tally = Tally::default();
-            if !cells
-                .into_iter()
-                .chain(parts.concat())
-                .all(|cell| self.add(&mut tally, cell).is_some())
+        const SHARE: usize = 1 << 18;
+        if rows.len() <= SHARE {
+            return self.tally(rows, most);
+        }
+        let are_many = AtomicBool::new(false);
+        let parts = job.map(rows.len(), pieces(rows, SHARE), |share| {
+            let cells = if are_many.load(Relaxed) { None } else { self.tally(share, most)? };
+            are_many.fetch_or(cells.is_none(), Relaxed);
+            Ok(cells.unwrap_or_default())
+        })?;
+        let mut tally = Tally::default();
+        for cells in parts.iter().flat_map(|cells| cells.chunks(BATCH)) {
+            if are_many.load(Relaxed)
+                || !self.add(&mut tally, cells.iter().map(|cell| cell.0), |index| cells[index].1)?
             {
                 return Ok(None);
             }
-            cells = tally.cells;
         }
-        Ok((cells.len() <= most).then_some(cells))
+        Ok((!are_many.into_inner() && tally.cells.len() <= most).then_some(tally.cells))
     }
 }

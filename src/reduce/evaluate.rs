@@ -28,7 +28,7 @@ impl Segments<'_> {
         self.bounds[segment]..self.bounds[segment + 1]
     }
 
-    /// For each statistic, its values on one segment after another.
+    /// For each statistic, its first value on every segment, then its second, and so on.
     pub fn evaluate(&self, job: &Job, specs: &[Spec]) -> Result<Vec<Vec<f64>>> {
         let bounds = self.bounds;
         require!(
@@ -42,16 +42,23 @@ impl Segments<'_> {
         job.map(specs.len() * (self.rows() + 5 * self.count()), specs.iter(), |spec| {
             spec.check(self.rows())?;
             let statistic = Statistic::new(job, spec)?;
-            let mut out = memory::zero_grid(self.count(), statistic.outputs())?;
+            let (count, outputs) = (self.count(), statistic.outputs());
+            let mut out = memory::zero_grid(outputs, count)?;
             if let Statistic::Sums(summed) = &statistic {
-                self.by_sums(summed, &mut out)?;
+                self.by_sums(job, summed)?.copy_to(&mut Vec::from_iter(out.chunks_mut(count)), 0);
                 if first_non_finite(job, &out)?.is_none() {
                     return Ok(out);
                 }
             }
-            for (segment, values) in out.chunks_mut(statistic.outputs()).enumerate() {
-                if !statistic.is_settled(values) {
-                    self.by_rows(job, (spec, &statistic), segment, values)?;
+            let mut values = memory::zeros(outputs)?;
+            for segment in 0..count {
+                if !statistic.is_settled(out[segment..].iter().step_by(count).copied()) {
+                    self.by_rows(job, (spec, &statistic), segment, &mut values)?;
+                    out[segment..]
+                        .iter_mut()
+                        .step_by(count)
+                        .zip(&values)
+                        .for_each(|(slot, &value)| *slot = value);
                 }
             }
             Ok(out)
@@ -78,45 +85,60 @@ impl Segments<'_> {
         Statistic::new(job, &spec.slice(range.clone()))?.evaluate(job, &weights_of(range)?, out)
     }
 
-    fn by_sums(&self, summed: &Summed, out: &mut [f64]) -> Result<()> {
+    /// The first of the segments that reach into `rows`, and the sums of their rows there.
+    fn sums_within(&self, summed: &Summed, rows: Range<usize>) -> Result<(usize, Panel)> {
         const STEP: usize = 1024;
         let width = summed.formula.features() + 1;
-        let mut panel = Panel::new(STEP.min(self.rows()), width)?;
-        let mut sums: Vec<f64> = memory::zero_grid(self.count(), width)?;
-        for rows in pieces(0..self.rows(), STEP) {
+        let segment_of = |row: usize| self.bounds.partition_point(|&bound| bound <= row) - 1;
+        let first = segment_of(rows.start);
+        let mut panel = Panel::new(STEP.min(rows.len()), width)?;
+        let mut sums = Panel::new(segment_of(rows.end - 1) + 1 - first, width)?;
+        for rows in pieces(rows, STEP) {
             panel.set_rows(rows.len());
             summed.fill(rows.clone(), &summed.frames, true, (&mut panel, 0));
-            let first = self.bounds.partition_point(|&bound| bound <= rows.start) - 1;
-            for (feature, values) in panel.columns_mut(0).enumerate() {
+            let start = segment_of(rows.start);
+            for (sums, values) in sums.columns_mut(0).zip(panel.columns_mut(0)) {
                 if let Some(weights) = self.weights {
                     values
                         .iter_mut()
                         .zip(&weights[rows.clone()])
                         .for_each(|(value, weight)| *value *= weight);
                 }
-                let slots = sums[first * width + feature..].iter_mut().step_by(width);
                 if self.count() == self.rows() {
-                    slots.zip(values).for_each(|(slot, value)| *slot = *value);
+                    sums[start - first..][..values.len()].copy_from_slice(values);
                     continue;
                 }
-                for (slot, pair) in
-                    slots.zip(self.bounds[first..].windows(2).take_while(|pair| pair[0] < rows.end))
-                {
+                let pairs = self.bounds[start..].windows(2).take_while(|pair| pair[0] < rows.end);
+                for (slot, pair) in sums[start - first..].iter_mut().zip(pairs) {
                     let within =
                         pair[0].max(rows.start) - rows.start..pair[1].min(rows.end) - rows.start;
                     *slot += sum(&values[within], |value| value);
                 }
             }
         }
-        if self.outside {
-            sums_of_others(&mut sums, width, &vec![0.0; width], &mut memory::zeros(self.count())?);
+        Ok((first, sums))
+    }
+
+    fn by_sums(&self, job: &Job, summed: &Summed) -> Result<Panel> {
+        let (formula, width) = (&summed.formula, summed.formula.features() + 1);
+        let mut parts =
+            job.map(self.rows() * width / 2, pieces(0..self.rows(), 1 << 16), |rows| {
+                self.sums_within(summed, rows)
+            })?;
+        let mut sums = match parts.len() {
+            1 => parts.remove(0).1,
+            _ => Panel::new(self.count(), width)?,
+        };
+        for (first, mut part) in parts {
+            for (sums, part) in sums.columns_mut(0).zip(part.columns_mut(0)) {
+                sums[first..].iter_mut().zip(part).for_each(|(sum, part)| *sum += *part);
+            }
         }
-        summed.formula.finish_rows(
-            None,
-            (&sums, width, 0..width),
-            &summed.frames,
-            (out, summed.formula.outputs(), 0),
-        );
-        Ok(())
+        if self.outside {
+            sums_of_others(&mut sums, |_| 0.0, &mut memory::zeros(self.count() + 8)?);
+        }
+        let mut values = Panel::new(self.count(), formula.outputs())?;
+        formula.finish(None, (&sums, 0..width), &summed.frames, (&mut values, 0));
+        Ok(values)
     }
 }

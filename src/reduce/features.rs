@@ -25,14 +25,10 @@ pub struct Part<'a> {
 impl Part<'_> {
     /// The statistic of each row but for a constant, without which small differences keep their
     /// digits. `total` is the weight of all the units.
-    pub fn finish_unshifted(&self, total: f64, (sums, width): (&[f64], usize), out: &mut [f64]) {
+    pub fn finish_unshifted(&self, total: f64, sums: &Panel, out: (&mut Panel, usize)) {
         let (formula, n) = (&self.summed.formula, (!self.counted).then_some(total));
-        formula.for_slopes().unwrap_or(formula.as_ref()).finish_rows(
-            n,
-            (sums, width, self.columns.clone()),
-            &self.unshifted,
-            (out, self.outputs.len(), 0),
-        );
+        let formula = formula.for_slopes().unwrap_or(formula.as_ref());
+        formula.finish(n, (sums, self.columns.clone()), &self.unshifted, out);
     }
 }
 
@@ -119,20 +115,15 @@ impl<'a> Features<'a> {
         }
     }
 
-    /// From rows of `width` sums to the summed statistics' places in rows of `outputs` values.
-    pub fn finish(
-        &self,
-        total: f64,
-        (sums, width): (&[f64], usize),
-        (values, outputs): (&mut [f64], usize),
-    ) {
-        for Part { summed, columns, outputs: own, counted, .. } in &self.parts {
+    /// From each row of sums to the summed statistics' columns of that row of `values`.
+    pub fn finish(&self, total: f64, sums: &Panel, values: &mut Panel) {
+        for Part { summed, columns, outputs, counted, .. } in &self.parts {
             let n = (!counted).then_some(total);
-            summed.formula.finish_rows(
+            summed.formula.finish(
                 n,
-                (sums, width, columns.clone()),
+                (sums, columns.clone()),
                 &summed.frames,
-                (values, outputs, own.start),
+                (values, outputs.start),
             );
         }
     }

@@ -5,84 +5,84 @@
 
 use super::bootstrap::with_reducer;
 use super::replicate::Reducer;
+use super::settle::Settler;
 use super::statistics::{Quantile, Statistic};
 use crate::draw::folds::{EXACT_JACKKNIFE, deletion_groups};
-use crate::draw::{Seed, Units};
-use crate::matrix::{pieces, sum};
+use crate::draw::{Observed, Seed, Units};
+use crate::matrix::{Panel, carve, pieces, sum};
+use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};
+use fearless_simd::{f64x8, prelude::*};
 
 pub struct Jackknife {
-    /// A row of `outputs` values for each deletion.
+    /// The first value of every deletion, then the second, and so on.
     pub values: Vec<f64>,
-    pub outputs: usize,
     /// How many units each deletion stands for, if not one.
     pub frequencies: Option<Vec<f64>>,
     /// The bounds of the strata among the deletions.
     pub bounds: Vec<usize>,
 }
 
-/// Replaces each row of `width` numbers by `outside` plus the sum of all the other rows.
-pub(super) fn sums_of_others(rows: &mut [f64], width: usize, outside: &[f64], after: &mut [f64]) {
-    for (feature, &outside) in outside.iter().enumerate() {
-        let count = rows.len() / width;
-        let mut running = outside;
-        for index in (0..count).rev() {
-            after[index] = running;
-            running += rows[index * width + feature];
+/// Replaces each row by the sum of all the other rows, plus `outside` of its column. The panel's
+/// padding must be zeros, and `after` is scratch for one padded column.
+pub(super) fn sums_of_others(panel: &mut Panel, outside: impl Fn(usize) -> f64, after: &mut [f64]) {
+    let (len, after) = (panel.rows().div_ceil(8), after.as_chunks_mut::<8>().0);
+    // Each lane of a vector runs down every eighth row.
+    vectorized!(simd => for column in 0..panel.columns() {
+        let rows = &mut panel.whole_mut(column).as_chunks_mut::<8>().0[..len];
+        let mut running = f64x8::splat(simd, 0.0);
+        for (after, own) in after[..len].iter_mut().zip(&*rows).rev() {
+            running.store_array(after);
+            running += f64x8::load_array_ref(simd, own);
         }
-        let mut before = 0.0;
-        for (slot, after) in rows[feature..].iter_mut().step_by(width).zip(&*after) {
-            (*slot, before) = (before + after, before + *slot);
+        let (lanes, mut before) = (running.to_array(), f64x8::splat(simd, outside(column)));
+        let own_lane = f64x8::from_fn(simd, |lane| lane as f64);
+        for (lane, total) in lanes.into_iter().enumerate() {
+            before = own_lane.simd_eq(lane as f64).select(before, before + total);
         }
-    }
+        for (slot, after) in rows.iter_mut().zip(&*after) {
+            let own = f64x8::load_array_ref(simd, slot);
+            (before + f64x8::load_array_ref(simd, after)).store_array(slot);
+            before += own;
+        }
+    });
 }
 
 impl Reducer<'_> {
     /// Deletes each unit in turn.
     pub fn jackknife(&self, job: &Job) -> Result<Jackknife> {
-        let (units, outputs) = (self.units.count(), self.statistics.outputs());
-        let mut values = memory::zero_grid(units, outputs)?;
-        if let Some(frequencies) = self.units.frequencies() {
-            let mut weights = frequencies.to_vec();
-            for (unit, values) in values.chunks_mut(outputs).enumerate() {
-                job.check()?;
-                weights[unit] -= 1.0;
-                for (statistic, outputs) in &self.statistics.all {
-                    statistic.evaluate(job, &weights, &mut values[outputs.clone()])?;
-                }
-                weights[unit] += 1.0;
-            }
-        } else {
-            if self.features.width() > 0 {
-                self.jackknife_sums(job, &mut values)?;
-            }
-            self.jackknife_rest(job, &mut values)?;
+        let (units, frequencies) = (self.units, self.units.frequencies());
+        let mut values = memory::zero_grid(units.count(), self.statistics.outputs())?;
+        match frequencies {
+            Some(_) => with_reducer(job, (self.statistics, &[]), (units, true), |reducer| {
+                reducer.replicate(job, &Observed::without_one_of_each_cell(units)?, &mut values)
+            })?,
+            None => self.delete_each(job, &mut values)?,
         }
-        Ok(Jackknife {
-            values,
-            outputs,
-            frequencies: self.units.frequencies().map(<[f64]>::to_vec),
-            bounds: self.units.bounds().to_vec(),
-        })
+        let frequencies = frequencies.map(<[f64]>::to_vec);
+        Ok(Jackknife { values, frequencies, bounds: units.bounds().to_vec() })
     }
 
     /// Deletes groups of units where deleting each would take a pass over the rows for every one.
     pub fn jackknife_or_groups(&self, job: &Job, groups: usize, seed: Seed) -> Result<Jackknife> {
-        let is_quick = self.statistics.all.iter().all(|(statistic, _)| {
-            matches!(statistic, Statistic::Sums(_)) || self.quantile(statistic).is_some()
-        });
-        if is_quick || self.units.frequencies().is_some() || self.units.count() <= EXACT_JACKKNIFE {
+        if self.is_quick()
+            || self.units.frequencies().is_some()
+            || self.units.count() <= EXACT_JACKKNIFE
+        {
             return self.jackknife(job);
         }
         let (of_units, bounds) = deletion_groups(self.units, groups, seed.child(u64::MAX - 1))?;
         let mut of_rows = self.units.row_weights()?;
-        let groups = Units::new(
-            self.units.rows(),
-            Some(self.units.spread(&of_units, &mut of_rows)),
-            bounds,
-        )?;
+        let of_rows = self.units.spread(&of_units, &mut of_rows);
+        let groups = Units::new(self.units.rows(), Some(of_rows), bounds)?;
         with_reducer(job, (self.statistics, &[]), (&groups, false), |reducer| {
             reducer.jackknife(job)
+        })
+    }
+
+    fn is_quick(&self) -> bool {
+        self.statistics.all.iter().all(|(statistic, _)| {
+            matches!(statistic, Statistic::Sums(_)) || self.quantile(statistic).is_some()
         })
     }
 
@@ -93,93 +93,81 @@ impl Reducer<'_> {
             .filter(|quantile| self.units.clusters().is_none() && quantile.order.rows.len() > 1)
     }
 
-    /// The values that sums did not settle.
-    fn jackknife_rest(&self, job: &Job, values: &mut [f64]) -> Result<()> {
-        let (units, width) = (self.units.count(), self.statistics.outputs());
-        for (statistic, outputs) in &self.statistics.all {
-            if let Some(quantile) = self.quantile(statistic) {
-                let whole = quantile.without(usize::MAX);
-                values[outputs.start..].iter_mut().step_by(width).for_each(|slot| *slot = whole);
-                for (rank, &row) in quantile.order.rows.iter().enumerate() {
-                    values[row as usize * width + outputs.start] = quantile.without(rank);
-                }
-                continue;
-            }
-            let is_summed = matches!(statistic, Statistic::Sums(_));
-            let own = values.chunks_mut(width).map(|values| &mut values[outputs.clone()]);
-            let unsettled = own.enumerate().filter(|(_, values)| !statistic.is_settled(values));
-            let scratch =
-                || Ok((memory::collect((0..units).map(|_| 1u8))?, self.units.row_weights()?));
-            job.for_each_with(
-                if is_summed { 0 } else { units * self.units.rows() },
-                unsettled,
-                scratch,
-                |(of_units, of_rows), (unit, values)| {
-                    of_units[unit] = 0;
-                    let outcome =
-                        statistic.evaluate(job, self.units.spread(of_units, of_rows), values);
-                    of_units[unit] = 1;
-                    outcome
-                },
-            )?;
+    /// A row for each piece of `step` units, with the sums of all the other pieces.
+    fn outside_each_piece(&self, job: &Job, step: usize) -> Result<Panel> {
+        let (units, width) = (self.units.count(), self.features.width());
+        let mut totals = Panel::new(units.div_ceil(step), width)?;
+        if units <= step || width == 0 {
+            return Ok(totals);
         }
-        Ok(())
-    }
-
-    fn jackknife_sums(&self, job: &Job, out: &mut [f64]) -> Result<()> {
-        let (units, outputs, width) =
-            (self.units.count(), self.statistics.outputs(), self.features.width());
-        let step = self.features.panel_rows();
+        let tasks = carve(totals.columns_mut(0).collect(), pieces(0..units.div_ceil(step), 32))?;
         let panel = || self.features.panel(width);
-        let mut totals: Vec<f64> = memory::zero_grid(units.div_ceil(step), width)?;
         job.for_each_with(
-            units * width / 2,
-            pieces(0..units, step).zip(totals.chunks_mut(width)),
+            units * width / 3,
+            tasks.into_iter(),
             panel,
-            |panel, (piece, totals)| {
-                self.features.fill(piece, panel);
-                totals
-                    .iter_mut()
-                    .zip(panel.columns_mut(0))
-                    .for_each(|(total, feature)| *total = sum(feature, |value| value));
+            |panel, (own, mut totals)| {
+                for (index, piece) in
+                    pieces(own.start * step..units.min(own.end * step), step).enumerate()
+                {
+                    self.features.fill(piece, panel);
+                    for (totals, feature) in totals.iter_mut().zip(panel.columns_mut(0)) {
+                        totals[index] = sum(feature, |value| value);
+                    }
+                }
                 Ok(())
             },
         )?;
-        sums_of_others(
-            &mut totals,
-            width,
-            &memory::zeros(width)?,
-            &mut memory::zeros(units.div_ceil(step))?,
-        );
+        let mut after = memory::zeros(totals.padded_rows())?;
+        sums_of_others(&mut totals, |_| 0.0, &mut after);
+        Ok(totals)
+    }
 
-        let total = self.units.size(0..units) - 1.0;
+    fn delete_each(&self, job: &Job, out: &mut [f64]) -> Result<()> {
+        let (units, outputs, width) =
+            (self.units.count(), self.statistics.outputs(), self.features.width());
+        let (step, per_task, nanoseconds) = match self.is_quick() {
+            true => (self.features.panel_rows(), 16, units * (2 + width) / 2),
+            false => (8, 1, units.saturating_mul(self.statistics.nanoseconds(self.units.rows()))),
+        };
+        let (outside, deletions) =
+            (self.outside_each_piece(job, step)?, Observed::without_each(self.units)?);
         let scratch = || {
+            let settler =
+                Settler::new(self.statistics, self.units, |own| self.quantile(own).is_none());
             Ok((
-                panel()?,
-                memory::zero_grid(step.min(units), width)?,
-                memory::zeros(step.min(units))?,
+                Panel::new(step, width)?,
+                Panel::new(step, outputs)?,
+                memory::zeros(step)?,
+                settler,
             ))
         };
-        let tasks =
-            pieces(0..units, step).zip(totals.chunks(width)).zip(out.chunks_mut(step * outputs));
+        let tasks = carve(out.chunks_mut(units).collect(), pieces(0..units, per_task * step))?;
         job.for_each_with(
-            units * (5 + 2 * width),
-            tasks,
+            nanoseconds,
+            tasks.into_iter(),
             scratch,
-            |(panel, sums, after), ((piece, outside), out)| {
-                let sums: &mut [f64] = &mut sums[..piece.len() * width];
-                self.features.fill(piece, panel);
-                for (feature, values) in panel.columns_mut(0).enumerate() {
-                    sums[feature..]
-                        .iter_mut()
-                        .step_by(width)
-                        .zip(values)
-                        .for_each(|(slot, value)| *slot = *value);
+            |(sums, values, after, settler), (task, mut out)| {
+                for piece in pieces(task.clone(), step) {
+                    self.features.fill(piece.clone(), sums);
+                    sums_of_others(
+                        sums,
+                        |column| outside.column(column)[piece.start / step],
+                        after,
+                    );
+                    values.set_rows(piece.len());
+                    self.features.finish(units as f64 - 1.0, sums, values);
+                    settler.settle(job, &deletions, piece.clone(), values)?;
+                    values.copy_to(&mut out, piece.start - task.start);
                 }
-                sums_of_others(sums, width, outside, after);
-                self.features.finish(total, (sums, width), (out, outputs));
                 Ok(())
             },
-        )
+        )?;
+        for (statistic, outputs) in &self.statistics.all {
+            if let Some(quantile) = self.quantile(statistic) {
+                quantile.write_jackknife(&mut out[outputs.start * units..][..units]);
+            }
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,9 @@
 //! Sorting once, so that every resample is a walk over its weights.
 
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::simd::vectorized;
+use crate::runtime::{Job, Result, memory, require};
+use fearless_simd::{f64x8, prelude::*};
+use std::ops::Range;
 
 /// Rows by rising value.
 pub struct Order {
@@ -40,26 +43,77 @@ impl Order {
         let rows = memory::collect(keyed.into_iter().map(|keyed| keyed as u32))?;
         Ok(Self { values: memory::collect(rows.iter().map(|&row| column[row as usize]))?, rows })
     }
+}
 
-    /// For each of `others`, which rise, how many values are below it and how many not above it.
-    pub fn ranks_of(&self, others: &[f64]) -> Result<Vec<(u32, u32)>> {
-        let (mut below, mut not_above) = (0, 0);
-        memory::collect(others.iter().map(|other| {
-            below += self.values[below..].iter().take_while(|value| *value < other).count();
-            not_above +=
-                self.values[not_above..].iter().take_while(|value| *value <= other).count();
-            (below as u32, not_above as u32)
-        }))
+/// The number of values below `low`, and those from there to `high`.
+fn bracketed(job: &Job, values: &[f64], [low, high]: [f64; 2]) -> Result<(usize, Vec<f64>)> {
+    let parts = job.map(values.len() / 2, values.chunks(1 << 16), |values| {
+        let ((eights, rest), mut kept) =
+            (values.as_chunks::<8>(), memory::with_capacity(values.len() + 8)?);
+        let mut below = rest.iter().filter(|&&value| value < low).count();
+        kept.extend(rest.iter().filter(|value| (low..=high).contains(value)));
+        vectorized!(simd => for eight in eights {
+            let eight = f64x8::load_array_ref(simd, eight);
+            let is_within = eight.simd_ge(low) & eight.simd_le(high);
+            let len = kept.len() + is_within.to_bitmask().count_ones() as usize;
+            kept.extend_from_slice(&eight.compress(is_within).to_array());
+            kept.truncate(len);
+            below += eight.simd_lt(low).to_bitmask().count_ones() as usize;
+        });
+        Ok((below, memory::collect(kept.iter().copied())?))
+    })?;
+    let mut kept = memory::with_capacity(parts.iter().map(|(_, own)| own.len()).sum())?;
+    parts.iter().for_each(|(_, own)| kept.extend(own));
+    Ok((parts.iter().map(|(below, _)| below).sum(), kept))
+}
+
+/// The values of these ranks, in order. A sample brackets them, so that most are only counted
+/// (Floyd and Rivest, 1975).
+pub fn sorted_between(job: &Job, values: &[f64], ranks: Range<usize>) -> Result<Vec<f64>> {
+    let by_value = |value: &f64| key(*value);
+    let mut limits = [f64::NEG_INFINITY, f64::INFINITY];
+    if values.len() > 4096 {
+        let step = (values.len() as f64).cbrt() as usize | 1;
+        let mut sample = memory::collect(values.iter().step_by(step).copied())?;
+        let margin = 2 * sample.len().isqrt();
+        let places = [(ranks.start / step).wrapping_sub(margin), ranks.end / step + margin];
+        for (limit, place) in
+            limits.iter_mut().zip(places).filter(|(_, place)| *place < values.len() / step)
+        {
+            *limit = *sample.select_nth_unstable_by_key(place, by_value).1;
+        }
     }
+    let (mut below, mut kept) = bracketed(job, values, limits)?;
+    if below > ranks.start || below + kept.len() < ranks.end {
+        (below, kept) = bracketed(job, values, [f64::NEG_INFINITY, f64::INFINITY])?;
+        require!(kept.len() >= ranks.end, "a quantile needs numbers, not NaN");
+    }
+    kept.select_nth_unstable_by_key(ranks.end - below - 1, by_value);
+    kept.truncate(ranks.end - below);
+    job.check()?;
+    kept.select_nth_unstable_by_key(ranks.start - below, by_value);
+    kept.drain(..ranks.start - below);
+    kept.sort_unstable_by_key(by_value);
+    Ok(kept)
+}
 
-    /// The weight of the first 0, 1, 2, … rows.
-    pub fn running_weights<W: Copy + Into<f64>>(&self, weights: &[W]) -> Result<Vec<f64>> {
-        let (mut running, mut total) = (memory::with_capacity(self.rows.len() + 1)?, 0.0);
-        running.push(0.0);
-        running.extend(self.rows.iter().map(move |&row| {
-            total += weights[row as usize].into();
-            total
-        }));
-        Ok(running)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_window_is_that_of_a_full_sort_even_where_the_sample_misleads() {
+        // The sample takes every 21st value.
+        let shapes: [fn(usize) -> usize; 4] =
+            [|i| i, |i| i * 7919 % 9001, |i| i % 3, |i| i % 21 * 9001 + i];
+        for (shape, ranks) in shapes
+            .into_iter()
+            .flat_map(|shape| [0..3, 4400..4600, 8990..9001].map(|ranks| (shape, ranks)))
+        {
+            let mut values = Vec::from_iter((0..9001).map(|i| shape(i) as f64));
+            let window = sorted_between(&Job::unwatched(1), &values, ranks.clone()).unwrap();
+            values.sort_by(f64::total_cmp);
+            assert_eq!(window, values[ranks]);
+        }
     }
 }

@@ -1,75 +1,106 @@
-//! Bootstrapping quantiles without drawing a resample.
+//! Bootstrapping quantiles without drawing a resample, or sorting more than a sliver of the data.
 //!
 //! A resample is the sorted data at `n` uniform positions. A quantile needs only one or two of the
 //! order statistics of those positions, and the gaps between order statistics are gamma draws.
 
-use super::statistics::{Quantile, Statistics};
+use super::bootstrap::Outcome;
+use super::jackknife::Jackknife;
+use super::order::sorted_between;
+use super::statistics::{Level, Spec};
 use crate::draw::Seed;
 use crate::matrix::{carve, pieces};
-use crate::runtime::{Job, Result};
+use crate::runtime::{Job, Result, memory};
 use rand_distr::{Distribution, Gamma};
 
 const PER_STREAM: usize = 256;
 
-/// The call's statistics, if they are all quantiles of the same values.
-pub fn as_quantiles<'a>(statistics: &'a Statistics) -> Option<Vec<&'a Quantile>> {
-    let quantiles: Vec<_> = statistics
-        .all
-        .iter()
-        .map(|(statistic, _)| statistic.as_quantile())
-        .collect::<Option<_>>()?;
-    quantiles
-        .iter()
-        .all(|quantile| quantile.order.rows == quantiles[0].order.rows)
-        .then_some(quantiles)
+/// Quantiles of all the rows of one column.
+pub struct Quantiles<'a> {
+    values: &'a [f64],
+    levels: Vec<Level>,
 }
 
-pub fn replicate(job: &Job, quantiles: &[&Quantile], seed: Seed, out: &mut [f64]) -> Result<()> {
-    let n = quantiles[0].order.rows.len();
-    let mut ranks: Vec<usize> =
-        quantiles.iter().flat_map(|quantile| quantile.neighbours(n).0).collect();
-    ranks.sort_unstable();
-    ranks.dedup();
-    let edges: Vec<usize> =
-        [0].into_iter().chain(ranks.iter().map(|rank| rank + 1)).chain([n + 1]).collect();
-    let gaps: Vec<_> = edges
-        .windows(2)
-        .map(|pair| Gamma::new((pair[1] - pair[0]) as f64, 1.0).expect("ranks are distinct"))
-        .collect();
-    let places: Vec<_> = quantiles
-        .iter()
-        .map(|quantile| quantile.neighbours(n))
-        .map(|(own, fraction)| {
-            (own.map(|rank| ranks.partition_point(|&other| other < rank)), fraction)
-        })
-        .collect();
+fn ascending(ranks: impl Iterator<Item = usize>) -> Vec<usize> {
+    std::collections::BTreeSet::from_iter(ranks).into_iter().collect()
+}
 
-    let (count, nanoseconds) = (out.len() / quantiles.len(), out.len() * 30);
-    let tasks = carve(out.chunks_mut(count.max(1)).collect(), pieces(0..count, PER_STREAM))?;
-    job.for_each(
-        nanoseconds,
-        tasks.into_iter().enumerate(),
-        |(stream, (replicates, mut columns))| {
-            let (mut scalar, mut positions) =
-                (seed.child(stream as u64).scalar(), vec![0.0; gaps.len()]);
-            for replicate in 0..replicates.len() {
-                let mut total = 0.0;
-                for (position, gap) in positions.iter_mut().zip(&gaps) {
-                    total += gap.sample(&mut scalar);
-                    *position = total;
+impl<'a> Quantiles<'a> {
+    /// `None` unless all the statistics are such.
+    pub fn of(specs: &[Spec<'a>]) -> Option<Self> {
+        let values = *specs.first()?.columns.first()?;
+        let is_such = |spec: &Spec| {
+            spec.name == "quantile"
+                && matches!(spec.columns[..], [own] if std::ptr::eq(own, values))
+                && spec.mask.is_none_or(|mask| !mask.contains(&0))
+        };
+        let levels = specs.iter().map(Level::of).collect();
+        (values.len() > 1 && specs.iter().all(is_such)).then_some(Self { values, levels })
+    }
+
+    /// For each quantile in turn, the ranks in the data of each resample's two order statistics.
+    fn draw(&self, job: &Job, count: usize, seed: Seed) -> Result<Vec<[u32; 2]>> {
+        let n = self.values.len();
+        let ranks = ascending(self.levels.iter().flat_map(|level| level.neighbours(n).0));
+        let edges =
+            Vec::from_iter([0].into_iter().chain(ranks.iter().map(|rank| rank + 1)).chain([n + 1]));
+        let gap = |pair: &[usize]| {
+            Gamma::new((pair[1] - pair[0]) as f64, 1.0).expect("ranks are distinct")
+        };
+        let gaps = Vec::from_iter(edges.windows(2).map(gap));
+        let place = |rank| ranks.partition_point(|&other| other < rank);
+        let places =
+            Vec::from_iter(self.levels.iter().map(|level| level.neighbours(n).0.map(place)));
+        let mut out = memory::zero_grid(self.levels.len(), count)?;
+        let tasks = carve(out.chunks_mut(count.max(1)).collect(), pieces(0..count, PER_STREAM))?;
+        job.for_each(
+            count * gaps.len() * 8,
+            tasks.into_iter().enumerate(),
+            |(stream, (replicates, mut columns))| {
+                let mut scalar = seed.child(stream as u64).scalar();
+                let (mut positions, mut totals) = (Vec::new(), [0.0; PER_STREAM]);
+                for gap in &gaps {
+                    totals.iter_mut().for_each(|total| *total += gap.sample(&mut scalar));
+                    positions.push(totals);
                 }
-                for ((column, quantile), (own, fraction)) in
-                    columns.iter_mut().zip(quantiles).zip(&places)
-                {
-                    let [below, above] = own.map(|place| {
-                        quantile.order.values
-                            [((positions[place] / total * n as f64) as usize).min(n - 1)]
-                    });
-                    column[replicate] = below + fraction * (above - below);
+                totals.iter_mut().for_each(|total| *total = n as f64 / *total);
+                for (column, places) in columns.iter_mut().zip(&places) {
+                    for (index, (slot, scale)) in column.iter_mut().zip(totals).enumerate() {
+                        *slot = places.map(|place| {
+                            ((positions[place][index] * scale) as u32).min(n as u32 - 1)
+                        });
+                    }
                 }
-            }
-            job.advance(replicates.len());
-            Ok(())
-        },
-    )
+                job.advance(replicates.len());
+                Ok(())
+            },
+        )?;
+        Ok(out)
+    }
+
+    /// Its jackknife has one deletion for each run of ranks that give the same quantiles.
+    pub fn bootstrap(&self, job: &Job, count: usize, seed: Seed) -> Result<Outcome> {
+        let (n, drawn) = (self.values.len(), self.draw(job, count, seed)?);
+        let turns = ascending(self.levels.iter().flat_map(|level| level.turning_ranks(n)));
+        let (mut estimate, mut deleted) = (Vec::new(), Vec::new());
+        let mut replicates = memory::with_capacity(drawn.len())?;
+        for (index, level) in self.levels.iter().enumerate() {
+            let (drawn, (own, fraction)) = (&drawn[index * count..][..count], level.neighbours(n));
+            let nearby = [own[0].saturating_sub(1) as u32, (own[1] + 1).min(n - 1) as u32];
+            let [first, last] = drawn
+                .iter()
+                .fold(nearby, |[first, last], own| [first.min(own[0]), last.max(own[1])]);
+            let sorted = sorted_between(job, self.values, first as usize..last as usize + 1)?;
+            let without = |deleted| level.without(deleted, n, |rank| sorted[rank - first as usize]);
+            estimate.push(without(usize::MAX));
+            deleted.extend(turns[..turns.len() - 1].iter().copied().map(without));
+            replicates.extend(drawn.iter().map(|ranks| {
+                let [below, above] = ranks.map(|rank| sorted[(rank - first) as usize]);
+                below + fraction * (above - below)
+            }));
+        }
+        let frequencies = Some(turns.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect());
+        let jackknife =
+            Some(Jackknife { values: deleted, frequencies, bounds: vec![0, turns.len() - 1] });
+        Ok(Outcome { estimate, replicates, jackknife })
+    }
 }

@@ -102,13 +102,20 @@ pub fn reframed(
     memory::collect(moved.col_iter().flat_map(|column| column.iter().copied()))
 }
 
-/// The statistic of each row of sums.
+/// The statistic's first value for every row of sums, then its second, and so on.
 pub fn finish(job: &Job, spec: &Spec, frames: &[Frame], sums: &[f64]) -> Result<Vec<f64>> {
     let mut statistic = Statistic::new(job, spec)?;
     let formula = &summed(&mut statistic, Some(frames))?.formula;
     let width = formula.features() + 1;
     require!(sums.len().is_multiple_of(width), "the sums do not fit the statistic");
-    let mut out = memory::zero_grid(sums.len() / width, formula.outputs())?;
-    formula.finish_rows(None, (sums, width, 0..width), frames, (&mut out, formula.outputs(), 0));
+    let rows = sums.len() / width;
+    let (mut by_feature, mut values) =
+        (Panel::new(rows, width)?, Panel::new(rows, formula.outputs())?);
+    for (feature, column) in by_feature.columns_mut(0).enumerate() {
+        column.iter_mut().zip(sums.chunks(width)).for_each(|(slot, row)| *slot = row[feature]);
+    }
+    formula.finish(None, (&by_feature, 0..width), frames, (&mut values, 0));
+    let mut out = memory::zero_grid(formula.outputs(), rows)?;
+    values.copy_to(&mut Vec::from_iter(out.chunks_mut(rows.max(1))), 0);
     Ok(out)
 }

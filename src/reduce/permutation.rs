@@ -1,11 +1,18 @@
 //! The null distribution of a permutation test: each sample's statistics as the labels move.
 
-use super::bootstrap::with_reducer;
+use super::features::Features;
+use super::replicate::Reducer;
 use super::statistics::{Spec, Statistics};
-use crate::draw::Units;
-use crate::draw::relabel::{Membership, Relabelling};
-use crate::matrix::dot;
+use super::studentize::Studentizer;
+use crate::draw::membership::Dealer;
+use crate::draw::relabel::Relabelling;
+use crate::draw::{ABREAST, Draw, Units};
+use crate::matrix::{Panel, carve, dot, pieces};
 use crate::runtime::{Job, Result, memory, require};
+
+fn each<'a, T, U>(items: &'a [T], make: impl Fn(&'a T) -> Result<U>) -> Result<Vec<U>> {
+    items.iter().map(make).collect()
+}
 
 /// `samples` has the statistics of each sample, over the rows of all. Returns for each sample
 /// each of its values in turn, for all of `count` relabellings.
@@ -16,18 +23,52 @@ pub fn null_distribution(
     relabelling: &Relabelling,
     count: usize,
 ) -> Result<Vec<Vec<f64>>> {
-    job.plan(count * samples.len());
-    let of_sample = |(label, specs): (usize, &Vec<Spec>)| {
-        if specs.is_empty() {
-            return Ok(Vec::new());
-        }
-        let statistics = Statistics::new(job, specs, units.rows())?;
-        with_reducer(job, (&statistics, &[]), (units, true), |reducer| {
-            let mut out = memory::zero_grid(count, reducer.outputs())?;
-            reducer.replicate(job, &Membership::new(relabelling, label)?, &mut out).map(|()| out)
-        })
-    };
-    samples.iter().enumerate().map(of_sample).collect()
+    let dealer = Dealer::new(relabelling, units)?;
+    require!((1..=256).contains(&samples.len()), "there must be from 1 to 256 samples");
+    let labels: Vec<usize> =
+        (0..samples.len()).filter(|&label| !samples[label].is_empty()).collect();
+    let statistics = each(&labels, |&label| Statistics::new(job, &samples[label], units.rows()))?;
+    let features = each(&statistics, |own| Features::new(job, own, units, true))?;
+    let studentizers = each(&features, |own| Studentizer::new(own, units.count(), &[]))?;
+    let reducers = Vec::from_iter((0..labels.len()).map(|index| Reducer {
+        statistics: &statistics[index],
+        features: &features[index],
+        studentizer: &studentizers[index],
+        units,
+        stops_at_sums: false,
+    }));
+    let mut out = vec![Vec::new(); samples.len()];
+    for (&label, reducer) in labels.iter().zip(&reducers) {
+        out[label] = memory::zero_grid(reducer.outputs(), count)?;
+    }
+    // A task holds the labels of all the units, in a few megabytes if it can.
+    let per_task = (1 << ((1 << 22) / units.count()).clamp(8, ABREAST).ilog2()).max(dealer.block());
+    let nothing = Panel::new(0, 0)?;
+    let weights = dealer.membership((&nothing, 0), 0);
+    let columns = out.iter_mut().flat_map(|own| own.chunks_mut(count.max(1))).collect();
+    job.plan(count * labels.len());
+    job.for_each_with(
+        count.saturating_mul(reducers.iter().map(|own| own.nanoseconds(&weights)).sum()),
+        carve(columns, pieces(0..count, per_task))?.into_iter(),
+        || {
+            Ok((
+                Panel::new(units.count() + 64, per_task)?,
+                each(&reducers, |own| own.scratch(&weights, per_task))?,
+            ))
+        },
+        |(dealt, scratch), (replicates, mut columns)| {
+            dealer.draw_all(replicates.clone(), dealt);
+            let mut columns = &mut columns[..];
+            for ((&label, reducer), scratch) in labels.iter().zip(&reducers).zip(scratch) {
+                let own =
+                    columns.split_off_mut(..reducer.outputs()).expect("a column for each value");
+                let membership = dealer.membership((dealt, replicates.start), label);
+                reducer.task(job, &membership, replicates.clone(), scratch, own)?;
+            }
+            Ok(())
+        },
+    )?;
+    Ok(out)
 }
 
 /// For each of `count` relabellings, the sum of each unit's `x` times its label's `y`.

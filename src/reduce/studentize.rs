@@ -21,9 +21,8 @@ pub struct Studentizer<'a> {
     pairs: Vec<(&'a Part<'a>, &'a Part<'a>, Vec<usize>)>,
 }
 
-/// Room for three numbers of each replicate, and two gradients.
-#[derive(Default)]
-pub struct Workspace([Vec<f64>; 5]);
+/// A row for each replicate: two numbers, one part's values, and two parts' slopes.
+pub struct Workspace([Panel; 4]);
 
 impl<'a> Studentizer<'a> {
     /// `pairs` are positions among the call's statistics.
@@ -83,7 +82,7 @@ impl<'a> Studentizer<'a> {
     pub fn add_products(&self, panel: &mut Panel) {
         vectorized!(for (index, &(i, j)) in self.products.iter().enumerate() {
             let (of_i, of_j) = (self.frames[i], self.frames[j]);
-            panel.combine(self.features.width() + index, (i, j), |a, b| {
+            panel.combine(self.features.width() + index, (i, j), |_, a, b| {
                 of_i.standard(a) * of_j.standard(b)
             });
         });
@@ -91,56 +90,56 @@ impl<'a> Studentizer<'a> {
 
     /// Turns one stratum's sums of products, in each row, into its unbiased share of the covariance
     /// of the sums.
-    pub fn close_stratum(&self, (n, is_knifed): (f64, bool), rows: &mut [f64]) {
+    pub fn close_stratum(&self, (n, is_knifed): (f64, bool), sums: &mut Panel) {
         let (correction, share) = (n / (n - 1.0 - f64::from(is_knifed)), 1.0 / n);
-        for (product, &(i, j)) in (self.features.width()..).zip(&self.products) {
+        vectorized!(for (product, &(i, j)) in (self.features.width()..).zip(&self.products) {
             let (of_i, of_j) = (self.frames[i], self.frames[j]);
-            for sums in rows.chunks_exact_mut(self.width()) {
-                let of_means = n * of_i.standard(sums[i] * share) * of_j.standard(sums[j] * share);
-                sums[product] = correction * (sums[product] - of_means);
-            }
-        }
+            sums.combine(product, (i, j), |own, a, b| {
+                correction * (own - n * of_i.standard(a * share) * of_j.standard(b * share))
+            });
+        });
     }
 
-    /// The slope along each framed sum, by a forward difference: for each feature and each output
-    /// in turn, that of every row.
+    pub fn workspace(&self, rows: usize) -> Result<Workspace> {
+        let parts = self.pairs.iter().flat_map(|(a, b, _)| [a, b]);
+        let outputs = parts.clone().map(|part| part.outputs.len()).max().unwrap_or(0);
+        let slopes = parts.map(|part| part.outputs.len() * part.columns.len()).max().unwrap_or(0);
+        let panel = |columns| Panel::new(if self.pairs.is_empty() { 0 } else { rows }, columns);
+        Ok(Workspace([panel(2)?, panel(outputs)?, panel(slopes)?, panel(slopes)?]))
+    }
+
+    /// The slope along each framed sum, by a forward difference: a column for each feature and each
+    /// output in turn.
     fn gradients(
         &self,
         part: &Part,
-        (total, rows): (f64, &mut [f64]),
-        [before, at_rest, moved]: [&mut Vec<f64>; 3],
-        out: &mut Vec<f64>,
+        (total, sums): (f64, &mut Panel),
+        (before, at_rest): (&mut [f64], &mut Panel),
+        out: &mut Panel,
     ) {
-        let (width, outputs) = (self.width(), part.outputs.len());
-        let count = rows.len() / width;
-        before.resize(count, 0.0);
-        at_rest.resize(count * outputs, 0.0);
-        moved.resize(count * outputs, 0.0);
-        out.resize(count * outputs * part.columns.len(), 0.0);
-        part.finish_unshifted(total, (rows, width), at_rest);
-        for (feature, slopes) in part.columns.clone().zip(out.chunks_exact_mut(count * outputs)) {
+        let (outputs, count) = (part.outputs.len(), sums.rows());
+        part.finish_unshifted(total, sums, (at_rest, 0));
+        for (index, feature) in part.columns.clone().enumerate() {
             let scale = self.frames[feature].scale;
-            for (sums, before) in rows.chunks_exact_mut(width).zip(&mut *before) {
-                *before = sums[feature];
-                sums[feature] += 1e-8 * (before.abs() + scale);
-            }
-            part.finish_unshifted(total, (rows, width), moved);
-            for (sums, step) in rows.chunks_exact_mut(width).zip(&mut *before) {
-                *step = std::mem::replace(&mut sums[feature], *step) - *step;
-            }
-            for (output, slopes) in slopes.chunks_exact_mut(count).enumerate() {
-                let values = moved.chunks_exact(outputs).zip(at_rest.chunks_exact(outputs));
-                slopes
-                    .iter_mut()
-                    .zip(values)
-                    .for_each(|(slot, (moved, at_rest))| *slot = moved[output] - at_rest[output]);
-                vectorized!(
-                    slopes
-                        .iter_mut()
-                        .zip(&*before)
-                        .for_each(|(slope, step)| *slope *= scale / step)
-                );
-            }
+            vectorized!(
+                for (sum, before) in sums.column_mut(feature).iter_mut().zip(&mut *before) {
+                    (*before, *sum) = (*sum, *sum + 1e-8 * (sum.abs() + scale));
+                }
+            );
+            part.finish_unshifted(total, sums, (out, index * outputs));
+            vectorized!({
+                for (sum, slot) in sums.column_mut(feature).iter_mut().zip(&mut *before) {
+                    (*sum, *slot) = (*slot, scale / (*sum - *slot));
+                }
+                for output in 0..outputs {
+                    let slopes = out.whole_mut(index * outputs + output)[..count].iter_mut();
+                    for ((slope, at_rest), per_step) in
+                        slopes.zip(at_rest.whole(output)).zip(&*before)
+                    {
+                        *slope = (*slope - at_rest) * per_step;
+                    }
+                }
+            });
         }
     }
 
@@ -149,50 +148,49 @@ impl<'a> Studentizer<'a> {
     pub fn finish(
         &self,
         total: f64,
-        rows: &mut [f64],
-        Workspace([sizes, units, roots, of_a, of_b]): &mut Workspace,
-        (out, outputs, first): (&mut [f64], usize, usize),
+        sums: &mut Panel,
+        Workspace([numbers, at_rest, of_a, of_b]): &mut Workspace,
+        (out, first): (&mut Panel, usize),
     ) {
-        let (width, count, mut column) = (self.width(), out.len() / outputs, first);
+        let (count, mut column) = (sums.rows(), first);
         for (a, b, products) in &self.pairs {
-            self.gradients(a, (total, rows), [sizes, units, roots], of_a);
+            self.gradients(a, (total, sums), (numbers.whole_mut(0), at_rest), of_a);
             if a.index != b.index {
-                self.gradients(b, (total, rows), [sizes, units, roots], of_b);
+                self.gradients(b, (total, sums), (numbers.whole_mut(0), at_rest), of_b);
             }
             let of_b = if a.index == b.index { &*of_a } else { &*of_b };
+            let mut numbers = numbers.columns_mut(0).map(|own| &mut own[..count]);
+            let [sizes, units] = [(); 2].map(|()| numbers.next().expect("two columns"));
             for output in 0..a.outputs.len().max(b.outputs.len()) {
                 let [left, right] = [(a, &*of_a), (b, of_b)].map(|(part, slopes)| {
                     let outputs = part.outputs.len();
-                    slopes.chunks_exact(count).skip(output.min(outputs - 1)).step_by(outputs)
+                    (0..part.columns.len())
+                        .map(move |index| slopes.whole(index * outputs + output.min(outputs - 1)))
                 });
-                let (sizes, units, roots) =
-                    (&mut sizes[..count], &mut units[..count], &mut roots[..count]);
+                let roots = out.column_mut(column);
                 vectorized!({
                     sizes.fill(f64::MIN_POSITIVE);
                     for slopes in left.clone().chain(right.clone()) {
-                        sizes.iter_mut().zip(slopes).for_each(|(size, slope)| {
-                            *size = if slope.abs() > *size { slope.abs() } else { *size }
-                        });
+                        for (size, slope) in sizes.iter_mut().zip(slopes) {
+                            *size = if slope.abs() > *size { slope.abs() } else { *size };
+                        }
                     }
                     units.iter_mut().zip(&*sizes).for_each(|(unit, size)| *unit = 1.0 / size);
                     roots.fill(0.0);
                     let pairs = left.flat_map(|left| right.clone().map(move |right| (left, right)));
                     for ((left, right), &product) in pairs.zip(products) {
                         let terms =
-                            left.iter().zip(right).zip(units.iter().zip(rows.chunks_exact(width)));
-                        for (covariance, ((left, right), (unit, sums))) in
+                            left.iter().zip(right).zip(units.iter().zip(sums.whole(product)));
+                        for (covariance, ((left, right), (unit, sum))) in
                             roots.iter_mut().zip(terms)
                         {
-                            *covariance += left * unit * (right * unit) * sums[product];
+                            *covariance += left * unit * (right * unit) * sum;
                         }
                     }
-                    roots.iter_mut().zip(&*sizes).for_each(|(root, size)| {
-                        *root = (root.abs().sqrt() * size).copysign(*root)
-                    });
+                    for (root, size) in roots.iter_mut().zip(&*sizes) {
+                        *root = (root.abs().sqrt() * size).copysign(*root);
+                    }
                 });
-                out.chunks_exact_mut(outputs)
-                    .zip(roots)
-                    .for_each(|(row, root)| row[column] = *root);
                 column += 1;
             }
         }

@@ -1,6 +1,7 @@
 //! The first three moments of replicates or jackknife values, at any scale and without a copy.
 
 use crate::matrix::{Frame, sum};
+use crate::runtime::{Job, Result};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Summary {
@@ -11,16 +12,66 @@ pub struct Summary {
     pub asymmetry: f64,
 }
 
-impl Summary {
-    pub fn of(values: &[f64]) -> Self {
+/// Of as many values as stay in the cache, in their own frame.
+struct Moments {
+    frame: Frame,
+    count: f64,
+    mean: f64,
+    squares: f64,
+    cubes: f64,
+}
+
+impl Moments {
+    fn of(values: &[f64], centre: f64) -> Self {
+        let (frame, count) = (Frame::around(centre, values), values.len() as f64);
+        let mean = sum(values, |value| frame.standard(value)) / count;
+        let squares = sum(values, |value| (frame.standard(value) - mean).powi(2));
+        let cubes = sum(values, |value| (frame.standard(value) - mean).powi(3));
+        Self { frame, count, mean, squares, cubes }
+    }
+
+    /// Of both sets of values, which have one centre (Pébay, 2008).
+    fn with(self, other: Self) -> Self {
         let frame =
-            Frame::around(values.get(values.len() / 2).copied().unwrap_or(f64::NAN), values);
-        let mean = sum(values, |value| frame.standard(value)) / values.len() as f64;
-        let [squares, cubes] = [
-            sum(values, |value| (frame.standard(value) - mean).powi(2)),
-            sum(values, |value| (frame.standard(value) - mean).powi(3)),
-        ];
-        let asymmetry = if squares > 0.0 { cubes / squares.powf(1.5) } else { 0.0 };
-        Self { mean: frame.raw(mean), norm: squares.sqrt() * frame.scale, asymmetry }
+            if self.frame.reach() >= other.frame.reach() { self.frame } else { other.frame };
+        let [a, b] = [self, other].map(|own| {
+            let unit = own.frame.reach().max(f64::MIN_POSITIVE).min(frame.scale) / frame.scale;
+            Self {
+                mean: own.mean * unit,
+                squares: own.squares * unit.powi(2),
+                cubes: own.cubes * unit.powi(3),
+                ..own
+            }
+        });
+        let count = a.count + b.count;
+        let mean = a.mean + (b.mean - a.mean) * (b.count / count);
+        let (mut squares, mut cubes) = (0.0, 0.0);
+        for own in [a, b] {
+            let gap = own.mean - mean;
+            squares += own.squares + own.count * gap * gap;
+            cubes += own.cubes + gap * (3.0 * own.squares + own.count * gap * gap);
+        }
+        Self { frame, count, mean, squares, cubes }
+    }
+}
+
+impl Summary {
+    pub fn of(job: &Job, values: &[f64]) -> Result<Self> {
+        let centre = values.get(values.len() / 2).copied().unwrap_or(f64::NAN);
+        let of_share = |share: &[f64]| {
+            share.chunks(4096).map(|own| Moments::of(own, centre)).reduce(Moments::with)
+        };
+        let whole = match values.len() {
+            ..=0x1_0000 => of_share(values),
+            len => job
+                .map(len / 3, values.chunks(0x1_0000), |share| Ok(of_share(share)))?
+                .into_iter()
+                .flatten()
+                .reduce(Moments::with),
+        };
+        let Moments { frame, mean, squares, cubes, .. } =
+            whole.unwrap_or_else(|| Moments::of(&[], centre));
+        let asymmetry = if squares > 0.0 { cubes / (squares * squares.sqrt()) } else { 0.0 };
+        Ok(Self { mean: frame.raw(mean), norm: squares.sqrt() * frame.scale, asymmetry })
     }
 }

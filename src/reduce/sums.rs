@@ -50,29 +50,19 @@ pub trait Formula: Send + Sync {
         frames: &[Frame],
         out: (&mut Panel, usize),
     );
-    fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]);
+    /// From the `own` columns of each row of sums to that row of `out`, from column `first` on.
+    /// Without `n`, the last of those columns is the count.
+    fn finish(
+        &self,
+        n: Option<f64>,
+        sums: (&Panel, Range<usize>),
+        frames: &[Frame],
+        out: (&mut Panel, usize),
+    );
 
     /// A version for slopes, which need few digits, if this one gives NaN where it has too few.
     fn for_slopes(&self) -> Option<&dyn Formula> {
         None
-    }
-
-    /// Finishes many rows in one dynamic call. Without `n`, the last of each row's sums is the count.
-    fn finish_rows(
-        &self,
-        n: Option<f64>,
-        (sums, width, own): (&[f64], usize, Range<usize>),
-        frames: &[Frame],
-        (out, outputs, first): (&mut [f64], usize, usize),
-    ) {
-        for (sums, out) in sums.chunks_exact(width).zip(out.chunks_exact_mut(outputs)) {
-            self.finish(
-                n.unwrap_or(sums[own.end - 1]),
-                &sums[own.clone()],
-                frames,
-                &mut out[first..][..self.outputs()],
-            );
-        }
     }
 }
 
@@ -124,47 +114,45 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
         });
     }
 
-    fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]) {
-        let frames = frames.try_into().expect("a frame per column");
-        out[0] = self.0.finish(n, from_fn(|j| sums[j]), frames);
-    }
-
-    /// A few dozen rows at a time, side by side, so that their divisions and roots are vectorized.
-    fn finish_rows(
+    fn finish(
         &self,
         n: Option<f64>,
-        (sums, width, own): (&[f64], usize, Range<usize>),
+        (sums, own): (&Panel, Range<usize>),
         frames: &[Frame],
-        (out, outputs, first): (&mut [f64], usize, usize),
+        (out, first): (&mut Panel, usize),
     ) {
-        const ROWS: usize = 32;
-        let frames: [Frame; C] = from_fn(|j| frames[j]);
-        let (mut features, mut counts, mut values) =
-            ([[1.0; ROWS]; F], [n.unwrap_or(1.0); ROWS], [0.0; ROWS]);
-        vectorized!(
-            for (sums, out) in sums.chunks(ROWS * width).zip(out.chunks_mut(ROWS * outputs)) {
-                for (row, sums) in (0..ROWS).zip(sums.chunks_exact(width)) {
-                    let sums = &sums[own.clone()];
-                    (0..F).for_each(|j| features[j][row] = sums[j]);
-                    if n.is_none() {
-                        counts[row] = sums[sums.len() - 1];
-                    }
-                }
-                for row in 0..ROWS {
+        let (frames, len): ([Frame; C], _) =
+            (from_fn(|j| frames[j]), sums.rows().next_multiple_of(8));
+        let (is_counted, n) = (n.is_none(), n.unwrap_or(0.0));
+        vectorized!({
+            let columns: [&[f64]; F] = from_fn(
+                #[inline(always)]
+                |j| &sums.whole(own.start + j)[..len],
+            );
+            let (counts, out) = (&sums.whole(own.end - 1)[..len], &mut out.whole_mut(first)[..len]);
+            for top in (0..len).step_by(8) {
+                // Through copies, which the compiler knows not to overlap.
+                let eight =
+                    |column: &[f64]| *column[top..].first_chunk::<8>().expect("whole eights");
+                let sums: [[f64; 8]; F] = from_fn(
+                    #[inline(always)]
+                    |j| eight(columns[j]),
+                );
+                let (counts, mut values) =
+                    (if is_counted { eight(counts) } else { [n; 8] }, [0.0; 8]);
+                for row in 0..8 {
                     values[row] = self.0.finish(
                         counts[row],
                         from_fn(
                             #[inline(always)]
-                            |j| features[j][row],
+                            |j| sums[j][row],
                         ),
                         &frames,
                     );
                 }
-                out.chunks_exact_mut(outputs)
-                    .zip(values)
-                    .for_each(|(row, value)| row[first] = value);
+                out[top..][..8].copy_from_slice(&values);
             }
-        );
+        });
     }
 }
 
@@ -254,18 +242,19 @@ impl<'a> Summed<'a> {
     pub fn evaluate<W: Weight>(&self, weights: &[W], out: &mut [f64]) -> Result<()> {
         const STEP: usize = 1024;
         let (features, rows) = (self.formula.features(), 0..weights.len());
-        let (mut panel, mut sums) =
-            (Panel::new(rows.len().min(STEP), features + 1)?, memory::zeros(features + 1)?);
+        let mut panel = Panel::new(rows.len().min(STEP), features + 1)?;
+        let (mut sums, mut values) = (Panel::new(1, features + 1)?, Panel::new(1, out.len())?);
         let mut attempt = |frames: &[Frame], out: &mut [f64]| {
-            sums.fill(0.0);
+            sums.clear(1);
             for piece in pieces(rows.clone(), STEP) {
                 panel.set_rows(piece.len());
                 self.fill(piece.clone(), frames, true, (&mut panel, 0));
-                for (total, feature) in sums.iter_mut().zip(panel.columns_mut(0)) {
-                    *total += weighted_sum(&weights[piece.clone()], feature);
+                for (total, feature) in sums.columns_mut(0).zip(panel.columns_mut(0)) {
+                    total[0] += weighted_sum(&weights[piece.clone()], feature);
                 }
             }
-            self.formula.finish(sums[features], &sums[..features], frames, out);
+            self.formula.finish(None, (&sums, 0..features + 1), frames, (&mut values, 0));
+            out.iter_mut().zip(values.columns_mut(0)).for_each(|(slot, value)| *slot = value[0]);
         };
         attempt(&self.frames, out);
         if self.formula.is_centred() && out.iter().any(|value| value.is_nan()) {

@@ -1,6 +1,6 @@
 //! One call's share of the machine: parallel loops that can be watched and cancelled.
 //!
-//! The items of a loop are fixed by the problem and never by the number of threads, and each
+//! Whatever is added up is cut by the problem and never by the number of threads, and each item
 //! writes only its own output. That is why any thread count gives the same bits.
 
 use super::pool::Pool;
@@ -44,6 +44,11 @@ impl<'a> Job<'a> {
 
     pub fn unwatched(max_threads: usize) -> Self {
         Self::new(max_threads, &|_| true)
+    }
+
+    /// The most threads that a loop can get.
+    pub fn threads(&self) -> usize {
+        self.max_threads.clamp(1, super::cores())
     }
 
     /// Adds steps to the total against which progress is reported.

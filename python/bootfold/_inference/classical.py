@@ -11,7 +11,7 @@ from .. import _core
 from .._input.arguments import counted, flag, fraction, omits, warn
 from .._input.columns import Column, either, plain_values
 from .._input.features import PLAIN_FIT, features_of
-from .._input.resources import Resources
+from .._input.resources import all_threads
 from .._input.table import check_aligned, table_of, vector_of
 from .._input.types import Array, Flags, Floats, NanPolicy
 from .._results.base import Interval
@@ -84,7 +84,7 @@ def ols(X: Any, y: Any, *, intercept: bool = True, nan_policy: NanPolicy = "rais
     >>> bf.ols([0, 1, 2, 3], [1, 3, 5, 8]).coefficients
     array([0.8, 2.3])
     """
-    intercept, core = flag("intercept", intercept), Resources().quiet
+    intercept, core = flag("intercept", intercept), all_threads()
     design = Design.of(X, y, intercept, False, nan_policy)
     response = design.y.numbers()[design.kept]
     (frames, own, raw), _, rank, errors = _core.linear_fit(
@@ -133,7 +133,7 @@ def logistic(
     >>> bf.logistic([0, 0, 0, 1, 1, 1], [0, 0, 1, 0, 1, 1]).coefficients.round(4)
     array([-0.6931,  1.3863])
     """
-    design, core = Design.of(X, y, True, True, nan_policy), Resources().quiet
+    design, core = Design.of(X, y, True, True, nan_policy), all_threads()
     labels = design.y.labels().take(np.arange(len(design.y))[design.kept])
     if len(labels.levels) < 2:
         raise ValueError("y has only one class")

@@ -104,12 +104,14 @@ class Job:
                 own = dict(
                     zip(
                         members,
-                        split_outputs([self.leaves[index] for index in members], jackknife[0]),
+                        split_outputs([self.leaves[index] for index in members], jackknife[0].T),
                         strict=True,
                     )
                 )
                 values = [
-                    own[index] if index in own else np.repeat(estimate, len(jackknife[0]), 0)
+                    own[index]
+                    if index in own
+                    else np.broadcast_to(estimate, (jackknife[2][-1], estimate.size))
                     for index, estimate in enumerate(estimates)
                 ]
                 samples.append((values, Deleted(*jackknife[:2], np.array(jackknife[2]))))

@@ -48,9 +48,9 @@ def on_segments(
     bound = bind(statistic, scope)
     bounds = [np.cumsum([0, *own], dtype=np.int64) for own in sizes]
     values = [
-        _core.evaluate([leaf.for_core()], bounds[leaf.sample], None, False, core)[0].reshape(
-            -1, leaf.outputs
-        )
+        _core.evaluate([leaf.for_core()], bounds[leaf.sample], None, False, core)[0]
+        .reshape(leaf.outputs, -1)
+        .T
         for leaf in scope.leaves
     ]
     return bound, np.stack([term.evaluate(values) for term in bound.terms], axis=1)

@@ -75,6 +75,8 @@ def as_array(values: Any, owner: str) -> Array:
         raise TypeError(
             f"{owner} is already grouped; pass the table itself, and name its groups with by="
         )
+    if type(values) is list and (floats := _core.floats_of(values)) is not None:
+        return floats
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -126,7 +128,7 @@ def encode(values: Array) -> Labels:
 def gather(array: Array, rows: Array, core: _core.Resources = SERIAL) -> Array:
     """``array[rows]``, without numpy's copy of the rows as 64-bit integers."""
     if (
-        rows.size < 512
+        rows.size < 1024
         or array.dtype.kind not in "biufc"
         or not array.flags.c_contiguous
         or not array.size
@@ -177,7 +179,13 @@ class Column:
             self._missing = (self._find_missing(),)
         return self._missing[0]
 
+    def _is_plain(self, kinds: str) -> bool:
+        """Whether it is an unmasked numpy array of one of these kinds."""
+        return type(self.source) is np.ndarray and self.source.dtype.kind in kinds
+
     def _find_missing(self) -> Flags | None:
+        if self._is_plain("biuUS"):
+            return None
         values = self.values()
         kind = values.dtype.kind
         if kind in "fcMm":
@@ -215,11 +223,12 @@ class Column:
         return False
 
     def _read_numbers(self) -> Floats:
+        if self._is_plain("biuf"):
+            return as_floats(self.source)
         if (holds := self.unlike_numbers()) is not None:
             raise TypeError(f"{self.title} holds {holds}, but numbers are needed")
         values = self.values()
-        is_plain = type(self.source) is np.ndarray and values.dtype.kind != "O"
-        if is_plain or (missing := self.missing()) is None:
+        if (missing := self.missing()) is None:
             return as_floats(values)
         return np.where(missing, np.nan, values).astype(np.float64)
 
@@ -246,7 +255,11 @@ class Column:
     def unusable_numbers(self, omit: Omit, core: _core.Resources = SERIAL) -> Flags | None:
         """The rows to omit; an error if there are some and ``omit`` is false, or for infinities."""
         numbers = self.numbers()
-        self._is_finite = self._is_finite or _core.first_non_finite(numbers, core) is None
+        self._is_finite = (
+            self._is_finite
+            or self._is_plain("biu")
+            or _core.first_non_finite(numbers, core) is None
+        )
         if self._is_finite:
             return None
         missing = self.check(np.isnan(numbers), omit)

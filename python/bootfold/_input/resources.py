@@ -27,6 +27,11 @@ def _thread_limit() -> int:
     return max(int(share), 1) if share.isdecimal() else _ALL_THREADS
 
 
+def all_threads() -> _core.Resources:
+    """For a call that has no ``n_jobs`` and no bar."""
+    return _thread_limit(), None
+
+
 def _someone_is_watching() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 

@@ -13,7 +13,7 @@ from .. import _core
 from .._input.arguments import omits
 from .._input.resources import Resources
 from .._input.table import Table, vector_of
-from .._input.types import Array, Floats, Rng
+from .._input.types import Floats, Rng
 from .._statistics.metrics import AVERAGES
 from .estimator import Estimator, clone, kind_of
 from .losses import FunctionMetric, Metric, Predictions, Segments, metrics_from
@@ -147,7 +147,7 @@ class Experiment:
         first = list(islice(batches, 2))
         is_single = len(first) == 1 and first[0].size == 1
         folds, kept, tested, trained = [], [], 0, 0
-        repeats: list[Array] = []
+        repeats: list[list[int]] = []
         units: dict[tuple[int, int], Floats] = {}
         for batch in self._with_progress(chain(first, batches), plan.expected_count()):
             values = np.empty((*shape, batch.size))
@@ -246,8 +246,9 @@ class Experiment:
         if count > _MOST_DELETIONS * (
             10 if isinstance(metric, FunctionMetric) else 1
         ) and metric.kind.needs in ("ranking", "anything"):
-            merged = np.empty(count, np.int64)
-            _core.fold_labels(merged, _MOST_DELETIONS, None, None, 0, self.resources.quiet)
+            merged = _core.fold_labels(
+                (count, _MOST_DELETIONS, None, None, 0), self.resources.quiet
+            )
             codes, count = merged.astype(np.uint32)[codes], _MOST_DELETIONS
         if count == 1:
             return self.judge(metric, Segments.whole(batch.test), predictions)

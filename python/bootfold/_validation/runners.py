@@ -279,9 +279,9 @@ def held_out(
         if is_approximate:
             raise ValueError(NO_APPROXIMATION)
         jobs = (
-            (fresh, task, needs, *split.pair(batch.n_rows, resources.quiet))
+            (fresh, task, needs, *pair)
             for fresh in map(clone, group)
-            for split in batch.splits()
+            for pair in batch.pairs(resources.quiet)
         )
         parts = list(resources.map(_fit_and_predict, jobs, len(group) * batch.size))
         yield (

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import choice, integer
-from .._input.resources import Resources
+from .._input.resources import all_threads
 from .._input.types import Floats
 from .._validation.estimator import NO_APPROXIMATION
 from .._validation.losses import Predictions
@@ -24,7 +24,7 @@ class LeastSquares(Polynomial):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to these rows."""
-        core, candidate = Resources().quiet, self._candidate()
+        core, candidate = all_threads(), self._candidate()
         data = self._training_data(X, y, sample_weight, core)
         self._check_size(candidate, data[0])
         polynomial, self._selected, *_ = _core.linear_fit(data, True, candidate, core)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import warn
-from .._input.resources import Resources
+from .._input.resources import all_threads
 from .._input.types import Array, Floats
 from .._validation.estimator import NO_APPROXIMATION
 from .._validation.losses import Predictions
@@ -74,7 +74,7 @@ class Logistic(Polynomial):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the model to these rows."""
-        core, candidate = Resources().quiet, self._candidate()
+        core, candidate = all_threads(), self._candidate()
         data = self._training_data(X, y, sample_weight, core)
         polynomial, is_separated, *_ = _core.logistic_fit(
             data, len(self.classes_), candidate, False, core

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import integer
-from .._input.resources import Resources
+from .._input.resources import all_threads
 from .._input.types import Array, Floats
 from .._validation.estimator import NO_APPROXIMATION, Compiled
 from .._validation.losses import Predictions
@@ -28,12 +28,12 @@ class Neighbours(Compiled):
     def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
         """Remember these rows."""
         integer("k", self.k, 1)
-        matrix, response, _ = self._training_data(X, y, None, Resources().quiet)
+        matrix, response, _ = self._training_data(X, y, None, all_threads())
         self._data = matrix.copy(), response.copy(), None
         return self
 
     def _votes(self, X: Any) -> Floats:
-        core = Resources().quiet
+        core = all_threads()
         matrix, classes = self._matrix(X, core), len(getattr(self, "classes_", ()))
         return _core.neighbours_predict(self._data, classes, matrix, [self.k], core).reshape(
             -1, len(matrix)

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import _core
 from .._input.arguments import integer, non_negative
-from .._input.resources import Resources
+from .._input.resources import all_threads
 from .._input.types import Floats
 from .._validation.estimator import Compiled
 
@@ -36,7 +36,7 @@ class Polynomial(Compiled):
         return raw
 
     def _linear_predictor(self, X: Any) -> Floats:
-        core = Resources().quiet
+        core = all_threads()
         return _core.predict(
             self._matrix(X, core), self._degree, self._frames, self._coefficients, core
         )

@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._input.arguments import integer
 from .._input.features import Coding, features_of
-from .._input.resources import Resources
+from .._input.resources import all_threads
 from .._input.types import Array, Floats, Rng
 from .._validation.estimator import Estimator, clone, kind_of
 from .._validation.runners import check_model, fit_model, reads_matrix
@@ -103,7 +103,7 @@ class Screened(Wrapper):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Screen the columns, and fit the inner model to those that are kept."""
         check_model(self.model)
-        (table, column, given), core = self._aligned(X, y, sample_weight), Resources().quiet
+        (table, column, given), core = self._aligned(X, y, sample_weight), all_threads()
         (matrix, coding, _), keep = (
             features_of(columns_of(table), core=core),
             integer("keep", self.keep, 1),

@@ -121,7 +121,7 @@ impl Likelihood {
                                 part.largest_change.max(largest(changes, |change| change));
                         }
                     });
-                    add_cross_products(&residuals, 0, panel, &mut part.gradient);
+                    add_cross_products(&residuals, panel, &mut part.gradient);
                     let pairs = (0..contrasts).flat_map(|a| (0..=a).map(move |b| (a, b)));
                     for (pair, block) in pairs.zip(part.blocks.chunks_mut(size * size)) {
                         weigh(

@@ -6,8 +6,10 @@ mod normal_equations;
 mod predictions;
 mod ranking;
 mod ranks;
+mod walk;
 
-pub use ranks::Quantile;
+pub use ranks::{Level, Quantile};
+use walk::Walker;
 
 use super::sums::Summed;
 use crate::matrix::{Weight, Weights};
@@ -60,32 +62,20 @@ impl Spec<'_> {
     }
 }
 
-/// A statistic that is not a function of sums, and looks at all the rows' weights.
+/// A statistic that is neither a function of sums nor a walk, and looks at all the rows' weights.
 pub trait FromWeights: Send + Sync {
-    fn outputs(&self) -> usize {
-        1
-    }
+    fn outputs(&self) -> usize;
 
     fn evaluate<W: Weight>(&self, job: &Job, weights: &[W], out: &mut [f64]) -> Result<()>;
-
-    /// Quantiles have shortcuts of their own.
-    fn as_quantile(&self) -> Option<&Quantile> {
-        None
-    }
 }
 
 /// [`FromWeights`] as a trait object.
 pub trait Weighted: Send + Sync {
     fn outputs(&self) -> usize;
-    fn as_quantile(&self) -> Option<&Quantile>;
     fn evaluate(&self, job: &Job, weights: Weights, out: &mut [f64]) -> Result<()>;
 }
 
 impl<T: FromWeights> Weighted for T {
-    fn as_quantile(&self) -> Option<&Quantile> {
-        FromWeights::as_quantile(self)
-    }
-
     fn outputs(&self) -> usize {
         FromWeights::outputs(self)
     }
@@ -100,6 +90,7 @@ impl<T: FromWeights> Weighted for T {
 
 pub enum Statistic<'a> {
     Sums(Summed<'a>),
+    Walk(Box<dyn Walker>),
     Weights(Box<dyn Weighted + 'a>),
 }
 
@@ -125,24 +116,31 @@ impl<'a> Statistic<'a> {
     pub fn outputs(&self) -> usize {
         match self {
             Self::Sums(summed) => summed.formula.outputs(),
+            Self::Walk(_) => 1,
             Self::Weights(weighted) => weighted.outputs(),
         }
     }
 
     pub fn as_quantile(&self) -> Option<&Quantile> {
         match self {
-            Self::Sums(_) => None,
-            Self::Weights(weighted) => weighted.as_quantile(),
+            Self::Walk(walker) => walker.as_quantile(),
+            _ => None,
+        }
+    }
+
+    /// The statistic, if it can take eight replicates of this many rows at once.
+    pub fn walk(&self, rows: usize) -> Option<&dyn Walker> {
+        match self {
+            Self::Walk(walker) if walker.takes_eights_of(rows) => Some(walker.as_ref()),
+            _ => None,
         }
     }
 
     /// Whether `values` from sums are final, or the statistic must be evaluated row by row.
-    pub fn is_settled(&self, values: &[f64]) -> bool {
+    pub fn is_settled(&self, mut values: impl Iterator<Item = f64>) -> bool {
         match self {
-            Self::Sums(summed) => {
-                !(values.iter().any(|value| value.is_nan()) && summed.formula.is_centred())
-            }
-            Self::Weights(_) => false,
+            Self::Sums(summed) => !(summed.formula.is_centred() && values.any(f64::is_nan)),
+            _ => false,
         }
     }
 
@@ -152,6 +150,7 @@ impl<'a> Statistic<'a> {
             Self::Sums(Summed { exact: Some(weighted), .. }) | Self::Weights(weighted) => {
                 weighted.evaluate(job, W::wrap(weights), out)
             }
+            Self::Walk(walker) => walker.of_one(job, W::wrap(weights)).map(|value| out[0] = value),
             Self::Sums(summed) => summed.evaluate(weights, out),
         }
     }
@@ -184,17 +183,17 @@ impl<'a> Statistics<'a> {
         self.all.iter().all(|(statistic, _)| matches!(statistic, Statistic::Sums(_)))
     }
 
-    pub fn are_settled(&self, values: &[f64]) -> bool {
-        self.all.iter().all(|(statistic, outputs)| statistic.is_settled(&values[outputs.clone()]))
+    pub fn any_walks(&self) -> bool {
+        self.all.iter().any(|(statistic, _)| matches!(statistic, Statistic::Walk(_)))
     }
 
-    /// Evaluates, row by row, the statistics that the sums have not settled.
-    pub fn settle<W: Weight>(&self, job: &Job, weights: &[W], values: &mut [f64]) -> Result<()> {
-        for (statistic, outputs) in &self.all {
-            if !statistic.is_settled(&values[outputs.clone()]) {
-                statistic.evaluate(job, weights, &mut values[outputs.clone()])?;
-            }
-        }
-        Ok(())
+    /// A rough guess at the time that one resample takes beyond its sums.
+    pub fn nanoseconds(&self, rows: usize) -> usize {
+        let own = |(statistic, _): &(Statistic, _)| match statistic {
+            Statistic::Sums(_) => 0,
+            Statistic::Walk(_) => 5 + rows / 3,
+            Statistic::Weights(_) => 3000 + 10 * rows,
+        };
+        self.all.iter().map(own).sum()
     }
 }

@@ -5,6 +5,7 @@ use crate::matrix::{Frame, Panel, Rows};
 use crate::reduce::sums::{Formula, Summed};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Result, require};
+use fearless_simd::{f64x8, prelude::*};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -38,43 +39,62 @@ impl NormalEquations {
         Self { slopes, to_raw: Some(to_raw), lenient: Some(Box::new(lenient)) }
     }
 
-    /// Cholesky's method on the stack: at this size a library call would cost more than the sums.
-    fn solve(&self, least_pivot: f64, (n, sums): (f64, &[f64]), frames: &[Frame], out: &mut [f64]) {
-        let (slopes, (totals, products)) = (self.slopes, sums.split_at(self.slopes + 1));
-        let row_start = |i: usize| i * (i + 1) / 2 - 1;
-        let mut lower = [0.0; (MOST_SUMMED + 1) * (MOST_SUMMED + 2) / 2];
+    /// Cholesky's method for eight rows of sums at once. `lower` is scratch for the factor, whose
+    /// diagonal is kept inverted.
+    #[inline(always)]
+    fn solve<S: Simd>(
+        &self,
+        simd: S,
+        (n, sum): (f64x8<S>, impl Fn(usize) -> f64x8<S>),
+        frames: &[Frame],
+        lower: &mut [f64x8<S>],
+        (out, means): (&mut [f64x8<S>], &mut [f64x8<S>]),
+    ) {
+        let least_pivot = if self.lenient.is_some() { ACCURATE } else { SINGULAR };
+        let (slopes, row_start) = (self.slopes, |i: usize| i * (i + 1) / 2 - 1);
+        for (i, mean) in means.iter_mut().enumerate() {
+            *mean = sum(i) / n;
+        }
         for i in 1..=slopes {
-            let (earlier, row) = lower.split_at_mut(row_start(i));
-            let centred = |j: usize| products[row_start(i) + j] - totals[i] * totals[j] / n;
-            let inner = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-            for j in 1..i {
-                let other = &earlier[row_start(j)..];
-                row[j] = (centred(j) - inner(&row[1..j], &other[1..j])) / other[j];
+            let (start, products) = (row_start(i), slopes + 1 + row_start(i));
+            for j in 1..=i {
+                let mut rest = sum(products + j) - sum(i) * means[j];
+                for k in 1..j {
+                    rest -= lower[start + k] * lower[row_start(j) + k];
+                }
+                lower[start + j] = if j < i {
+                    rest * lower[row_start(j) + j]
+                } else {
+                    let is_clear = rest.simd_gt(sum(products + i) * least_pivot);
+                    is_clear.select(1.0 / rest.sqrt(), f64x8::splat(simd, f64::NAN))
+                };
             }
-            let pivot = centred(i) - inner(&row[1..i], &row[1..i]);
-            row[i] = if pivot > least_pivot * products[row_start(i) + i] {
-                pivot.sqrt()
-            } else {
-                f64::NAN
-            };
-            row[0] =
-                (centred(0) - (1..i).map(|j| row[j] * earlier[row_start(j)]).sum::<f64>()) / row[i];
+            let mut rest = sum(products) - sum(i) * means[0];
+            for j in 1..i {
+                rest -= lower[start + j] * lower[row_start(j)];
+            }
+            lower[start] = rest * lower[start + i];
         }
         for i in (1..=slopes).rev() {
-            let later: f64 = (i + 1..=slopes).map(|j| lower[row_start(j) + i] * out[j]).sum();
-            out[i] = (lower[row_start(i)] - later) / lower[row_start(i) + i];
+            let mut rest = lower[row_start(i)];
+            for j in i + 1..=slopes {
+                rest -= lower[row_start(j) + i] * out[j];
+            }
+            out[i] = rest * lower[row_start(i) + i];
         }
-        out[0] = frames[0].raw(totals[0] / n);
+        out[0] = means[0] * frames[0].scale + frames[0].centre;
         for i in 1..=slopes {
             out[i] *= frames[0].scale / frames[i].scale;
-            out[0] -= out[i] * frames[i].raw(totals[i] / n);
+            out[0] -= out[i] * (means[i] * frames[i].scale + frames[i].centre);
         }
         if let Some(to_raw) = &self.to_raw {
             let white = &mut lower[..slopes];
-            white.swap_with_slice(&mut out[1..]);
-            out[1..].fill(0.0);
-            for (slope, raw) in white.iter().zip(to_raw.chunks(slopes + 1)) {
-                out.iter_mut().zip(raw).for_each(|(slot, raw)| *slot += slope * raw);
+            white.copy_from_slice(&out[1..]);
+            out[1..].fill(f64x8::splat(simd, 0.0));
+            for (&slope, raw) in white.iter().zip(to_raw.chunks(slopes + 1)) {
+                for (slot, &raw) in out.iter_mut().zip(raw) {
+                    *slot += slope * raw;
+                }
             }
         }
     }
@@ -110,18 +130,34 @@ impl Formula for NormalEquations {
             let pairs =
                 (1..columns.len()).flat_map(|i| (0..=i).map(move |j| (first + i, first + j)));
             for (target, pair) in (first + columns.len()..).zip(pairs) {
-                panel.combine(target, pair, |a, b| a * b);
+                panel.combine(target, pair, |_, a, b| a * b);
             }
         });
     }
 
-    fn finish(&self, n: f64, sums: &[f64], frames: &[Frame], out: &mut [f64]) {
-        self.solve(
-            if self.lenient.is_some() { ACCURATE } else { SINGULAR },
-            (n, sums),
-            frames,
-            out,
-        );
+    fn finish(
+        &self,
+        n: Option<f64>,
+        (sums, own): (&Panel, Range<usize>),
+        frames: &[Frame],
+        (out, first): (&mut Panel, usize),
+    ) {
+        vectorized!(simd => {
+            let mut scratch = vec![f64x8::splat(simd, 0.0); self.features() + 2 * self.outputs()];
+            let (lower, rest) = scratch.split_at_mut(self.features());
+            let (values, means) = rest.split_at_mut(self.outputs());
+            for top in (0..sums.rows()).step_by(8) {
+                let sum = std::convert::identity(
+                    #[inline(always)]
+                    |j: usize| f64x8::from_slice(simd, &sums.whole(own.start + j)[top..][..8]),
+                );
+                let n = if let Some(n) = n { f64x8::splat(simd, n) } else { sum(own.len() - 1) };
+                self.solve(simd, (n, sum), frames, lower, (values, means));
+                for (column, values) in (first..).zip(&*values) {
+                    values.store_slice(&mut out.whole_mut(column)[top..][..8]);
+                }
+            }
+        });
     }
 
     fn for_slopes(&self) -> Option<&dyn Formula> {

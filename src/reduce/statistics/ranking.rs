@@ -1,89 +1,97 @@
 //! How well a score ranks one class above the rest.
 
-use super::{FromWeights, Spec, Statistic};
-use crate::matrix::Weight;
+use super::walk::{Lanes, Walk};
+use super::{Spec, Statistic};
 use crate::reduce::order::Order;
 use crate::runtime::{Job, Result, memory, require};
+use fearless_simd::{f64x8, prelude::*};
 
 pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     Some(match spec.name {
-        "auc" => Classes::of(job, spec, 1.0).map(|classes| Auc(classes).into()),
-        "average_precision" => AveragePrecision::of(job, spec).map(Statistic::from),
+        "auc" => Ranking::of(job, spec).map(|own| Auc(own).into_statistic()),
+        "average_precision" => {
+            Ranking::of(job, spec).map(|own| AveragePrecision(own).into_statistic())
+        }
         _ => return None,
     })
 }
 
-struct Classes {
-    positives: Order,
-    negatives: Order,
-    /// For each positive, the number of negatives before it, without and with its ties.
-    among_negatives: Vec<(u32, u32)>,
+/// The rows by falling score.
+struct Ranking(Vec<Entry>);
+
+struct Entry {
+    row: u32,
+    is_positive: bool,
+    ends_tie: bool,
 }
 
-impl Classes {
-    /// Sorted by `direction` times the score.
-    fn of(job: &Job, spec: &Spec, direction: f64) -> Result<Self> {
+impl Ranking {
+    fn of(job: &Job, spec: &Spec) -> Result<Self> {
         require!(spec.columns.len() == 2, "{} takes 2 columns", spec.name);
-        let scores = memory::collect(spec.columns[1].iter().map(|score| direction * score))?;
-        let class = |is_positive| {
-            Order::of(
-                job,
-                &scores,
-                spec.rows().filter(|&row| (spec.columns[0][row] == spec.option(0)) == is_positive),
-            )
+        let Order { rows, values } = Order::of(job, spec.columns[1], spec.rows())?;
+        let entry = |rank: usize| Entry {
+            row: rows[rank],
+            is_positive: spec.columns[0][rows[rank] as usize] == spec.option(0),
+            ends_tie: rank == 0 || values[rank - 1] != values[rank],
         };
-        let (positives, negatives) = (class(true)?, class(false)?);
-        Ok(Self { among_negatives: negatives.ranks_of(&positives.values)?, positives, negatives })
+        memory::collect((0..rows.len()).rev().map(entry)).map(Self)
+    }
+
+    /// Adds up `term` of each score: its positives, the positives down to it, its negatives and the
+    /// negatives above it. Returns that total, the positives and the negatives.
+    #[inline(always)]
+    fn total<S: Simd, L: Lanes>(
+        &self,
+        simd: S,
+        weights: &[L],
+        term: impl Fn([f64x8<S>; 4]) -> f64x8<S>,
+    ) -> [f64x8<S>; 3] {
+        let zero = f64x8::splat(simd, 0.0);
+        let [mut total, mut positives, mut negatives, mut hits, mut misses] = [zero; 5];
+        for entry in &self.0 {
+            let weight = weights[entry.row as usize].load(simd);
+            let hit = weight * [0.0, 1.0][usize::from(entry.is_positive)];
+            (hits, misses) = (hits + hit, misses + (weight - hit));
+            if entry.ends_tie {
+                positives += hits;
+                total += term([hits, positives, misses, negatives]);
+                (negatives, hits, misses) = (negatives + misses, zero, zero);
+            }
+        }
+        [total, positives, negatives]
     }
 }
 
 /// The chance that a positive outscores a negative, with ties as half.
-struct Auc(Classes);
+struct Auc(Ranking);
 
-impl FromWeights for Auc {
-    fn evaluate<W: Weight>(&self, _: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
-        let negatives = self.0.negatives.running_weights(weights)?;
-        let (mut wins, mut positives) = (0.0, 0.0);
-        for (&row, &(below, not_above)) in self.0.positives.rows.iter().zip(&self.0.among_negatives)
-        {
-            let weight = weights[row as usize].into();
-            wins += weight * (negatives[below as usize] + negatives[not_above as usize]);
-            positives += weight;
-        }
-        out[0] = wins / 2.0 / positives / negatives[negatives.len() - 1];
-        Ok(())
+impl Walk for Auc {
+    #[inline(always)]
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+        let [wins, positives, negatives] = self.0.total(
+            simd,
+            weights,
+            #[inline(always)]
+            |[hits, so_far, misses, _]| misses * (so_far - hits * 0.5),
+        );
+        Ok(wins / positives / negatives)
     }
 }
 
 /// The mean, over the positives, of the precision with that one's score as the threshold.
-struct AveragePrecision {
-    falling: Classes,
-    among_positives: Vec<(u32, u32)>,
-}
+struct AveragePrecision(Ranking);
 
-impl AveragePrecision {
-    fn of(job: &Job, spec: &Spec) -> Result<Self> {
-        let falling = Classes::of(job, spec, -1.0)?;
-        Ok(Self {
-            among_positives: falling.positives.ranks_of(&falling.positives.values)?,
-            falling,
-        })
-    }
-}
-
-impl FromWeights for AveragePrecision {
-    fn evaluate<W: Weight>(&self, _: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
-        let Classes { positives, negatives, among_negatives } = &self.falling;
-        let (hits, misses) =
-            (positives.running_weights(weights)?, negatives.running_weights(weights)?);
-        let mut total = 0.0;
-        for ((&row, &(_, own)), &(_, others)) in
-            positives.rows.iter().zip(&self.among_positives).zip(among_negatives)
-        {
-            let (hits, misses) = (hits[own as usize], misses[others as usize]);
-            total += weights[row as usize].into() * (hits / (hits + misses).max(f64::MIN_POSITIVE));
-        }
-        out[0] = total / hits[hits.len() - 1];
-        Ok(())
+impl Walk for AveragePrecision {
+    #[inline(always)]
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+        let [total, positives, _] = self.0.total(
+            simd,
+            weights,
+            #[inline(always)]
+            |[hits, so_far, misses, above]| {
+                hits * (so_far / (so_far + misses + above).max(f64::MIN_POSITIVE))
+            },
+        );
+        Ok(total / positives)
     }
 }

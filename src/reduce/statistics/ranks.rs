@@ -1,96 +1,130 @@
 //! Quantiles, trimmed means and rank correlation.
 
-use super::{FromWeights, Spec, Statistic};
-use crate::matrix::{Weight, sum};
+use super::walk::{Lanes, Walk, weight_of};
+use super::{Spec, Statistic};
 use crate::reduce::order::Order;
 use crate::runtime::{Job, Result, memory, require};
+use fearless_simd::{f64x8, prelude::*};
 
 pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     let order = |column: usize, columns: usize| {
         require!(spec.columns.len() == columns, "{} takes {columns} columns", spec.name);
         Order::of(job, spec.columns[column], spec.rows())
     };
-    let share = spec.option(0).clamp(0.0, 1.0);
+    let level = Level::of(spec);
     Some(match spec.name {
-        "quantile" => order(0, 1).map(|order| Quantile { order, q: share }.into()),
-        "trimmed_mean" => order(0, 1).map(|order| TrimmedMean { order, cut: share }.into()),
-        "spearman" => order(0, 2).and_then(|x| Ok(Spearman([x, order(1, 2)?]).into())),
+        "quantile" => order(0, 1).map(|order| Quantile { order, level }.into_statistic()),
+        "trimmed_mean" => {
+            order(0, 1).map(|order| TrimmedMean { order, cut: level.0 }.into_statistic())
+        }
+        "spearman" => order(0, 2)
+            .and_then(|x| Ok(Spearman::of([x, order(1, 2)?], spec.row_count())?.into_statistic())),
         _ => return None,
     })
 }
 
 /// The total weight. Dirichlet weights total a whole number but for rounding.
-fn total_weight<W: Weight>(order: &Order, weights: &[W]) -> f64 {
-    let total = match order.rows.len() == weights.len() {
-        true => sum(weights, Into::into),
-        false => sum(&order.rows, |row| weights[row as usize].into()),
+#[inline(always)]
+fn total_weight<S: Simd, L: Lanes>(simd: S, rows: &[u32], weights: &[L]) -> f64x8<S> {
+    let total = if rows.len() == weights.len() {
+        L::total(simd, weights)
+    } else {
+        weight_of(simd, rows, weights)
     };
-    if (total - total.round()).abs() < 1e-9 * total { total.round() } else { total }
+    let whole = total.round_ties_even();
+    (total - whole).abs().simd_lt(total * 1e-9).select(whole, total)
 }
 
 /// Lay the rows end to end in order, each as long as its weight: the mean from `start` to `end`.
-fn mean_between<W: Weight>(order: &Order, weights: &[W], start: f64, end: f64) -> f64 {
-    const CHUNK: usize = 32;
-    let weight = |row: &u32| weights[*row as usize].into();
+#[inline(always)]
+fn mean_between<S: Simd, L: Lanes>(
+    simd: S,
+    order: &Order,
+    weights: &[L],
+    [start, end]: [f64x8<S>; 2],
+) -> f64x8<S> {
+    const CHUNK: usize = 16;
     // Sums are taken about the first value, so that a run of ties gives exactly that value.
-    let (mut passed, mut pivot, mut total) = (0.0, None, 0.0);
+    let zero = f64x8::splat(simd, 0.0);
+    let (mut passed, mut pivot, mut total) = (zero, f64x8::splat(simd, f64::NAN), zero);
     for (rows, values) in order.rows.chunks(CHUNK).zip(order.values.chunks(CHUNK)) {
-        let length = W::total(rows.iter().map(|&row| weights[row as usize]));
-        match pivot {
-            _ if passed >= end => break,
-            None if passed + length <= start => passed += length,
-            Some(pivot) if passed + length <= end => {
-                let mut parts = [0.0; 4];
-                for (rows, values) in rows.chunks(4).zip(values.chunks(4)) {
-                    parts
-                        .iter_mut()
-                        .zip(rows.iter().zip(values))
-                        .for_each(|(part, (row, value))| *part += weight(row) * (value - pivot));
-                }
-                (total, passed) = (total + parts.iter().sum::<f64>(), passed + length);
+        let after = passed + weight_of(simd, rows, weights);
+        // A lane's sums must not depend on the others', so all take the same steps.
+        let mut part = zero;
+        if after.simd_le(start).all_true() {
+        } else if (passed.simd_gt(start) & after.simd_le(end)).all_true() {
+            for (&row, &value) in rows.iter().zip(values) {
+                part += weights[row as usize].load(simd) * (value - pivot);
             }
-            _ => {
-                for (row, &value) in rows.iter().zip(values) {
-                    let overlap = end.min(passed + weight(row)) - start.max(passed);
-                    if overlap > 0.0 {
-                        total += overlap * (value - *pivot.get_or_insert(value));
-                    }
-                    passed += weight(row);
-                }
+        } else if passed.simd_ge(end).all_true() {
+            break;
+        } else {
+            for (&row, &value) in rows.iter().zip(values) {
+                let next = passed + weights[row as usize].load(simd);
+                let overlap = end.min(next) - start.max(passed);
+                pivot = passed.simd_le(start).select(f64x8::splat(simd, value), pivot);
+                part = overlap.simd_gt(0.0).select(part + overlap * (value - pivot), part);
+                passed = next;
             }
         }
+        (passed, total) = (after, total + part);
     }
-    pivot.map_or(f64::NAN, |pivot| pivot + total / (end - start))
+    pivot + total / (end - start)
 }
 
-/// numpy's default, which interpolates between two order statistics.
-pub struct Quantile {
-    pub order: Order,
-    q: f64,
-}
+/// The level of a quantile. numpy's default quantile interpolates between two order statistics.
+#[derive(Clone, Copy)]
+pub struct Level(f64);
 
-impl Quantile {
+impl Level {
+    pub fn of(spec: &Spec) -> Self {
+        Self(spec.option(0).clamp(0.0, 1.0))
+    }
+
     /// Among `n` values, the two ranks around the quantile, and how far it is from the first.
-    pub fn neighbours(&self, n: usize) -> ([usize; 2], f64) {
-        let position = (n - 1) as f64 * self.q;
+    pub fn neighbours(self, n: usize) -> ([usize; 2], f64) {
+        let position = (n - 1) as f64 * self.0;
         ([position.floor() as usize, position.ceil() as usize], position.fract())
     }
 
-    /// The quantile without the value of this rank, if there is one.
-    pub fn without(&self, deleted: usize) -> f64 {
-        let values = &self.order.values;
-        let (ranks, fraction) = self.neighbours(values.len() - usize::from(deleted < values.len()));
-        let [below, above] = ranks.map(|rank| values[rank + usize::from(rank >= deleted)]);
+    /// The quantile of `n` values without that of the `deleted` rank, if there is one.
+    pub fn without(self, deleted: usize, n: usize, of_rank: impl Fn(usize) -> f64) -> f64 {
+        let (ranks, fraction) = self.neighbours(n - usize::from(deleted < n));
+        let [below, above] = ranks.map(|rank| of_rank(rank + usize::from(rank >= deleted)));
         below + fraction * (above - below)
+    }
+
+    /// Deleting any rank from one of these up to the next gives the same quantile.
+    pub fn turning_ranks(self, n: usize) -> [usize; 4] {
+        let [below, above] = self.neighbours(n - 1).0;
+        [0, below + 1, above + 1, n]
     }
 }
 
-impl FromWeights for Quantile {
-    fn evaluate<W: Weight>(&self, _: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
-        let total = total_weight(&self.order, weights);
-        let start = (total - 1.0).max(0.0) * self.q;
-        out[0] = mean_between(&self.order, weights, start, total.min(start + 1.0));
-        Ok(())
+pub struct Quantile {
+    pub order: Order,
+    level: Level,
+}
+
+impl Quantile {
+    /// Writes the quantile without each row.
+    pub fn write_jackknife(&self, out: &mut [f64]) {
+        let Order { rows, values } = &self.order;
+        let without = |deleted| self.level.without(deleted, rows.len(), |rank| values[rank]);
+        out.fill(without(usize::MAX));
+        for ranks in self.level.turning_ranks(rows.len()).windows(2) {
+            let value = without(ranks[0]);
+            rows[ranks[0]..ranks[1]].iter().for_each(|&row| out[row as usize] = value);
+        }
+    }
+}
+
+impl Walk for Quantile {
+    #[inline(always)]
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+        let total = total_weight(simd, &self.order.rows, weights);
+        let start = (total - 1.0).max(0.0) * self.level.0;
+        Ok(mean_between(simd, &self.order, weights, [start, total.min(start + 1.0)]))
     }
 
     fn as_quantile(&self) -> Option<&Quantile> {
@@ -104,40 +138,70 @@ struct TrimmedMean {
     cut: f64,
 }
 
-impl FromWeights for TrimmedMean {
-    fn evaluate<W: Weight>(&self, _: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
-        let total = total_weight(&self.order, weights);
-        let dropped = (self.cut * total).floor();
-        out[0] = mean_between(&self.order, weights, dropped, total - dropped);
-        Ok(())
+impl Walk for TrimmedMean {
+    #[inline(always)]
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+        let total = total_weight(simd, &self.order.rows, weights);
+        let dropped = (total * self.cut).floor();
+        Ok(mean_between(simd, &self.order, weights, [dropped, total - dropped]))
     }
 }
 
 /// The correlation of ranks, with ties at their middle rank.
-struct Spearman([Order; 2]);
+struct Spearman {
+    /// For each column, its rows in order, and where each run of ties ends.
+    sides: [(Vec<u32>, Vec<u32>); 2],
+    /// In the order of the second column, each row's run in the first.
+    partners: Vec<u32>,
+}
 
-impl FromWeights for Spearman {
-    fn evaluate<W: Weight>(&self, _: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
-        let half = total_weight(&self.0[0], weights) / 2.0;
-        let mut x_ranks: Vec<f64> = memory::zeros(weights.len())?;
-        let (mut squares, mut product) = ([0.0; 2], 0.0);
-        for (side, order) in self.0.iter().enumerate() {
-            let (mut passed, mut rows) = (-half, &order.rows[..]);
-            for ties in order.values.chunk_by(|a, b| a == b) {
-                let tied = rows.split_off(..ties.len()).expect("a row for each value");
-                let length = W::total(tied.iter().map(|&row| weights[row as usize]));
-                let rank = passed + length / 2.0;
-                passed += length;
-                squares[side] += length * rank * rank;
-                for row in tied.iter().map(|&row| row as usize) {
-                    match side {
-                        0 => x_ranks[row] = rank,
-                        _ => product += weights[row].into() * rank * x_ranks[row],
+impl Spearman {
+    fn of(orders: [Order; 2], rows: usize) -> Result<Self> {
+        let [x, y] = orders.map(|Order { rows, values }| {
+            let ends = (1..=rows.len()).filter(|&end| values.get(end) != Some(&values[end - 1]));
+            memory::collect(ends.map(|end| end as u32)).map(|ends| (rows, ends))
+        });
+        let (x, y, mut runs, mut run) = (x?, y?, memory::zeros::<u32>(rows)?, 0);
+        for (rank, &row) in x.0.iter().enumerate() {
+            run += usize::from(rank == x.1[run] as usize);
+            runs[row as usize] = run as u32;
+        }
+        let partners = memory::collect(y.0.iter().map(|&row| runs[row as usize]))?;
+        Ok(Self { sides: [x, y], partners })
+    }
+}
+
+impl Walk for Spearman {
+    const MOST_ROWS: usize = 1 << 19;
+
+    #[inline(always)]
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+        let (zero, lowest) =
+            (f64x8::splat(simd, 0.0), total_weight(simd, &self.sides[0].0, weights) * -0.5);
+        let mut x_ranks: Vec<L::Kept> = memory::with_capacity(self.sides[0].1.len())?;
+        let (mut squares, mut product) = ([zero; 2], zero);
+        for (side, (rows, ends)) in self.sides.iter().enumerate() {
+            let (mut passed, mut next, mut own_squares) = (lowest, 0, zero);
+            for &end in ends {
+                let (mut length, mut of_partners) = (zero, zero);
+                while next < end as usize {
+                    let weight = weights[rows[next] as usize].load(simd);
+                    if side == 1 {
+                        of_partners +=
+                            weight * L::restore(simd, &x_ranks[self.partners[next] as usize]);
                     }
+                    (length, next) = (length + weight, next + 1);
+                }
+                let rank = passed + length * 0.5;
+                (passed, own_squares) = (passed + length, own_squares + length * rank * rank);
+                match side {
+                    0 => x_ranks.push(L::keep(rank)),
+                    _ => product += rank * of_partners,
                 }
             }
+            squares[side] = own_squares;
         }
-        out[0] = (product / (squares[0] * squares[1]).sqrt()).clamp(-1.0, 1.0);
-        Ok(())
+        let correlation = product / (squares[0] * squares[1]).sqrt();
+        Ok(correlation.is_nan().select(correlation, correlation.max(-1.0).min(1.0)))
     }
 }

@@ -116,7 +116,7 @@ class Totals(NamedTuple):
         """Of each statistic."""
         parts = zip(self.leaves, self.frames, self.sums, strict=True)
         leaves = [
-            _core.partial_finish(leaf.for_core(), frames, sums.ravel()).reshape(len(sums), -1)
+            _core.partial_finish(leaf.for_core(), frames, sums.ravel()).reshape(-1, len(sums)).T
             for leaf, frames, sums in parts
         ]
         return [term.evaluate(leaves) for term in self.bound.terms]

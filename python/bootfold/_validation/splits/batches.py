@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise, repeat
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ... import _core
 from ..._input.arguments import counted
-from ..._input.columns import SERIAL, Column, Labels
+from ..._input.columns import Column, Labels
 from ..._input.types import Array, Bounds, Codes
 
 #: A batch is closed once it lists this many rows.
 _BATCH_ROWS = 2**21
+_LISTED_AT_ONCE = 2**14
 
 
 class Population(NamedTuple):
@@ -37,13 +38,6 @@ class Population(NamedTuple):
         return of_row.nonzero()[0]
 
 
-def rest_of(test: Codes, n_rows: int, core: _core.Resources = SERIAL) -> Array:
-    """The rows that are not in ``test``, which is ascending."""
-    train = np.empty(n_rows - len(test), np.int64)
-    _core.complement(np.asarray(test, np.uint32), train, core)
-    return train
-
-
 class Split(NamedTuple):
     test: Array
     #: ``None`` for all the other rows; ``test`` is then ascending.
@@ -52,14 +46,18 @@ class Split(NamedTuple):
 
     def pair(self, n_rows: int, core: _core.Resources) -> tuple[Array, Array]:
         """The training and the test rows."""
-        train = rest_of(self.test, n_rows, core) if self.train is None else self.train
-        return np.asarray(train, np.intp), np.asarray(self.test, np.intp)
+        if self.train is None:
+            return _core.sides(np.asarray(self.test, np.uint32), (0, len(self.test)), n_rows, core)[
+                0
+            ]
+        return np.asarray(self.train, np.intp), np.asarray(self.test, np.intp)
 
 
 def _joined(lists: list[Codes]) -> tuple[Codes, Bounds]:
-    return np.concatenate(lists, dtype=np.uint32, casting="unsafe"), np.cumsum(
-        [0, *map(len, lists)], dtype=np.int64
-    )
+    bounds = np.array([*accumulate(map(len, lists), initial=0)], np.int64)
+    if len(lists) == 1:
+        return np.asarray(lists[0], np.uint32), bounds
+    return np.concatenate(lists, dtype=np.uint32, casting="unsafe"), bounds
 
 
 class Batch(NamedTuple):
@@ -69,12 +67,12 @@ class Batch(NamedTuple):
     #: The training rows with their bounds, unless each split trains on all the other rows.
     train: tuple[Codes, Bounds] | None
     #: The repeat of each split.
-    repeats: Array
+    repeats: list[int]
 
     @classmethod
-    def of_labels(cls, labels: Codes, count: int, repeat: int = 0) -> Batch:
-        """A partition: each fold is tested in turn."""
-        return cls(len(labels), *_core.group_positions(labels, count), None, np.full(count, repeat))
+    def of_partition(cls, rows: Codes, bounds: Bounds, repeat: int = 0) -> Batch:
+        """Each fold is tested in turn."""
+        return cls(len(rows), rows, bounds, None, [repeat] * (len(bounds) - 1))
 
     @classmethod
     def of_splits(cls, splits: list[Split], n_rows: int) -> Batch:
@@ -85,7 +83,7 @@ class Batch(NamedTuple):
             test,
             bounds,
             _joined(trains) if trains else None,
-            np.array([split.repeat for split in splits]),
+            [split.repeat for split in splits],
         )
 
     @classmethod
@@ -110,12 +108,20 @@ class Batch(NamedTuple):
             self.n_rows * self.size - len(self.test) if self.train is None else len(self.train[0])
         )
 
-    def splits(self) -> Iterator[Split]:
-        def lists(rows: Codes, bounds: Bounds) -> Iterator[Codes]:
-            return (rows[start:stop] for start, stop in pairwise(bounds.tolist()))
-
-        trains = repeat(None) if self.train is None else lists(*self.train)
-        return map(Split, lists(self.test, self.bounds), trains, self.repeats.tolist())
+    def pairs(self, core: _core.Resources) -> Iterator[tuple[Array, Array]]:
+        """The training and the test rows of each split."""
+        bounds = self.bounds.tolist()
+        if self.train is None:
+            step = _LISTED_AT_ONCE // self.n_rows + 1
+            for first in range(0, self.size, step):
+                yield from _core.sides(
+                    self.test, bounds[first : first + step + 1], self.n_rows, core
+                )
+            return
+        for (start, stop), (first, last) in zip(
+            pairwise(bounds), pairwise(self.train[1].tolist()), strict=True
+        ):
+            yield self.train[0][first:last].astype(np.intp), self.test[start:stop].astype(np.intp)
 
     def for_core(self) -> _core.Batch:
         return (self.test, self.bounds), self.train
@@ -138,6 +144,7 @@ def batches_of(splits: Iterable[Split], n_rows: int) -> Iterator[Batch]:
 
 def tested_rows(batches: list[Batch]) -> tuple[Codes, Array]:
     """The test rows of all the splits, and how many each split has."""
-    return np.concatenate([batch.test for batch in batches]), np.concatenate(
-        [np.diff(batch.bounds) for batch in batches]
-    )
+    sizes = [batch.bounds[1:] - batch.bounds[:-1] for batch in batches]
+    if len(batches) == 1:
+        return batches[0].test, sizes[0]
+    return np.concatenate([batch.test for batch in batches]), np.concatenate(sizes)

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ... import _core
-from ..._input.columns import Column, Labels
-from ..._input.resources import Resources
+from ..._input.arguments import integer
+from ..._input.columns import Column
+from ..._input.resources import all_threads
 from ..._input.seeds import seed_from
 from ..._input.table import Table, check_aligned, vector_of
 from ..._input.types import Array, Rng
@@ -18,31 +19,28 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def labels_and_response(
-    X: Any, y: Any, **labels: Any
-) -> tuple[int, Column | None, list[Labels | None]]:
-    """The number of rows, ``y`` and each set of labels. Nothing of ``X`` is read but its rows."""
-    n_rows = (
-        X.shape[0]
-        if hasattr(X, "shape")
-        else len(next(iter(X.values())) if isinstance(X, dict) else X)
+def row_count(X: Any) -> int:
+    """Nothing of ``X`` is read but its rows."""
+    shape = getattr(X, "shape", None)
+    return (
+        len(next(iter(X.values())) if isinstance(X, dict) else X)
+        if shape is None
+        else int(shape[0])
     )
-    rows = Table("X", (), n_rows)
-    rows.index = X.index if hasattr(X, "iloc") else None
-    given = {
-        name: vector_of(own, name) for name, own in ({"y": y} | labels).items() if own is not None
-    }
-    for table in given.values():
+
+
+def aligned_columns(n_rows: int, X: Any, **given: Any) -> dict[str, Column]:
+    """Those that are not ``None``, once they are known to match the rows of ``X``."""
+    tables = [vector_of(own, name) for name, own in given.items() if own is not None]
+    for table in tables:
         if table.n_rows != n_rows:
             raise ValueError(
                 f"{table.owner} has {table.n_rows:,} rows, but there are {n_rows:,} to split"
             )
-    check_aligned([rows, *given.values()])
-    return (
-        n_rows,
-        given["y"].at(0) if "y" in given else None,
-        [given[name].at(0).complete_labels() if name in given else None for name in labels],
-    )
+    rows = Table("X", (), n_rows)
+    rows.index = X.index if hasattr(X, "iloc") else None
+    check_aligned([rows, *tables])
+    return {table.owner: table.at(0) for table in tables}
 
 
 class Splitter:
@@ -50,6 +48,7 @@ class Splitter:
 
     #: What the splits are drawn with, fixed at construction; ``None`` if nothing is drawn.
     seed: int | None = None
+    stratify = False
     _is_seeded = False
     _settings: tuple[str, ...] = ()
 
@@ -66,16 +65,25 @@ class Splitter:
         raise NotImplementedError
 
     def _population(self, X: Any, y: Any, groups: Any) -> Population:
-        n_rows, response, [grouping] = labels_and_response(
-            X, y if getattr(self, "stratify", False) else None, groups=groups
+        n_rows, y = row_count(X), y if self.stratify else None
+        if y is None and groups is None:
+            return Population(integer("the number of rows", n_rows, 0))
+        columns = aligned_columns(n_rows, X, y=y, groups=groups)
+        return Population(
+            n_rows,
+            columns.get("y"),
+            None if groups is None else columns["groups"].complete_labels(),
         )
-        return Population(n_rows, response, grouping)
+
+    def _pairs(
+        self, population: Population, core: _core.Resources
+    ) -> Iterator[tuple[Array, Array]]:
+        for split in self._splits(population, self.seed or 0, core):
+            yield split.pair(population.n_rows, core)
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """Yield the training rows and the test rows of each split. Groups stay on one side."""
-        core, population = Resources().quiet, self._population(X, y, groups)
-        for split in self._splits(population, self.seed or 0, core):
-            yield split.pair(population.n_rows, core)
+        return self._pairs(self._population(X, y, groups), all_threads())
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         """The number of splits that `split` yields."""
@@ -106,6 +114,8 @@ class Splitter:
 class Partitioner(Splitter):
     """A splitter whose splits come whole partitions at a time, as batches."""
 
-    def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
-        for batch in self._batches(population, seed, core):
-            yield from batch.splits()
+    def _pairs(
+        self, population: Population, core: _core.Resources
+    ) -> Iterator[tuple[Array, Array]]:
+        for batch in self._batches(population, self.seed or 0, core):
+            yield from batch.pairs(core)

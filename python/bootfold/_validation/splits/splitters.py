@@ -16,29 +16,21 @@ from ..._input.resources import Resources
 from ..._input.seeds import seed_from
 from ..._input.types import Array, Codes, Rng
 from .batches import Batch, Population, Split
-from .splitter import Partitioner, Splitter, labels_and_response
+from .splitter import Partitioner, Splitter, aligned_columns
 
 #: Numbers with more distinct values than this are taken for a continuous response.
 _MOST_CLASSES = 20
 
 
-def _fold_labels(
-    population: Population,
-    count: int,
-    strata: Codes | None,
-    seed: int | None,
-    core: _core.Resources,
-) -> Array:
+def _folding(
+    population: Population, count: int, strata: Codes | None, seed: int | None
+) -> _core.Folding:
     if count > population.unit_count():
         raise ValueError(
             f"n_splits={count} is more than the {population.units()}; it must be from 2 to "
             f"{population.unit_count():,}"
         )
-    labels = np.empty(population.n_rows, np.int64)
-    _core.fold_labels(
-        labels, count, strata, population.groups and population.groups.codes, seed, core
-    )
-    return labels
+    return population.n_rows, count, strata, population.groups and population.groups.codes, seed
 
 
 def kfold_labels(
@@ -75,14 +67,18 @@ def kfold_labels(
     array([4, 3, 3])
     """
     n, n_splits = integer("n", n, 2), integer("n_splits", n_splits, 2)
-    *_, (classes, grouping) = labels_and_response(range(n), None, strata=strata, groups=groups)
-    return _fold_labels(
-        Population(n, groups=grouping),
-        n_splits,
-        classes and classes.codes,
+    labels = {
+        name: column.complete_labels()
+        for name, column in aligned_columns(n, None, strata=strata, groups=groups).items()
+    }
+    population, seed = (
+        Population(n, None, labels.get("groups")),
         _core.child_seed(seed_from(rng), 0),
-        Resources(n_jobs).quiet,
     )
+    folding = _folding(
+        population, n_splits, None if strata is None else labels["strata"].codes, seed
+    )
+    return _core.fold_labels(folding, Resources(n_jobs).quiet)
 
 
 def _strata(population: Population, bin_size: int) -> Codes:
@@ -149,14 +145,10 @@ class KFold(Partitioner):
     def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
         strata = _strata(population, self.n_splits) if self.stratify else None
         for repeat in range(self.repeats):
-            labels = _fold_labels(
-                population,
-                self.n_splits,
-                strata,
-                _core.child_seed(seed, repeat) if self.shuffle else None,
-                core,
+            own = _core.child_seed(seed, repeat) if self.shuffle else None
+            yield Batch.of_partition(
+                *_core.fold_rows(_folding(population, self.n_splits, strata, own), core), repeat
             )
-            yield Batch.of_labels(labels.astype(np.uint32), self.n_splits, repeat)
 
 
 class HoldOut(Splitter):
@@ -208,17 +200,17 @@ class HoldOut(Splitter):
             raise ValueError(
                 f"test_size={self.test_size} leaves none of the {population.units()} to train on"
             )
-        strata = np.zeros(units, np.uint32)
+        strata = None
         if self.stratify:
             strata = _strata(population, math.ceil(units / min(size, units - size)))
             if population.groups is not None:
                 strata = _group_strata(strata, population.groups)
 
-        def split(repeat: int) -> Split:
-            is_tested = _core.hold_out(strata, size, _core.child_seed(seed, repeat))
-            return Split(population.rows_where(is_tested), None, repeat)
-
-        return map(split, range(self.repeats))
+        for repeat in range(self.repeats):
+            tested = _core.hold_out((units, size), strata, _core.child_seed(seed, repeat), core)
+            if population.groups is not None:
+                tested = population.rows_where(np.bincount(tested, minlength=units) > 0)
+            yield Split(tested, None, repeat)
 
 
 def _group_strata(strata: Codes, groups: Labels) -> Codes:
@@ -247,10 +239,12 @@ class LeaveOneOut(Partitioner):
             raise ValueError(
                 f"leave-one-out needs at least 2 to choose from, not {population.units()}"
             )
-        yield Batch.of_labels(
-            np.arange(n_rows, dtype=np.uint32) if groups is None else groups.codes,
-            population.unit_count(),
-        )
+        if groups is None:
+            yield Batch.of_partition(
+                np.arange(n_rows, dtype=np.uint32), np.arange(n_rows + 1, dtype=np.int64)
+            )
+        else:
+            yield Batch.of_partition(*_core.group_positions(groups.codes, len(groups.levels), core))
 
 
 class OutOfBag(Splitter):
@@ -339,25 +333,34 @@ class RollingOrigin(Splitter):
     def _count(self, population: Population | None) -> int:
         return self.n_splits
 
-    def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
+    def _pairs(
+        self, population: Population, core: _core.Resources
+    ) -> Iterator[tuple[Array, Array]]:
         units = population.unit_count()
-        size, times = self.test_size or max(units // (self.n_splits + 1), 1), np.arange(units)
-        # The splits are views of it, so a change to one would reach the others.
-        times.flags.writeable = False
+        size = self.test_size or max(units // (self.n_splits + 1), 1)
         if (needed := self.n_splits * size + self.gap + 1) > units:
             raise ValueError(
                 f"{self!r} needs at least {needed:,}, but there are {population.units()}"
             )
-
-        def between(start: int, stop: int) -> Array:
-            if population.groups is None:
-                return times[max(start, 0) : stop]
-            return population.rows_where((start <= times) & (times < stop))
-
-        def split(origin: int) -> Split:
+        times = (
+            np.arange(units)
+            if units < 2**14
+            else _core.sides(np.empty(0, np.uint32), (0, 0), units, core)[0][0]
+        )
+        # The splits are views of it, so a change to one would reach the others.
+        times.setflags(write=False)
+        for origin in range(units - self.n_splits * size, units, size):
             end = origin - self.gap
-            return Split(
-                between(origin, origin + size), between(end - (self.window or end), end), 0
+            train, test = (
+                times[max(end - self.window, 0) if self.window else 0 : end],
+                times[origin : origin + size],
             )
+            if population.groups is not None:
+                train, test = (
+                    population.rows_where((own[0] <= times) & (times <= own[-1]))
+                    for own in (train, test)
+                )
+            yield train, test
 
-        return map(split, range(units - self.n_splits * size, units, size))
+    def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
+        return (Split(test, train, 0) for train, test in self._pairs(population, core))

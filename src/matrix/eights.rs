@@ -1,0 +1,129 @@
+//! Counts laid out row by row, eight replicates side by side. A vector then works on eight
+//! replicates at once, which suits short tiles and walks in sorted order.
+
+use super::{Panel, Weight, pieces};
+use crate::runtime::simd::vectorized;
+use fearless_simd::{prelude::*, u8x64};
+use std::array::from_fn;
+
+/// One row's counts in eight replicates.
+pub type Eight = [u8; 8];
+
+/// The first value of each vector, then the second of each, and so on: three perfect shuffles.
+#[inline(always)]
+pub fn transposed<S: Simd, V: SimdBase<S>>(mut vectors: [V; 8]) -> [V; 8] {
+    for _ in 0..3 {
+        let before = vectors;
+        for i in 0..4 {
+            (vectors[2 * i], vectors[2 * i + 1]) =
+                (before[i].zip_low(before[i + 4]), before[i].zip_high(before[i + 4]));
+        }
+    }
+    vectors
+}
+
+/// Fills `out`, a multiple of 64 rows, from the eight columns of `counts` from `first` on.
+pub fn write_eights(counts: &Panel<u8>, first: usize, out: &mut [Eight]) {
+    let columns: [&[[u8; 64]]; 8] =
+        from_fn(|i| counts.whole((first + i).min(counts.columns() - 1)).as_chunks().0);
+    let squares = out.as_flattened_mut().as_chunks_mut::<64>().0.as_chunks_mut::<8>().0;
+    vectorized!(simd => for (index, square) in squares.iter_mut().enumerate() {
+        let mut vectors = [u8x64::splat(simd, 0); 8];
+        for i in 0..8 {
+            vectors[i] = u8x64::load_array_ref(simd, &columns[i][index]);
+        }
+        for (vector, out) in transposed(vectors).into_iter().zip(square) {
+            vector.store_array(out);
+        }
+    });
+}
+
+/// `V` vectors of replicates at a time, times the `N` features from `first` on.
+#[inline(always)]
+fn add_strip<S: Simd, const V: usize, const N: usize>(
+    simd: S,
+    (eights, first_row): (&Panel<Eight>, usize),
+    (features, first): (&Panel, usize),
+    out: &mut Panel,
+) {
+    let (lanes, rows) = (S::f64s::LEN, features.rows());
+    let values: [&[f64]; N] = from_fn(
+        #[inline(always)]
+        |j| &features.whole(first + j)[..rows],
+    );
+    for top in (0..out.rows()).step_by(V * lanes) {
+        let counts: [&[Eight]; V] = from_fn(
+            #[inline(always)]
+            |i| {
+                &eights.whole(((top + i * lanes) / 8).min(eights.columns() - 1))[first_row..]
+                    [..rows]
+            },
+        );
+        assert!(
+            counts.iter().all(|own| own.len() == rows)
+                && values.iter().all(|own| own.len() == rows)
+        );
+        let mut sums = [[S::f64s::splat(simd, 0.0); V]; N];
+        for row in 0..rows {
+            for i in 0..V {
+                let weights = u8::load(simd, &counts[i][row][i * lanes % 8..][..lanes]);
+                for j in 0..N {
+                    sums[j][i] = weights.mul_add(values[j][row], sums[j][i]);
+                }
+            }
+        }
+        for (j, sums) in sums.into_iter().enumerate() {
+            let out = &mut out.whole_mut(first + j)[top..][..V * lanes];
+            for (i, sum) in sums.into_iter().enumerate() {
+                let out = &mut out[i * lanes..][..lanes];
+                (sum + f64::load(simd, out)).store_slice(out);
+            }
+        }
+    }
+}
+
+/// [`super::add_sums`] for counts in eights. `out` needs room for a multiple of 64 replicates.
+pub fn add_sums_of_eights(counts: (&Panel<Eight>, usize), features: &Panel, out: &mut Panel) {
+    vectorized!(simd => for strip in pieces(0..features.columns(), super::products::widest(simd)) {
+        let features = (features, strip.start);
+        match strip.len() {
+            1 => add_strip::<_, 8, 1>(simd, counts, features, out),
+            2 => add_strip::<_, 4, 2>(simd, counts, features, out),
+            3 => add_strip::<_, 4, 3>(simd, counts, features, out),
+            4 => add_strip::<_, 4, 4>(simd, counts, features, out),
+            _ => add_strip::<_, 4, 5>(simd, counts, features, out),
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::matrix::add_sums;
+
+    #[test]
+    fn both_layouts_give_the_naive_sums() {
+        for (rows, replicates, width) in [(1, 1, 1), (30, 9, 2), (65, 70, 3), (100, 64, 9)] {
+            let (count, value) =
+                (|i, k| ((i * 3 + k * 7 + i * k) % 5) as u8, |i, j| ((i + 4 * j) % 11) as f64);
+            let mut counts = Panel::new(rows + 64, replicates).unwrap();
+            let mut features = Panel::new(rows, width).unwrap();
+            for i in 0..rows {
+                (0..replicates).for_each(|k| counts.whole_mut(k)[i] = count(i, k));
+                (0..width).for_each(|j| features.whole_mut(j)[i] = value(i, j));
+            }
+            let mut eights = Panel::new(rows.next_multiple_of(64), replicates.div_ceil(8)).unwrap();
+            for (index, out) in eights.columns_mut(0).enumerate() {
+                write_eights(&counts, 8 * index, out);
+            }
+            let mut sums = [(); 2].map(|()| Panel::new(128, width).unwrap());
+            sums.iter_mut().for_each(|sums| sums.clear(replicates));
+            add_sums((&counts, 0), &features, &mut sums[0]);
+            add_sums_of_eights((&eights, 0), &features, &mut sums[1]);
+            for (k, j) in (0..replicates).flat_map(|k| (0..width).map(move |j| (k, j))) {
+                let naive: f64 = (0..rows).map(|i| f64::from(count(i, k)) * value(i, j)).sum();
+                assert_eq!([sums[0].column(j)[k], sums[1].column(j)[k]], [naive; 2]);
+            }
+        }
+    }
+}
