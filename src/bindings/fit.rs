@@ -138,15 +138,21 @@ pub fn linear_fit<'py>(
     Ok((polynomial(py, &fit.basis, fit.coefficients.as_ref())?, fit.selected, fit.ranks[0], errors))
 }
 
-/// `(XᵀX)⁻¹Xᵀ`: how each row's response moves each coefficient.
+/// The coefficients, the residuals, and how each row's response moves each coefficient.
 #[pyfunction]
 pub fn linear_influence<'py>(
     py: Python<'py>,
     data: Data,
+    is_rescaled: bool,
     resources: Resources,
-) -> PyResult<NewGrid<'py>> {
+) -> PyResult<(Vec<f64>, NewVector<'py>, NewGrid<'py>)> {
     let sample = data.sample()?;
-    grid(py, resources.run(py, |job| linear::influence(job, &sample))?, sample.y.len())
+    let found = resources.run(py, |job| loo::influence(job, &sample, is_rescaled))?;
+    Ok((
+        found.coefficients,
+        found.residuals.into_pyarray(py),
+        grid(py, found.pulls, sample.y.len())?,
+    ))
 }
 
 /// The fit, whether it is separated, its rank, and if asked its standard errors.

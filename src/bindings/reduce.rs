@@ -139,10 +139,15 @@ pub fn distinct(
 }
 
 #[pyfunction]
-#[pyo3(signature = (values, resources = Resources::SERIAL))]
-pub fn summarize(py: Python, values: Vector, resources: Resources) -> PyResult<(f64, f64, f64)> {
+#[pyo3(signature = (values, resources = Resources::SERIAL, origin = 0.0))]
+pub fn summarize(
+    py: Python,
+    values: Vector,
+    resources: Resources,
+    origin: f64,
+) -> PyResult<(f64, f64, f64)> {
     let values = values.as_slice()?;
-    let summary = resources.run(py, |job| Summary::of(job, values))?;
+    let summary = resources.run(py, |job| Summary::of(job, values, origin))?;
     Ok((summary.mean, summary.norm, summary.asymmetry))
 }
 

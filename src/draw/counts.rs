@@ -22,7 +22,7 @@ use std::ops::Range;
 const TILE: usize = 16_384;
 /// Below this many units, a stratum is quicker to draw for many replicates abreast. A large design
 /// wants few replicates at a time, and so has the lower limit.
-const POISSON_FROM: [usize; 2] = [112, 24];
+const POISSON_FROM: [usize; 2] = [88, 24];
 
 /// The number of units drawn from, and whether the number of draws varies.
 fn kind(tile: &Tile) -> (usize, bool) {
@@ -233,8 +233,8 @@ mod tests {
         63,
         64,
         65,
-        111,
-        112,
+        87,
+        88,
         511,
         512,
         4095,

@@ -145,24 +145,14 @@ pub fn below(scalar: &mut Scalar, bound: u32) -> u32 {
 /// Fisher and Yates's shuffle, with two swaps from each 64 bits (Brackett-Rozinsky and Lemire, 2025).
 pub fn shuffle<T>(scalar: &mut Scalar, items: &mut [T]) {
     let (mut own, mut len) = (scalar.clone(), items.len());
-    let mut partners = [[0; 2]; 32];
     while len > 1 {
-        // Swaps whose places are all known in advance can overlap.
-        let partners = &mut partners[..(len / 2).min(32)];
-        for (step, slot) in partners.iter_mut().enumerate() {
-            let len = (len - 2 * step) as u64;
-            let pairs = len * (len - 1);
-            *slot = loop {
-                let first = u128::from(own.random::<u64>()) * u128::from(len);
-                let second = u128::from(first as u64) * u128::from(len - 1);
-                if second as u64 >= pairs || second as u64 >= pairs.wrapping_neg() % pairs {
-                    break [(first >> 64) as u32, (second >> 64) as u32];
-                }
-            };
-        }
-        for &partner in partners.as_flattened() {
-            len -= 1;
-            items.swap(len, partner as usize);
+        let first = u128::from(own.random::<u64>()) * len as u128;
+        let (second, pairs) =
+            (u128::from(first as u64) * (len - 1) as u128, len as u64 * (len as u64 - 1));
+        if second as u64 >= pairs || second as u64 >= pairs.wrapping_neg() % pairs {
+            items.swap(len - 1, (first >> 64) as usize);
+            items.swap(len - 2, (second >> 64) as usize);
+            len -= 2;
         }
     }
     *scalar = own;

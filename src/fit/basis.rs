@@ -178,22 +178,40 @@ impl Basis {
         coefficients: MatRef<f64>,
         out: Vec<&mut [f64]>,
     ) -> Result<()> {
-        let (factors, step) = (Factors::new(coefficients), self.panel_rows());
-        let tasks = carve(out, pieces(0..rows.len(), 16 * step))?;
-        let scratch =
-            || Ok((self.panel(rows.len())?, Panel::new(rows.len().min(step), factors.columns())?));
-        job.for_each_with(
-            rows.len() * self.width(),
-            tasks.into_iter(),
-            scratch,
-            |(terms, fitted), (task, mut out)| {
-                for piece in pieces(0..task.len(), step) {
-                    self.load_terms(x, rows.slice(task.clone()).slice(piece.clone()), terms);
-                    multiply(terms, &factors, fitted);
-                    fitted.copy_to(&mut out, piece.start);
-                }
-                Ok(())
-            },
-        )
+        predict_abreast(job, x, vec![Prediction { basis: self, rows, coefficients, out }])
     }
+}
+
+/// The arguments of [`Basis::predict`].
+pub struct Prediction<'a> {
+    pub basis: &'a Basis,
+    pub rows: Rows<'a>,
+    pub coefficients: MatRef<'a, f64>,
+    pub out: Vec<&'a mut [f64]>,
+}
+
+/// Predictions of one shape, which go down their rows together. Folds then find theirs in the cache.
+pub fn predict_abreast(job: &Job, x: &Matrix, all: Vec<Prediction>) -> Result<()> {
+    let (basis, outputs) = (all[0].basis, all[0].coefficients.ncols());
+    let (step, total) = (basis.panel_rows(), all.iter().map(|own| own.rows.len()).sum::<usize>());
+    let factors = Vec::from_iter(all.iter().map(|own| Factors::new(own.coefficients)));
+    let mut tasks = memory::with_capacity(total / (8 * step) + all.len())?;
+    for (Prediction { basis, rows, out, .. }, factors) in all.into_iter().zip(&factors) {
+        let bands = carve(out, pieces(0..rows.len(), 8 * step))?.into_iter();
+        tasks.extend(bands.map(|(task, out)| (task.start, basis, factors, rows.slice(task), out)));
+    }
+    tasks.sort_unstable_by_key(|task| task.0);
+    job.for_each_with(
+        total * basis.width(),
+        tasks.into_iter(),
+        || Ok((basis.panel(total)?, Panel::new(total.min(step), outputs)?)),
+        |(terms, fitted), (_, basis, factors, rows, mut out)| {
+            for piece in pieces(0..rows.len(), step) {
+                basis.load_terms(x, rows.slice(piece.clone()), terms);
+                multiply(terms, factors, fitted);
+                fitted.copy_to(&mut out, piece.start);
+            }
+            Ok(())
+        },
+    )
 }

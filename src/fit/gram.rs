@@ -64,33 +64,48 @@ struct Columns {
 impl Columns {
     /// The lower triangle of the weighted cross products.
     fn products(&self, job: &Job, sample: &Sample, rows: Rows) -> Result<Vec<f64>> {
+        Ok(self.products_abreast(job, sample, &[rows])?.remove(0))
+    }
+
+    /// The same for several sets of rows, a panel of each in turn. Folds then find theirs in the cache.
+    fn products_abreast(&self, job: &Job, sample: &Sample, sets: &[Rows]) -> Result<Vec<Vec<f64>>> {
         let (basis, width) = (&self.basis, self.basis.width());
-        let nanoseconds = rows.len() * width * (width + 40) / 80;
-        let parts = job.map(nanoseconds, shares(rows.len(), width, 1024), |share| {
-            let (mut panel, mut lower) =
-                (basis.panel(share.len())?, memory::zero_grid(width, width)?);
+        let longest = sets.iter().map(Rows::len).max().unwrap_or(0);
+        let nanoseconds = sets.len() * longest * width * (width + 40) / 80;
+        let mut parts = job.map(nanoseconds, shares(longest, width, 1024), |share| {
+            let mut lowers =
+                sets.iter().map(|_| memory::zero_grid(width, width)).collect::<Result<Vec<_>>>()?;
+            let mut panel = basis.panel(share.len())?;
             let mut turned = self.turn.as_ref().map(|_| basis.panel(share.len())).transpose()?;
             for piece in pieces(share, basis.panel_rows()) {
                 job.check()?;
-                basis.load_weighted(sample, rows.slice(piece), &mut panel);
-                if let (Some(turn), Some(turned)) = (&self.turn, &mut turned) {
-                    multiply(&panel, &turn.map, turned);
+                for (rows, lower) in
+                    sets.iter().zip(&mut lowers).filter(|(rows, _)| rows.len() > piece.start)
+                {
+                    basis.load_weighted(
+                        sample,
+                        rows.slice(piece.start..piece.end.min(rows.len())),
+                        &mut panel,
+                    );
+                    if let (Some(turn), Some(turned)) = (&self.turn, &mut turned) {
+                        multiply(&panel, &turn.map, turned);
+                    }
+                    let columns = turned.as_ref().unwrap_or(&panel);
+                    add_gram(columns, columns, lower);
                 }
-                let columns = turned.as_ref().unwrap_or(&panel);
-                add_gram(columns, columns, &mut lower);
             }
-            Ok(lower)
+            Ok(lowers)
         })?;
-        total(&parts)
+        let mut totals = parts.remove(0);
+        for (sums, part) in parts.iter().flat_map(|part| part.iter().enumerate()) {
+            add(&mut totals[sums], part);
+        }
+        Ok(totals)
     }
 }
 
-fn total(parts: &[Vec<f64>]) -> Result<Vec<f64>> {
-    let mut sums: Vec<f64> = memory::zeros(parts[0].len())?;
-    for part in parts {
-        sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
-    }
-    Ok(sums)
+fn add(sums: &mut [f64], part: &[f64]) {
+    sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += part);
 }
 
 #[derive(Clone)]
@@ -157,28 +172,51 @@ impl Gram {
     }
 }
 
+/// A turn from a few of many rows, if they show that one is needed. It saves a pass over all.
+fn turn_at_a_glance(
+    job: &Job,
+    columns: &Columns,
+    (sample, rows): (&Sample, Rows),
+) -> Result<Option<Turn>> {
+    let step = rows.len() / (16 * columns.basis.width()).max(256);
+    if step < 8 {
+        return Ok(None);
+    }
+    let few =
+        memory::collect((0..rows.len()).step_by(step | 1).map(|index| rows.get(index) as u32))?;
+    let gram = Gram::new(columns.clone(), columns.products(job, sample, Rows::Listed(&few))?);
+    let rough = gram
+        .factor(job)?
+        .filter(|(_, inflation)| (1.5 * ACCURATE..FOR_TURNING / 100.0).contains(inflation));
+    Ok(rough.map(|(rough, _)| Turn::by(rough)))
+}
+
 /// The products that `pass` takes, of the terms if those are accurate,
 /// and otherwise of turned terms. `None` where only QR will do.
 fn accurately<T>(
     job: &Job,
-    basis: Basis,
+    (basis, data): (Basis, (&Sample, Rows)),
     pass: impl Fn(&Columns) -> Result<(Vec<f64>, T)>,
 ) -> Result<Option<(Gram, Factor, T)>> {
     // Before the long pass, so that a refusal is quick.
     memory::ensure_room(8 * basis.width(), basis.width())?;
     let mut columns = Columns { basis, turn: None };
+    columns.turn = turn_at_a_glance(job, &columns, data)?.map(Arc::new);
+    let mut is_guessed = columns.turn.is_some();
     loop {
         let (lower, rest) = pass(&columns)?;
         let gram = Gram::new(columns, lower);
-        match gram.factor(job)? {
+        let turn = match gram.factor(job)? {
             Some((factor, inflation)) if inflation <= ACCURATE => {
                 return Ok(Some((gram, factor, rest)));
             }
+            _ if std::mem::take(&mut is_guessed) => None,
             Some((rough, inflation)) if inflation <= FOR_TURNING && gram.columns.turn.is_none() => {
-                columns = Columns { turn: Some(Arc::new(Turn::by(rough))), ..gram.columns };
+                Some(Arc::new(Turn::by(rough)))
             }
             _ => return Ok(None),
-        }
+        };
+        columns = Columns { turn, ..gram.columns };
     }
 }
 
@@ -191,7 +229,9 @@ pub fn factor(
         return Ok(None);
     }
     let basis = Basis::sampled(terms, intercept, sample, rows)?;
-    let found = accurately(job, basis, |columns| Ok((columns.products(job, sample, rows)?, ())))?;
+    let found = accurately(job, (basis, (sample, rows)), |columns| {
+        Ok((columns.products(job, sample, rows)?, ()))
+    })?;
     Ok(found.map(|(_, factor, ())| factor))
 }
 
@@ -218,12 +258,18 @@ impl Downdates {
             if !keeps_tests {
                 return Ok((columns.products(job, sample, rows)?, Vec::new()));
             }
-            let of_tests = job.map(rows.len() * width, 0..splits.count(), |split| {
-                columns.products(job, sample, splits.test(split))
-            })?;
-            Ok((total(&of_tests)?, of_tests))
+            let tests = Vec::from_iter((0..splits.count()).map(|split| splits.test(split)));
+            let of_tests = match splits.are_long() && width <= 64 {
+                true => columns.products_abreast(job, sample, &tests)?,
+                false => job.map(rows.len() * width, tests.into_iter(), |test| {
+                    columns.products(job, sample, test)
+                })?,
+            };
+            let mut whole = memory::zero_grid(width, width)?;
+            of_tests.iter().for_each(|part| add(&mut whole, part));
+            Ok((whole, of_tests))
         };
-        let found = accurately(job, basis, pass)?;
+        let found = accurately(job, (basis, (sample, rows)), pass)?;
         Ok(found.map(|(whole, _, of_tests)| Self { whole, of_tests }))
     }
 

@@ -1,7 +1,7 @@
 //! Linear models on a training set and across splits. One factorisation of a training set serves
 //! every degree, ridge value and stepwise size.
 
-use super::basis::{Basis, Sample};
+use super::basis::{Basis, Prediction, Sample, predict_abreast};
 use super::dual::Dual;
 use super::factor::Factor;
 use super::gram::Downdates;
@@ -10,7 +10,7 @@ use super::splits::Splits;
 use super::terms::Terms;
 use crate::matrix::Rows;
 use crate::runtime::{Job, Result, memory, require};
-use faer::{Mat, MatRef};
+use faer::Mat;
 
 /// Which terms a fit uses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -97,7 +97,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    fn from_factor(job: &Job, factor: Factor, candidates: &[Candidate]) -> Result<Self> {
+    pub(super) fn from_factor(job: &Job, factor: Factor, candidates: &[Candidate]) -> Result<Self> {
         memory::ensure_room(factor.basis.width(), 3 * candidates.len())?;
         let mut coefficients = Mat::zeros(factor.basis.width() - 1, candidates.len());
         let (response, mut selected, mut ranks) =
@@ -138,51 +138,45 @@ pub fn held_out(
     let dual = Dual::of(job, &terms, sample, candidates)?;
     let per_split =
         sample.y.len() * terms.len() / 4 + (3000 + terms.len().pow(2)) * candidates.len();
-    splits.predictions(
-        job,
-        (candidates.len(), per_split.saturating_mul(splits.count())),
-        |split, mut out| {
-            let test = splits.test(split);
-            if let Some(dual) = &dual {
-                let (train, mut is_accurate) = (splits.train(split)?, true);
-                for (candidate, out) in candidates.iter().zip(&mut out) {
-                    is_accurate = is_accurate
-                        && dual.predict(job, sample, (&train, test), candidate.ridge, out)?;
+    let nanoseconds = per_split.saturating_mul(splits.count());
+    let fit = |split| {
+        let quick =
+            downdates.as_ref().map(|own| own.factor(job, sample, splits, split)).transpose()?;
+        let factor = match quick.flatten() {
+            Some(factor) => factor,
+            None => Factor::of(job, &terms, true, sample, Rows::Listed(&splits.train(split)?))?,
+        };
+        Fit::from_factor(job, factor, candidates)
+    };
+    if splits.are_long() && dual.is_none() {
+        job.plan(splits.count());
+        let fits = job
+            .map(nanoseconds, 0..splits.count(), |split| fit(split).inspect(|_| job.advance(1)))?;
+        let mut out = splits.room(candidates.len())?;
+        let all =
+            fits.iter().zip(splits.bands(&mut out)?).enumerate().map(|(split, (fit, (_, out)))| {
+                Prediction {
+                    basis: &fit.basis,
+                    rows: splits.test(split),
+                    coefficients: fit.coefficients.as_ref(),
+                    out,
                 }
-                if is_accurate {
-                    return Ok(());
-                }
+            });
+        return predict_abreast(job, &sample.x, all.collect()).map(|()| out);
+    }
+    splits.predictions(job, (candidates.len(), nanoseconds), |split, mut out| {
+        let test = splits.test(split);
+        if let Some(dual) = &dual {
+            let (train, mut is_accurate) = (splits.train(split)?, true);
+            for (candidate, out) in candidates.iter().zip(&mut out) {
+                is_accurate = is_accurate
+                    && dual.predict(job, sample, (&train, test), candidate.ridge, out)?;
             }
-            let factor = match downdates
-                .as_ref()
-                .map(|downdates| downdates.factor(job, sample, splits, split))
-                .transpose()?
-                .flatten()
-            {
-                Some(factor) => factor,
-                None => Factor::of(job, &terms, true, sample, Rows::Listed(&splits.train(split)?))?,
-            };
-            let fit = Fit::from_factor(job, factor, candidates)?;
-            fit.basis.predict(job, &sample.x, test, fit.coefficients.as_ref(), out)
-        },
-    )
-}
-
-/// `(XᵀX)⁻¹Xᵀ`, with a row for the intercept and for each slope.
-pub fn influence(job: &Job, sample: &Sample) -> Result<Vec<f64>> {
-    let plain = [Candidate::PLAIN];
-    let fit =
-        Fit::new(job, &terms_for(sample, &plain)?, true, (sample, sample.all_rows()), &plain)?;
-    let (raw, (size, rank)) =
-        (fit.basis.raw_coefficients(fit.whitening.as_ref())?, fit.whitening.shape());
-    let to_raw = &fit.whitening * MatRef::from_column_major_slice(&raw, size, rank).transpose();
-    let mut out = memory::zero_grid(size, sample.y.len())?;
-    fit.basis.predict(
-        job,
-        &sample.x,
-        sample.all_rows(),
-        to_raw.as_ref(),
-        out.chunks_mut(sample.y.len()).collect(),
-    )?;
-    Ok(out)
+            if is_accurate {
+                return Ok(());
+            }
+        }
+        let fit = fit(split)?;
+        fit.basis.predict(job, &sample.x, test, fit.coefficients.as_ref(), out)
+    })
 }

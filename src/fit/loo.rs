@@ -7,6 +7,7 @@ use super::solve::Family;
 use crate::matrix::{Factors, Panel, Rows, carve, first_non_finite, multiply, pieces};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
+use faer::MatRef;
 
 /// Dividing by a smaller `1 - h` would cost too many digits, so such rows are refitted.
 const LEAST_SLACK: f64 = 1e-5;
@@ -80,6 +81,38 @@ pub fn leverage(
         })
     })?;
     Ok(out)
+}
+
+/// What the residual and wild bootstraps need of a least-squares fit.
+pub struct Influence {
+    /// NaN if the columns are collinear.
+    pub coefficients: Vec<f64>,
+    pub residuals: Vec<f64>,
+    /// `(XᵀX)⁻¹Xᵀ`, with a row for the intercept and for each slope.
+    pub pulls: Vec<f64>,
+}
+
+/// With `is_rescaled`, each residual is divided by `√(1 - h)`, which gives it the noise's variance.
+pub fn influence(job: &Job, sample: &Sample, is_rescaled: bool) -> Result<Influence> {
+    let (plain, rows) = ([Candidate::PLAIN], sample.all_rows());
+    let factor = Factor::of(job, &terms_for(sample, &plain)?, true, sample, rows)?;
+    let mut residuals = memory::zeros(rows.len())?;
+    for_each_family(job, &factor, &plain, |_, family| {
+        sweep(job, (sample, &factor.basis), &family, vec![&mut residuals], |residual, leverage| {
+            residual / if is_rescaled { (1.0 - leverage).max(1e-12).sqrt() } else { 1.0 }
+        })
+    })?;
+    let Fit { basis, coefficients, whitening, .. } = Fit::from_factor(job, factor, &plain)?;
+    let (raw, (size, rank)) = (basis.raw_coefficients(whitening.as_ref())?, whitening.shape());
+    let to_raw = &whitening * MatRef::from_column_major_slice(&raw, size, rank).transpose();
+    let mut pulls = memory::zero_grid(size, rows.len())?;
+    basis.predict(job, &sample.x, rows, to_raw.as_ref(), pulls.chunks_mut(rows.len()).collect())?;
+    let coefficients = if rank < size {
+        vec![f64::NAN; size]
+    } else {
+        basis.raw_coefficients(coefficients.as_ref())?
+    };
+    Ok(Influence { coefficients, residuals, pulls })
 }
 
 /// Each candidate's leave-one-out residuals. A row that the others say nothing about gets NaN.

@@ -1,6 +1,7 @@
 //! A batch of train/test splits, as the compiled models take them.
 
-use crate::matrix::{Rows, carve};
+use crate::matrix::{Band, Rows, carve};
+use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 use std::borrow::Cow;
 
@@ -31,7 +32,7 @@ impl<'a> Splits<'a> {
                 "the bounds do not cover the rows"
             );
             require!(
-                listed.iter().all(|&row| (row as usize) < rows),
+                (vectorized!(listed.iter().fold(0, |most, &row| most.max(row))) as usize) < rows,
                 "a row of a split is out of range"
             );
         }
@@ -63,24 +64,46 @@ impl<'a> Splits<'a> {
         }
         let mut is_tested: Vec<bool> = memory::zeros(self.rows)?;
         self.test(split).iter().for_each(|row| is_tested[row] = true);
-        let rest = memory::collect((0..self.rows as u32).filter(|&row| !is_tested[row as usize]))?;
+        let (mut rest, mut len) = (memory::zeros(self.rows)?, 0);
+        for (row, is_tested) in (0..).zip(is_tested) {
+            rest[len] = row;
+            len += usize::from(!is_tested);
+        }
+        rest.truncate(len);
         require!(!rest.is_empty(), "a split has no training rows");
         Ok(rest.into())
     }
 
-    /// A matrix with `outputs` rows and a column for each test row, filled split by split.
+    /// Whether the test sets are few and long, so that reading them abreast saves passes over memory.
+    pub fn are_long(&self) -> bool {
+        self.trains_on_the_rest()
+            && self.count() <= 32
+            && self.tests.0.len() / self.count() >= 1 << 13
+    }
+
+    /// A matrix with `outputs` rows and a column for each test row.
+    pub fn room(&self, outputs: usize) -> Result<Vec<f64>> {
+        memory::zero_grid(outputs, self.tests.0.len())
+    }
+
+    /// Each split's part of that matrix.
+    pub fn bands<'b>(&self, out: &'b mut [f64]) -> Result<Vec<Band<'b, f64>>> {
+        let (tested, bounds) = &self.tests;
+        carve(
+            out.chunks_mut(tested.len()).collect(),
+            bounds.windows(2).map(|pair| pair[0]..pair[1]),
+        )
+    }
+
+    /// That matrix, filled split by split.
     pub fn predictions(
         &self,
         job: &Job,
         (outputs, nanoseconds): (usize, usize),
         predict: impl Fn(usize, Vec<&mut [f64]>) -> Result<()> + Sync,
     ) -> Result<Vec<f64>> {
-        let (tested, bounds) = &self.tests;
-        let mut out = memory::zero_grid(outputs, tested.len())?;
-        let bands = carve(
-            out.chunks_mut(tested.len()).collect(),
-            bounds.windows(2).map(|pair| pair[0]..pair[1]),
-        )?;
+        let mut out = self.room(outputs)?;
+        let bands = self.bands(&mut out)?;
         job.plan(self.count());
         job.for_each(nanoseconds, bands.into_iter().enumerate(), |(split, (_, out))| {
             predict(split, out).inspect(|()| job.advance(1))

@@ -32,7 +32,7 @@ impl Frame {
     }
 
     pub fn around(centre: f64, values: &[f64]) -> Self {
-        Self::new(centre, largest(values, |value| (value - centre).abs()))
+        Self::new(centre, largest(values, move |value| (value - centre).abs()))
     }
 
     /// The median of a few evenly spaced values: a centre that no outlier can move.

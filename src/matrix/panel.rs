@@ -6,6 +6,7 @@ use bytemuck::Zeroable;
 const CACHE_LINE: usize = 64;
 
 /// Columns of equal length. Kernels read whole vectors, up to [`Panel::padded_rows`].
+#[derive(Clone)]
 pub struct Panel<T = f64> {
     storage: Vec<T>,
     start: usize,

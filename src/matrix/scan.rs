@@ -1,61 +1,80 @@
-//! Single passes over a slice. Each keeps a fixed number of partial results, so the compiler can
-//! vectorize it and the answer does not depend on the vector width.
+//! Single passes over a slice. Each keeps a fixed number of partial results, so the answer
+//! does not depend on the vector width.
 
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result};
+use fearless_simd::{f64x8, prelude::*};
 
-const LANES: usize = 16;
-
+/// Joins `terms(start)`, the eight terms from there on, over as much of `len` as is whole eights.
 #[inline(always)]
-fn halved(mut partial: [f64; LANES], join: impl Fn(f64, f64) -> f64) -> f64 {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            partial[lane] = join(partial[lane], partial[lane + half]);
+fn fold<S: Simd>(
+    simd: S,
+    len: usize,
+    terms: impl Fn(usize) -> f64x8<S>,
+    join: impl Fn(f64x8<S>, f64x8<S>) -> f64x8<S>,
+) -> [f64; 8] {
+    let (mut partial, mut start) = ([f64x8::splat(simd, 0.0); 4], 0);
+    while len - start >= 32 {
+        for (i, partial) in partial.iter_mut().enumerate() {
+            *partial = join(*partial, terms(start + 8 * i));
         }
+        start += 32;
     }
-    partial[0]
+    while len - start >= 8 {
+        (partial[0], start) = (join(partial[0], terms(start)), start + 8);
+    }
+    join(join(partial[0], partial[1]), join(partial[2], partial[3])).to_array()
 }
 
 #[inline(always)]
-fn fold<T: Copy>(values: &[T], term: impl Fn(T) -> f64, join: impl Fn(f64, f64) -> f64) -> f64 {
-    let (chunks, rest) = values.as_chunks::<LANES>();
-    let mut total = 0.0;
-    if !chunks.is_empty() {
-        let mut partial = [0.0; LANES];
-        for chunk in chunks {
-            for lane in 0..LANES {
-                partial[lane] = join(partial[lane], term(chunk[lane]));
-            }
-        }
-        total = join(total, halved(partial, &join));
-    }
-    rest.iter().fold(total, |total, &value| join(total, term(value)))
+fn eight<S: Simd, T: Copy>(
+    simd: S,
+    values: &[T],
+    start: usize,
+    term: &impl Fn(T) -> f64,
+) -> f64x8<S> {
+    let values: [T; 8] = *values[start..].first_chunk().expect("eight are left");
+    f64x8::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| term(values[lane]),
+    )
 }
 
-pub fn sum<T: Copy>(values: &[T], term: impl Fn(T) -> f64) -> f64 {
-    vectorized!(fold(values, &term, |a, b| a + b))
+#[inline(always)]
+fn total([a, b, c, d, e, f, g, h]: [f64; 8], rest: impl Iterator<Item = f64>) -> f64 {
+    rest.fold(((a + b) + (c + d)) + ((e + f) + (g + h)), |total, term| total + term)
+}
+
+pub fn sum<T: Copy>(values: &[T], term: impl Fn(T) -> f64 + Copy) -> f64 {
+    let lanes = vectorized!(simd => {
+        let (term, values) = (term, values);
+        fold(simd, values.len(), #[inline(always)] |start| eight(simd, values, start, &term), #[inline(always)] |a, b| a + b)
+    });
+    total(lanes, values.as_chunks::<8>().1.iter().map(|&value| term(value)))
 }
 
 /// The largest of zero and the terms; NaN is passed over.
-pub fn largest(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    vectorized!(fold(values, &term, |a, b| if b > a { b } else { a }))
+pub fn largest(values: &[f64], term: impl Fn(f64) -> f64 + Copy) -> f64 {
+    let lanes = vectorized!(simd => {
+        let (term, values) = (term, values);
+        fold(simd, values.len(), #[inline(always)] |start| eight(simd, values, start, &term), #[inline(always)] |a, b| b.simd_gt(a).select(b, a))
+    });
+    let rest = values.as_chunks::<8>().1.iter().map(|&value| term(value));
+    lanes.into_iter().chain(rest).fold(0.0, |a, b| if b > a { b } else { a })
 }
 
 pub fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {
     let len = left.len().min(right.len());
-    let (left, left_rest) = left[..len].as_chunks::<LANES>();
-    let (right, right_rest) = right[..len].as_chunks::<LANES>();
-    let rest: f64 = left_rest.iter().zip(right_rest).map(|(&a, b)| a.into() * b).sum();
-    if left.is_empty() {
-        return rest;
-    }
-    let mut partial = [0.0; LANES];
-    vectorized!(for (a, b) in left.iter().zip(right) {
-        for lane in 0..LANES {
-            partial[lane] += a[lane].into() * b[lane];
-        }
-    });
-    halved(partial, |a, b| a + b) + rest
+    let lanes = if len < 8 {
+        [0.0; 8]
+    } else {
+        vectorized!(simd => {
+            let (left, right) = (&left[..len], &right[..len]);
+            fold(simd, len, #[inline(always)] |start| eight(simd, left, start, &T::into) * eight(simd, right, start, &f64::into), #[inline(always)] |a, b| a + b)
+        })
+    };
+    total(lanes, (len / 8 * 8..len).map(|index| left[index].into() * right[index]))
 }
 
 pub fn first_non_finite(job: &Job, values: &[f64]) -> Result<Option<usize>> {

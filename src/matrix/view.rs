@@ -125,6 +125,7 @@ impl<'a> Matrix<'a> {
         // loop with nothing else to do, has many of them on their way at once.
         let mut touched = 0;
         match rows {
+            _ if width <= 8 => {}
             Rows::Span { start, len } => {
                 self.values[start * width..][..len * width]
                     .iter()
@@ -142,40 +143,44 @@ impl<'a> Matrix<'a> {
             }
         }
         std::hint::black_box(touched);
-        let whole = rows.len() / 8 * 8;
-        for top in (0..whole).step_by(8) {
-            let lines: [&[f64]; 8] = std::array::from_fn(
+        let stride = panel.stride();
+        for top in (0..rows.len()).step_by(8) {
+            let starts: [usize; 8] = std::array::from_fn(
                 #[inline(always)]
-                |i| &self.values[rows.get(top + i) * width..][..width],
+                |i| rows.get((top + i).min(rows.len() - 1)) * width,
             );
-            if width >= 8 {
-                // The last square overlaps the one before it.
-                for left in (0..width).step_by(8).map(|left| left.min(width - 8)) {
-                    let mut square = [f64x8::splat(simd, 0.0); 8];
-                    for i in 0..8 {
-                        square[i] = f64x8::from_slice(simd, &lines[i][left..][..8]);
-                    }
-                    let (stride, frames) = (panel.stride(), &frames[left..][..8]);
-                    let out = &mut panel.storage_mut(first + left)[top..];
-                    for (j, values) in transposed(square).into_iter().enumerate() {
-                        frames[j].standard_each(values).store_slice(&mut out[j * stride..][..8]);
+            let are_rows = f64x8::from_fn(
+                simd,
+                #[inline(always)]
+                |i| i as f64,
+            )
+            .simd_lt((rows.len() - top) as f64);
+            // A square may reach into the next rows, whose values are not stored.
+            for left in (0..width).step_by(8) {
+                let mut square = [f64x8::splat(simd, 0.0); 8];
+                for i in 0..8 {
+                    square[i] = match self.values[starts[i] + left..].first_chunk() {
+                        Some(line) => f64x8::load_array_ref(simd, line),
+                        None => {
+                            f64x8::load_array_ref(simd, &padded(&self.values[starts[i] + left..]))
+                        }
+                    };
+                }
+                let (out, square) =
+                    (&mut panel.storage_mut(first + left)[top..], transposed(square));
+                for j in 0..8 {
+                    if let Some(frame) = frames.get(left + j) {
+                        let values = are_rows
+                            .select(frame.standard_each(square[j]), f64x8::splat(simd, 0.0));
+                        values.store_slice(&mut out[j * stride..][..8]);
                     }
                 }
-                continue;
-            }
-            for (column, out) in (0..width).zip(panel.columns_mut(first)) {
-                let frame = frames[column];
-                let values: [f64; 8] = std::array::from_fn(
-                    #[inline(always)]
-                    |i| frame.standard(lines[i][column]),
-                );
-                out[top..top + 8].copy_from_slice(&values);
-            }
-        }
-        for index in whole..rows.len() {
-            for (column, out) in (0..width).zip(panel.columns_mut(first)) {
-                out[index] = frames[column].standard(self.get(rows.get(index), column));
             }
         }
     }
+}
+
+#[cold]
+fn padded(values: &[f64]) -> [f64; 8] {
+    std::array::from_fn(|index| values.get(index).copied().unwrap_or(0.0))
 }

@@ -15,7 +15,7 @@ use crate::draw::{Counts, Multinomial, Seed, Units};
 use crate::runtime::{Job, Result, memory};
 
 /// A binomial draw costs as much as this many rows' counts, for sums and for ranks.
-const ROWS_PER_CELL: [usize; 2] = [400, 50];
+const ROWS_PER_CELL: [usize; 2] = [400, 200];
 const MOST_CELLS: usize = 4096;
 
 #[derive(Debug, Clone, Copy)]

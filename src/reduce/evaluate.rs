@@ -3,9 +3,11 @@
 use super::jackknife::sums_of_others;
 use super::statistics::{Spec, Statistic};
 use super::sums::Summed;
-use crate::matrix::{Panel, first_non_finite, pieces, sum};
+use crate::matrix::{Panel, carve, first_non_finite, pieces, sum};
 use crate::runtime::{Job, Result, memory, require};
 use std::ops::Range;
+
+const STEP: usize = 1024;
 
 pub struct Segments<'a> {
     /// Segment `k` is the rows `bounds[k]..bounds[k + 1]`.
@@ -32,7 +34,9 @@ impl Segments<'_> {
     pub fn evaluate(&self, job: &Job, specs: &[Spec]) -> Result<Vec<Vec<f64>>> {
         let bounds = self.bounds;
         require!(
-            bounds.len() > 1 && bounds[0] == 0 && bounds.is_sorted_by(|a, b| a < b),
+            bounds.len() > 1
+                && bounds[0] == 0
+                && bounds.iter().zip(&bounds[1..]).fold(true, |all, (a, b)| all & (a < b)),
             "a segment is empty"
         );
         require!(
@@ -45,7 +49,11 @@ impl Segments<'_> {
             let (count, outputs) = (self.count(), statistic.outputs());
             let mut out = memory::zero_grid(outputs, count)?;
             if let Statistic::Sums(summed) = &statistic {
-                self.by_sums(job, summed)?.copy_to(&mut Vec::from_iter(out.chunks_mut(count)), 0);
+                let mut columns = Vec::from_iter(out.chunks_mut(count));
+                match count == self.rows() && !self.outside {
+                    true => self.row_by_row(job, summed, columns)?,
+                    false => self.by_sums(job, summed)?.copy_to(&mut columns, 0),
+                }
                 if first_non_finite(job, &out)?.is_none() {
                     return Ok(out);
                 }
@@ -85,29 +93,48 @@ impl Segments<'_> {
         Statistic::new(job, &spec.slice(range.clone()))?.evaluate(job, &weights_of(range)?, out)
     }
 
+    /// Each row's weighted features, and then its weight.
+    fn fill(&self, summed: &Summed, rows: Range<usize>, panel: &mut Panel) {
+        panel.set_rows(rows.len());
+        summed.fill(rows.clone(), &summed.frames, true, (panel, 0));
+        for (values, weights) in panel.columns_mut(0).zip(self.weights.iter().cycle()) {
+            values
+                .iter_mut()
+                .zip(&weights[rows.clone()])
+                .for_each(|(value, weight)| *value *= weight);
+        }
+    }
+
+    /// Where each row is a segment, its features are its sums.
+    fn row_by_row(&self, job: &Job, summed: &Summed, out: Vec<&mut [f64]>) -> Result<()> {
+        let (width, step) = (summed.formula.features() + 1, STEP.min(self.rows()));
+        job.for_each_with(
+            self.rows() * width / 2,
+            carve(out, pieces(0..self.rows(), 16 * STEP))?.into_iter(),
+            || Ok((Panel::new(step, width)?, Panel::new(step, summed.formula.outputs())?)),
+            |(sums, values), (task, mut out)| {
+                for rows in pieces(task.clone(), STEP) {
+                    self.fill(summed, rows.clone(), sums);
+                    values.set_rows(rows.len());
+                    summed.formula.finish(None, (sums, 0..width), &summed.frames, (values, 0));
+                    values.copy_to(&mut out, rows.start - task.start);
+                }
+                Ok(())
+            },
+        )
+    }
+
     /// The first of the segments that reach into `rows`, and the sums of their rows there.
     fn sums_within(&self, summed: &Summed, rows: Range<usize>) -> Result<(usize, Panel)> {
-        const STEP: usize = 1024;
         let width = summed.formula.features() + 1;
         let segment_of = |row: usize| self.bounds.partition_point(|&bound| bound <= row) - 1;
         let first = segment_of(rows.start);
         let mut panel = Panel::new(STEP.min(rows.len()), width)?;
         let mut sums = Panel::new(segment_of(rows.end - 1) + 1 - first, width)?;
         for rows in pieces(rows, STEP) {
-            panel.set_rows(rows.len());
-            summed.fill(rows.clone(), &summed.frames, true, (&mut panel, 0));
+            self.fill(summed, rows.clone(), &mut panel);
             let start = segment_of(rows.start);
             for (sums, values) in sums.columns_mut(0).zip(panel.columns_mut(0)) {
-                if let Some(weights) = self.weights {
-                    values
-                        .iter_mut()
-                        .zip(&weights[rows.clone()])
-                        .for_each(|(value, weight)| *value *= weight);
-                }
-                if self.count() == self.rows() {
-                    sums[start - first..][..values.len()].copy_from_slice(values);
-                    continue;
-                }
                 let pairs = self.bounds[start..].windows(2).take_while(|pair| pair[0] < rows.end);
                 for (slot, pair) in sums[start - first..].iter_mut().zip(pairs) {
                     let within =

@@ -82,7 +82,7 @@ impl<'a> Reducer<'a> {
     pub fn nanoseconds(&self, draw: &impl Draw) -> usize {
         let (width, units) = (self.studentizer.width(), self.units.count() as f64);
         let by_rows = self.statistics.nanoseconds(self.units.rows());
-        3 * draw.tiles().len()
+        6 * draw.tiles().len()
             + width
             + by_rows
             + (units * (draw.cost() + 0.02 * width as f64)) as usize

@@ -24,9 +24,9 @@ struct Moments {
 impl Moments {
     fn of(values: &[f64], centre: f64) -> Self {
         let (frame, count) = (Frame::around(centre, values), values.len() as f64);
-        let mean = sum(values, |value| frame.standard(value)) / count;
-        let squares = sum(values, |value| (frame.standard(value) - mean).powi(2));
-        let cubes = sum(values, |value| (frame.standard(value) - mean).powi(3));
+        let mean = sum(values, move |value| frame.standard(value)) / count;
+        let squares = sum(values, move |value| (frame.standard(value) - mean).powi(2));
+        let cubes = sum(values, move |value| (frame.standard(value) - mean).powi(3));
         Self { frame, count, mean, squares, cubes }
     }
 
@@ -56,7 +56,8 @@ impl Moments {
 }
 
 impl Summary {
-    pub fn of(job: &Job, values: &[f64]) -> Result<Self> {
+    /// The mean is given less `origin`, which keeps the digits of a small difference.
+    pub fn of(job: &Job, values: &[f64], origin: f64) -> Result<Self> {
         let centre = values.get(values.len() / 2).copied().unwrap_or(f64::NAN);
         let of_share = |share: &[f64]| {
             share.chunks(4096).map(|own| Moments::of(own, centre)).reduce(Moments::with)
@@ -72,6 +73,10 @@ impl Summary {
         let Moments { frame, mean, squares, cubes, .. } =
             whole.unwrap_or_else(|| Moments::of(&[], centre));
         let asymmetry = if squares > 0.0 { cubes / (squares * squares.sqrt()) } else { 0.0 };
-        Ok(Self { mean: frame.raw(mean), norm: squares.sqrt() * frame.scale, asymmetry })
+        Ok(Self {
+            mean: (centre - origin) + mean * frame.scale,
+            norm: squares.sqrt() * frame.scale,
+            asymmetry,
+        })
     }
 }

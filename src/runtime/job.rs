@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 const WATCH_EVERY: Duration = Duration::from_millis(50);
 /// Below this many nanoseconds of work, waking a thread costs more than it saves.
-const WORTH_SHARING: usize = 100_000;
+const WORTH_SHARING: usize = 80_000;
 
 /// Is told the fraction done, on the calling thread, and answers whether to go on.
 type Watcher<'a> = &'a (dyn Fn(f64) -> bool + Sync);

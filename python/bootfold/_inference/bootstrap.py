@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._input.arguments import choice, flag, fraction, omits, resample_count, share
-from .._input.columns import SERIAL, Omit
+from .._input.columns import Omit
 from .._input.resources import Resources
 from .._input.seeds import seed_from
 from .._input.table import is_dask, samples_from
@@ -245,24 +244,23 @@ def jackknife(
             0,
             resources,
         )
-    columns = []
+    summaries, columns = [], []
     for index, own in enumerate(evidence):
         samples = own.jackknife or []
-        values = (
+        influence = Influence.of(samples, own.estimate, resources.quiet)
+        columns.append(
             samples[0].values
             if len(samples) == 1
             else np.concatenate([sample.values for sample in samples])
         )
-        if (unit := _core.first_non_finite(np.ascontiguousarray(values), SERIAL)) is not None:
+        if not math.isfinite(influence.bias) and not (is_defined := np.isfinite(columns[-1])).all():
             raise ValueError(
-                f"{source.names[index]} is undefined without unit {unit}, "
+                f"{source.names[index]} is undefined without unit {is_defined.argmin()}, "
                 f"because {source.why_undefined(index)[0]}"
             )
-        bias = sum(sample.bias(own.estimate) for sample in samples)
-        columns.append((own.estimate, bias, Influence.of(samples).standard_error, values))
-    estimates, biases, errors, replicates = (
-        np.array(part).T for part in zip(*columns, strict=True)
-    )
+        summaries.append((own.estimate, influence.bias, influence.standard_error))
+    replicates = columns[0][:, None] if len(columns) == 1 else np.array(columns).T
+    estimates, biases, errors = np.array(summaries).T
     return JackknifeResult(
         source.names, source.is_scalar, replicates, estimates, biases, errors, n_omitted
     )

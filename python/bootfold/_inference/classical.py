@@ -32,7 +32,10 @@ class Design(NamedTuple):
     ) -> Design:
         tables, omit = [table_of(X, "X"), vector_of(y, "y")], omits(nan_policy)
         check_aligned(tables)
-        (matrix, coding, incomplete), column = features_of(tables[0], omit), tables[1].at(0)
+        (matrix, coding, incomplete), column = (
+            features_of(tables[0], omit, all_threads()),
+            tables[1].at(0),
+        )
         incomplete = either(
             incomplete,
             column.unusable_labels(omit) if has_classes else column.unusable_numbers(omit),
@@ -58,9 +61,9 @@ class Design(NamedTuple):
             )
 
 
-def _norm(values: Array) -> float:
+def _norm(values: Array, core: _core.Resources) -> float:
     """The Euclidean length, at any scale."""
-    mean, about_the_mean, _ = _core.summarize(values)
+    mean, about_the_mean, _ = _core.summarize(values, core)
     return math.hypot(mean * math.sqrt(len(values)), about_the_mean)
 
 
@@ -91,9 +94,13 @@ def ols(X: Any, y: Any, *, intercept: bool = True, nan_policy: NanPolicy = "rais
         (design.X, response, None), intercept, PLAIN_FIT, core
     )
     design.check_rank(rank, intercept)
-    residuals = response - _core.predict(design.X, 1, frames, own, core)[0]
+    residuals = _core.predict(design.X, 1, frames, own, core)[0]
+    np.subtract(response, residuals, out=residuals)
     degrees, first = len(response) - len(design.names), 1 - intercept
-    noise, total = _norm(residuals), _core.summarize(response)[1] if intercept else _norm(response)
+    noise, total = (
+        _norm(residuals, core),
+        _core.summarize(response, core)[1] if intercept else _norm(response, core),
+    )
     sigma = noise / math.sqrt(degrees)
     unexplained = (noise / total) ** 2 if total else math.nan
     return OLSResult(
@@ -134,7 +141,7 @@ def logistic(
     array([-0.6931,  1.3863])
     """
     design, core = Design.of(X, y, True, True, nan_policy), all_threads()
-    labels = design.y.labels().take(np.arange(len(design.y))[design.kept])
+    labels = design.y.labels().take(design.kept) if design.n_omitted else design.y.labels()
     if len(labels.levels) < 2:
         raise ValueError("y has only one class")
     outcome = (
@@ -150,8 +157,10 @@ def logistic(
             "a plane separates the classes, so some coefficients are really infinite, and their "
             "standard errors mean nothing"
         )
-    signs, share = 2 * outcome - 1, outcome.mean()
-    deviances = 2 * np.logaddexp(0, -signs * _core.predict(design.X, 1, frames, own, core)[0])
+    signs, share = 2 * outcome - 1, np.count_nonzero(outcome) / len(outcome)
+    against = _core.predict(design.X, 1, frames, -own, core)[0] * signs
+    # numpy's logaddexp takes five times as long. Past 700 the logarithm is its argument.
+    deviances = 2 * np.maximum(np.log1p(np.exp(np.minimum(against, 700))), against)
     null_deviance = -2 * len(outcome) * (share * math.log(share) + (1 - share) * math.log1p(-share))
     degrees = len(outcome) - len(design.names)
     return LogisticResult(
@@ -189,11 +198,11 @@ def classical_variance(
     1.0
     """
     level, column = fraction("confidence_level", confidence_level), vector_of(x, "x").at(0)
-    incomplete = column.unusable_numbers(omits(nan_policy))
+    incomplete = column.unusable_numbers(omits(nan_policy), all_threads())
     values = column.numbers() if incomplete is None else column.numbers()[~incomplete]
     if (degrees := len(values) - 1) < 1:
         raise ValueError(f"x has {counted(len(values), 'complete row')}, and at least 2 are needed")
-    norm = _core.summarize(values)[1]
+    norm = _core.summarize(values, all_threads())[1]
     squares = norm * norm
     interval = Interval(
         *(squares / _core.chi_squared_quantile((1 + side * level) / 2, degrees) for side in (1, -1))

@@ -38,8 +38,6 @@ class Deleted(NamedTuple):
 
     def bias(self, estimate: float) -> float:
         """Quenouille's, where every unit was deleted."""
-        if len(self.bounds) == 2:
-            return float((self.values - estimate).sum()) * (1 - 1 / len(self.values))
         return float(self.by_stratum(self.values - estimate) @ (1 - 1 / self.sizes()))
 
     def influence(self) -> Floats:
@@ -76,19 +74,28 @@ class Influence(NamedTuple):
     standard_error: float
     #: Satterthwaite's, over the strata and the samples.
     degrees: float
+    bias: float
 
     @classmethod
-    def of(cls, samples: Sequence[Deleted]) -> Influence:
+    def of(cls, samples: Sequence[Deleted], estimate: float, core: _core.Resources) -> Influence:
         values, frequencies, bounds = samples[0]
         if len(samples) == 1 and frequencies is None and len(bounds) == 2:
-            _, norm, asymmetry = _core.summarize(np.ascontiguousarray(values))
+            shift, norm, asymmetry = _core.summarize(np.ascontiguousarray(values), core, estimate)
             if math.isfinite(norm):
-                return cls(-asymmetry / 6, norm * math.sqrt(1 - 1 / len(values)), len(values) - 1)
+                degrees = len(values) - 1
+                return cls(
+                    -asymmetry / 6,
+                    norm * math.sqrt(degrees / len(values)),
+                    degrees,
+                    shift * degrees,
+                )
+        with np.errstate(invalid="ignore"):
+            bias = sum(sample.bias(estimate) for sample in samples)
         influences = [sample.influence() for sample in samples]
         scale = max(float(np.abs(own).max()) for own in influences)
         sizes = np.concatenate([sample.sizes() for sample in samples])
         if scale == 0:
-            return cls(0.0, 0.0, float((sizes - 1).sum()))
+            return cls(0.0, 0.0, float((sizes - 1).sum()), bias)
         parts, cubes = [], 0.0
         for sample, own in zip(samples, influences, strict=True):
             own /= scale
@@ -97,12 +104,13 @@ class Influence(NamedTuple):
             powers *= own
             cubes += sample.by_stratum(powers).sum()
         squares = np.concatenate(parts)
-        degrees = np.maximum(sizes - 1, 1)
-        variances = squares * sizes / degrees
+        own_degrees = np.maximum(sizes - 1, 1)
+        variances = squares * sizes / own_degrees
         return cls(
             float(cubes / squares.sum() ** 1.5 / 6),
             scale * math.sqrt(variances.sum()),
-            float(variances.sum() ** 2 / (variances**2 / degrees).sum()),
+            float(variances.sum() ** 2 / (variances**2 / own_degrees).sum()),
+            bias,
         )
 
 

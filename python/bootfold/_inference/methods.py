@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._input.columns import SERIAL
 from .._results.formulas import OrderStatistics
 from .._results.intervals import (
     SIMPLE,
@@ -158,7 +159,7 @@ def _influence_t(
 def _is_lumpy(jackknife: Sequence[Deleted]) -> bool:
     """A median's jackknife has only two or three values, and says little about its spread."""
     return any(own.frequencies is not None for own in jackknife) or all(
-        len(np.unique(own.values)) <= min(3, len(own.values) - 1) for own in jackknife
+        _core.distinct(own.values + 0.0, min(3, len(own.values) - 1), SERIAL) for own in jackknife
     )
 
 
@@ -187,7 +188,7 @@ def fit_method(
             max(math.hypot(*(error for error, _ in errors)) / draws.standard_error, 1.0),
         )
 
-    influence = Influence.of(jackknife)
+    influence = Influence.of(jackknife, evidence.estimate, core)
     bca = BCa.of(draws, influence.acceleration)
     if rule.name == "bca":
         return bca

@@ -12,12 +12,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _core
-from .._input.features import PLAIN_FIT
 from .._input.types import Codes, Floats
 from .._statistics.terms import Applied, Leaf, Term, Value, substituted
 from .design import Units
 from .schemes import Residuals, Wild
 
+_IN_CACHE = 2**15
 _POINTS = {
     "rademacher": np.array([-1.0, 1.0]),
     "webb": np.outer([-1, 1], np.sqrt([0.5, 1, 1.5])).ravel(),
@@ -33,9 +33,12 @@ def _effective_units(pull: Floats, clusters: Codes | None) -> float:
     """Units that pull unevenly on a coefficient count for fewer (Carter, Schnepel and Steigerwald,
     2017). Rows of a cluster are taken to err alike, which is the cautious case.
     """
-    shares = (pull if clusters is None else np.bincount(clusters, pull)) ** 2
-    shares /= shares.max() or 1.0
-    return max(float(shares.sum() ** 2 / max((shares**2).sum(), 1.0)) - 1, 2.0)
+    pull = pull if clusters is None else np.bincount(clusters, pull).astype(np.float64)
+    unit, squares, fourths = max(pull.max(), -pull.min()) or 1.0, 0.0, 0.0
+    for start in range(0, len(pull), _IN_CACHE):
+        shares = np.square(pull[start : start + _IN_CACHE] / unit)
+        squares, fourths = squares + shares.sum(), fourths + np.einsum("i,i", shares, shares)
+    return max(float(squares**2 / max(fourths, 1.0)) - 1, 2.0)
 
 
 def as_sums(
@@ -46,26 +49,24 @@ def as_sums(
     """
     rows = slice(None) if leaf.mask is None else leaf.mask
     X, y = np.array([column[rows] for column in leaf.columns[1:]]).T, leaf.columns[0][rows]
-    (n, slopes), coefficients = X.shape, [math.nan] * leaf.outputs
-    influence, errors = np.zeros((leaf.outputs, units.n_rows)), np.zeros(1)
+    n, clusters = len(y), None if units.clusters is None else units.clusters[rows]
+    coefficients, errors, pulls = (
+        [math.nan] * leaf.outputs,
+        np.zeros(1),
+        np.zeros((leaf.outputs, n)),
+    )
     degrees = float(max(n - leaf.outputs, 1))
     if n > leaf.outputs:
-        (frames, own, raw), _, rank, _ = _core.linear_fit((X, y, None), True, PLAIN_FIT, core)
-        coefficients = raw[0].tolist() if rank == slopes else coefficients
-        errors = y - _core.predict(X, 1, frames, own, core)[0]
-        pull = _core.linear_influence((X, y, None), core)
-        if units.clusters is None:
-            errors /= np.sqrt(
-                np.maximum(1 - _core.leverage((X, y, None), True, PLAIN_FIT, core), 1e-12)
-            )
-        else:
+        coefficients, errors, pulls = _core.linear_influence((X, y, None), clusters is None, core)
+        if clusters is not None:
             errors *= math.sqrt(units.size / max(units.size - 1, 1) * (n - 1) / (n - leaf.outputs))
         if isinstance(scheme, Wild):
-            degrees = min(
-                _effective_units(row, None if units.clusters is None else units.clusters[rows])
-                for row in pull
-            )
-        influence[:, rows] = pull * (errors if isinstance(scheme, Wild) else 1.0)
+            degrees = min(_effective_units(pull, clusters) for pull in pulls)
+            pulls *= errors
+    influence = pulls
+    if leaf.mask is not None:
+        influence = np.zeros((leaf.outputs, units.n_rows))
+        influence[:, rows] = pulls
     if isinstance(scheme, Residuals):
         draw: _core.Scheme = ("one_of", 0.0, errors - errors.mean())
     else:

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .arguments import listing
+from .resources import all_threads
 from .types import Array, Codes, Flags, Floats
 
 _KINDS = {
@@ -49,7 +50,7 @@ class Labels(NamedTuple):
             )
         return position
 
-    def take(self, rows: Array) -> Labels:
+    def take(self, rows: Array | slice) -> Labels:
         """These rows, none of them missing, with the levels that they still have."""
         kept = encode(self.codes[rows])
         return Labels(kept.codes, self.levels[kept.levels])
@@ -152,7 +153,7 @@ def in_order(codes: Codes, levels: Array) -> Labels:
         order = np.argsort([f"{type(level).__name__} {level}" for level in levels])
     ranks = np.empty(len(order), np.uint32)
     ranks[order] = np.arange(len(order), dtype=np.uint32)
-    return Labels(gather(ranks, codes), levels[order])
+    return Labels(gather(ranks, codes, all_threads()), levels[order])
 
 
 class Column:
@@ -179,12 +180,12 @@ class Column:
             self._missing = (self._find_missing(),)
         return self._missing[0]
 
-    def _is_plain(self, kinds: str) -> bool:
+    def is_plain(self, kinds: str) -> bool:
         """Whether it is an unmasked numpy array of one of these kinds."""
         return type(self.source) is np.ndarray and self.source.dtype.kind in kinds
 
     def _find_missing(self) -> Flags | None:
-        if self._is_plain("biuUS"):
+        if self.is_plain("biuUS"):
             return None
         values = self.values()
         kind = values.dtype.kind
@@ -223,7 +224,7 @@ class Column:
         return False
 
     def _read_numbers(self) -> Floats:
-        if self._is_plain("biuf"):
+        if self.is_plain("biuf"):
             return as_floats(self.source)
         if (holds := self.unlike_numbers()) is not None:
             raise TypeError(f"{self.title} holds {holds}, but numbers are needed")
@@ -256,9 +257,7 @@ class Column:
         """The rows to omit; an error if there are some and ``omit`` is false, or for infinities."""
         numbers = self.numbers()
         self._is_finite = (
-            self._is_finite
-            or self._is_plain("biu")
-            or _core.first_non_finite(numbers, core) is None
+            self._is_finite or self.is_plain("biu") or _core.first_non_finite(numbers, core) is None
         )
         if self._is_finite:
             return None

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from .. import _core
 from .columns import SAME_NAMES, Column, Labels, as_floats, in_order
 from .types import Array, Flags, Floats
 
@@ -29,12 +31,6 @@ def wrap(data: Any) -> nw.DataFrame[Any] | nw.Series[Any] | None:
 
 def index_of(wrapped: nw.DataFrame[Any] | nw.Series[Any]) -> Any:
     return nw.maybe_get_index(wrapped)
-
-
-def take(wrapped: nw.DataFrame[Any] | nw.Series[Any], rows: Array) -> Any:
-    """A resample is taken thousands of times, and each library's own way is the quickest."""
-    native = wrapped.to_native()
-    return native[rows] if wrapped.implementation.is_polars() else native.take(rows)
 
 
 def concatenated(parts: Sequence[Any]) -> Any:
@@ -145,11 +141,12 @@ def _numbered(series: nw.Series[Any]) -> tuple[Any, list[Any]]:
     """Codes and levels, by each library's own hashing, which narwhals does not offer."""
     native = series.to_native()
     if series.implementation.is_polars():
-        polars = nw.get_native_namespace(series)
-        levels = native.unique().cast(polars.String)
-        return native.cast(polars.String).cast(
-            polars.Enum(levels)
-        ).to_physical().to_numpy(), levels.to_list()
+        for seed in itertools.count():
+            codes, firsts = _core.factorize(native.hash(seed).to_numpy())
+            levels = native[firsts]
+            # The chance that two of so few texts share a 64-bit hash is under 10⁻¹².
+            if len(levels) <= 4096 or levels[codes].equals(native):
+                return codes, levels.to_list()
     if series.implementation.is_pyarrow():
         encoded = native.dictionary_encode().combine_chunks()
         return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()

@@ -153,9 +153,7 @@ class FrameTable(Table):
         )
 
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
-        from . import frames
-
-        return frames.take(self.wrapped, rows)
+        return self.wrapped.to_native().take(rows)
 
 
 class PandasTable(Table):
@@ -195,6 +193,45 @@ class PandasTable(Table):
     def copy(self) -> Any:
         # ``take`` skips the copy where the rows are in order.
         return self.take(np.arange(self.n_rows)).copy()
+
+
+class PolarsTable(Table):
+    """Like pandas, its plain numbers are read without narwhals."""
+
+    def __init__(self, owner: str, source: Any) -> None:
+        self.source, self.is_vector = source, len(source.shape) == 1
+        self._series = [source] if self.is_vector else source.get_columns()
+        super().__init__(
+            owner, [source.name or 0] if self.is_vector else source.columns, len(source)
+        )
+
+    @cached_property
+    def wrapped(self) -> Any:
+        return _wrap(self.source)
+
+    def numeric_array(self) -> Array | None:
+        is_numeric = all(
+            _is_plain_polars(own) and own.dtype == self._series[0].dtype for own in self._series
+        )
+        return self.source.to_numpy() if is_numeric else None
+
+    def _read(self, position: int) -> Column:
+        name, series = self.names[position], self._series[position]
+        if _is_plain_polars(series):
+            return Column(name, self._title(position), series.to_numpy())
+        from .frames import SeriesColumn
+
+        return SeriesColumn(name, self._title(position), _wrap(series))
+
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
+        return self.source[rows]
+
+
+def _is_plain_polars(series: Any) -> bool:
+    return (
+        type(series.dtype).__name__ in ("Float64", "Float32", "Int64", "Int32", "Boolean")
+        and not series.null_count()
+    )
 
 
 class JoinedTable(Table):
@@ -266,6 +303,8 @@ def table_of(data: Any, owner: str = "data") -> Table:
         return JoinedTable(owner, dict(enumerate(samples_of(data, owner))), tuple)
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.Series | pandas.DataFrame):
         return PandasTable(owner, data)
+    if (polars := sys.modules.get("polars")) and isinstance(data, polars.Series | polars.DataFrame):
+        return PolarsTable(owner, data)
     if (wrapped := _wrap(data)) is not None:
         return FrameTable(owner, wrapped)
     return ArrayTable(owner, as_array(data, owner))

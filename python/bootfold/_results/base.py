@@ -95,13 +95,13 @@ def position_of(name: str, names: tuple[str, ...], noun: str) -> int:
 
 
 def frozen(value: T) -> T:
-    """Makes an array read-only, or those in tuples and dicts."""
-    if isinstance(value, np.ndarray):
-        value.flags.writeable = False
-    elif isinstance(value, tuple | dict):
-        for part in value.values() if isinstance(value, dict) else value:
-            if isinstance(part, np.ndarray | tuple):
-                frozen(part)
+    """Makes an array read-only, or those in a tuple or a dict, and in their tuples."""
+    pending = [*value.values()] if isinstance(value, dict) else [value]
+    for part in pending:
+        if isinstance(part, np.ndarray):
+            part.setflags(write=False)
+        elif isinstance(part, tuple):
+            pending += part
     return value
 
 
@@ -129,8 +129,9 @@ class Result:
     _stored: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        for value in self.__dict__.values():
-            frozen(value)
+        for value in frozen(self.__dict__).values():
+            if type(value) is dict:
+                frozen(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

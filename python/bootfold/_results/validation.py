@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -40,6 +41,40 @@ class Measure(NamedTuple):
     training: float | None
 
 
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The tested rows. Their table is made on first use, since it can take longer than the fits."""
+
+    rows: Array
+    #: How many rows each fold has, and at which fold each repeat starts.
+    sizes: Array
+    starts: list[int]
+    #: Positions among the ``levels``, if there are classes.
+    truth: Floats
+    prediction: Floats
+    probability: Floats | None
+    levels: Array | None
+
+    @cached_property
+    def columns(self) -> dict[str, Array]:
+        folds = np.arange(len(self.sizes))
+        repeats = np.searchsorted(self.starts, folds, "right") - 1
+        truth, prediction = (
+            own if self.levels is None else self.levels[own.astype(np.intp)]
+            for own in (self.truth, self.prediction)
+        )
+        return {
+            "row": self.rows.astype(np.intp),
+            "fold": np.repeat(folds - np.take(self.starts, repeats), self.sizes),
+            "repeat": np.repeat(repeats, self.sizes),
+            "truth": truth,
+            "prediction": prediction,
+            "probability": np.broadcast_to(np.nan, len(truth))
+            if self.probability is None
+            else self.probability,
+        }
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidationResult(Result):
     """How well a model predicts new rows.
@@ -55,12 +90,21 @@ class CrossValidationResult(Result):
     """
 
     _measures: tuple[Measure, ...]
-    _held_out: dict[str, Array]
+    _held_out: HeldOut
     n_rows: int
     n_omitted: int
     confidence_level: float
     seed: int
     _positive: Any
+    _stored = (
+        "_measures",
+        "held_out",
+        "n_rows",
+        "n_omitted",
+        "confidence_level",
+        "seed",
+        "_positive",
+    )
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -109,7 +153,7 @@ class CrossValidationResult(Result):
         The probability is the positive class's, a row of all the classes' if none is positive,
         or NaN if the model gives none.
         """
-        return MappingProxyType(self._held_out)
+        return MappingProxyType(frozen(self._held_out.columns))
 
     @property
     def predictions(self) -> Array | None:
@@ -117,13 +161,13 @@ class CrossValidationResult(Result):
 
         ``None`` unless every row is tested once in each repeat. Omitted rows have no entry.
         """
-        rows, repeats, count = self._held_out["row"], self._held_out["repeat"], len(self.repeats)
+        rows, repeats, count = self.held_out["row"], self.held_out["repeat"], len(self.repeats)
         if len(rows) != count * self.n_rows:
             return None
         order = np.lexsort((rows, repeats)).reshape(count, self.n_rows)
         if (np.diff(rows[order]) <= 0).any():
             return None
-        return frozen(self._held_out["prediction"].take(order[0] if count == 1 else order))
+        return frozen(self.held_out["prediction"].take(order[0] if count == 1 else order))
 
     def __getitem__(self, name: str) -> CrossValidationResult:
         return replace(

@@ -135,6 +135,9 @@ def _read_classes(
         arrays, incomplete = scope.numbers(columns)
         seen: set[float] = set()
         for column, values in zip(columns, arrays, strict=True):
+            if column.is_plain("b") and len(column):
+                seen |= {float(column.source.all()), float(column.source.any())}
+                continue
             cells = _core.distinct(values, _MOST_CLASSES, scope.core)
             own = {value for row, _ in cells or [] if not math.isnan(value := values.item(row))}
             if cells is None and not (np.nan_to_num(values) % 1).any():
@@ -290,7 +293,11 @@ class Coefficients(OfColumns):
                 f"{self!r} must know all the levels in advance, which data in parts cannot tell "
                 "it; pass dummies"
             )
-        coded, incomplete = coded_columns(predictors, coding, scope.omit)
+        coded, incomplete = (
+            coded_columns(predictors, coding, scope.omit)
+            if coding.levels
+            else scope.numbers(predictors)
+        )
         if self.name == "logistic":
             y, of_y = Proportion("proportion", (), positive=self.positive)._is_counted(
                 scope, response

@@ -150,6 +150,6 @@ def class_term(
     values: list[Term] = [of_class(code) for code in every]
     if kind.needs == "labels":
         # And a class that is never predicted has a precision of 0.
-        values = [Applied(np.nan_to_num, (value,)) for value in values]
+        values = [Applied(np.fmax, (value, 0.0)) for value in values]
     pairs = zip(values, weights, strict=True)
     return Applied(_weighted_mean, tuple(term for pair in pairs for term in pair), kind.range)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._input.arguments import choice, resample_count
 from .._input.resources import Resources
 from .._input.seeds import seed_from
@@ -38,16 +40,13 @@ def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:
         one_by_one = Segments(batch.test, np.arange(len(batch.test) + 1, dtype=np.int64))
         losses = metric.evaluate(task.reweighted(None), one_by_one, [predictions], core)[0]
         rows = batch.test.astype(np.intp)
-        totals += np.bincount(rows, losses, task.n_rows)
-        times += np.bincount(rows, minlength=task.n_rows)
+        np.add.at(totals, rows, losses)
+        np.add.at(times, rows, 1.0)
     if values:
         return float(np.concatenate(values).mean())
-    seen = times > 0
-    return float(
-        np.average(
-            totals[seen] / times[seen], weights=None if task.weights is None else task.weights[seen]
-        )
-    )
+    weights = times > 0 if task.weights is None else task.weights * (times > 0)
+    totals /= np.maximum(times, 1.0, out=times)
+    return float(np.einsum("i,i", totals, weights) / weights.sum())
 
 
 def _optimism(experiment: Experiment, count: int, seed: int) -> float:
@@ -74,12 +73,23 @@ def _optimism(experiment: Experiment, count: int, seed: int) -> float:
 
 def _no_information(experiment: Experiment, fitted: Predictions, seed: int) -> float:
     """The error if responses and predictions were unrelated."""
-    n = experiment.task.n_rows
+    task, n = experiment.task, experiment.task.n_rows
+    if (
+        experiment.is_plain_mean(metric := experiment.metrics[0])
+        and metric.name == "mse"
+        and not task.classes
+    ):
+        # Over all the pairs, the squared error is the two variances and the squared gap of the means.
+        (gap, of_truth, _), (other, of_fitted, _) = (
+            _core.summarize(own, task.core, task.truth.item(0))
+            for own in (task.truth, fitted.values)
+        )
+        return math.hypot(of_truth / math.sqrt(n), of_fitted / math.sqrt(n), gap - other) ** 2
     order = np.random.default_rng(seed).permutation(n).astype(np.uint32)
     shifts = slice(n) if n * n <= _MOST_PAIRS else slice(1, max(_MOST_PAIRS // n, 1) + 1)
     partners = np.lib.stride_tricks.sliding_window_view(np.tile(order, 2), n)[shifts]
     rows = Segments.whole(np.tile(order, len(partners)))
-    return experiment.judge(experiment.metrics[0], rows, [fitted.take(partners.ravel())]).item()
+    return experiment.judge(metric, rows, [fitted.take(partners.ravel())]).item()
 
 
 def _plus(training: float, out_of_bag: float, no_information: float) -> float:
@@ -159,7 +169,7 @@ def bootstrap_error(
         [(batch, fitted)] = experiment.predictions(
             [Batch.of_all_rows(task.n_rows)], experiment.needs, 1
         )
-        training = experiment.judge(metric, Segments.whole(batch.test), [fitted]).item()
+        training = experiment.judge(metric, Segments.whole(batch.test, task.truth), [fitted]).item()
 
     if method == "optimism":
         estimate += training

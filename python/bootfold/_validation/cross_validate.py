@@ -8,25 +8,31 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import flag, fraction
-from .._input.columns import gather
 from .._input.resources import Resources
 from .._input.types import Array, NanPolicy, Rng
 from .._results.base import Interval
 from .._results.formulas import wilson_bound
-from .._results.validation import CrossValidationResult, Measure
+from .._results.validation import CrossValidationResult, HeldOut, Measure
 from .._statistics.terms import UNIT
 from .experiment import Experiment
 from .losses import Metric, Predictions, Segments
-from .splits.batches import Batch, tested_rows
 from .task import Task
 
 
-def _held_out_columns(
-    task: Task, batches: list[Batch], tested: tuple[Array, Array], predictions: Predictions
-) -> dict[str, Array]:
-    rows, sizes = tested
-    repeats = np.concatenate([batch.repeats for batch in batches])
-    probability = np.broadcast_to(np.nan, len(rows))
+def _joined(folds: list[Segments]) -> tuple[Segments, Array]:
+    """All the tested rows as one run, and how many each fold has."""
+    parts = [(own.rows, own.truth, own.bounds[1:] - own.bounds[:-1]) for own in folds]
+    rows, truth, sizes = (
+        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+    )
+    return Segments.whole(rows, truth), sizes
+
+
+def _held_out(
+    task: Task, tested: Segments, sizes: Array, starts: list[int], predictions: Predictions
+) -> HeldOut:
+    assert tested.truth is not None
+    probability, levels = None, None if task.classes is None else task.levels
     if (
         task.classes is not None
         and predictions.scores is not None
@@ -34,16 +40,15 @@ def _held_out_columns(
     ):
         positive = task.classes.positive
         probability = predictions.scores.T if positive is None else predictions.scores[positive]
-    return {
-        "row": task.passed(rows).astype(np.intp),
-        "fold": np.repeat(np.arange(len(repeats)) - repeats.searchsorted(repeats), sizes),
-        "repeat": np.repeat(repeats, sizes),
-        "truth": gather(task.y_values, rows, task.core),
-        "prediction": predictions.values
-        if task.classes is None
-        else task.levels[predictions.values.astype(np.intp)],
-        "probability": probability,
-    }
+    return HeldOut(
+        task.passed(tested.rows),
+        sizes,
+        starts,
+        tested.truth,
+        predictions.values,
+        probability,
+        levels,
+    )
 
 
 def _without_mistakes(
@@ -136,12 +141,8 @@ def cross_validate(
         outcome = experiment.run(plan, keep=True)
         on_training_rows = experiment.on_training_rows() if training else None
 
-    batches, predictions = (
-        [batch for batch, _ in outcome.kept],
-        Predictions.join([own for _, own in outcome.kept]),
-    )
-    rows, sizes = tested_rows(batches)
-    everything = Segments.whole(rows)
+    everything, sizes = _joined([folds for folds, _ in outcome.kept])
+    predictions = Predictions.join([own for _, own in outcome.kept])
     measures = []
     for index, (metric, scores) in enumerate(zip(experiment.metrics, outcome.scores, strict=True)):
         estimate, (least, most) = scores.estimates().item(), metric.range(task)
@@ -152,6 +153,11 @@ def cross_validate(
         low, high = estimate - margin, estimate + margin
         if task.classes is not None and (least, most) == UNIT and margin == 0 and estimate in UNIT:
             low, high = _without_mistakes(metric, task, everything.rows, estimate, level)
+        pooled = (
+            np.add.reduce(scores.folds[0] * sizes) / len(everything.rows)
+            if experiment.is_plain_mean(metric)
+            else experiment.judge(metric, everything, [predictions])
+        )
         measures.append(
             Measure(
                 name=metric.name,
@@ -160,11 +166,11 @@ def cross_validate(
                 interval=Interval(max(low, least), min(high, most)),
                 folds=scores.folds[0],
                 repeats=scores.by_repeat()[0],
-                pooled=experiment.judge(metric, everything, [predictions]).item(),
+                pooled=pooled.item(),
                 training=None if on_training_rows is None else on_training_rows[index].item(),
             )
         )
-    held_out = _held_out_columns(task, batches, (rows, sizes), predictions)
+    held_out = _held_out(task, everything, sizes, outcome.scores[0].starts, predictions)
     return CrossValidationResult(
         tuple(measures),
         held_out,

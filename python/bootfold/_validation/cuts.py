@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import bisect
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _core
+from .._input.columns import gather
+from .._input.resources import all_threads
 from .._input.types import Array, Codes, Flags, Floats
 from .._results.formulas import effective_count
 from .experiment import Experiment
@@ -16,6 +19,7 @@ from .losses import FunctionMetric, Predictions, Segments
 
 #: A function is called at this many thresholds at most, and the plot has as many.
 MOST_THRESHOLDS = 256
+_IN_CACHE = 2**13
 
 
 class Scored(NamedTuple):
@@ -26,28 +30,46 @@ class Scored(NamedTuple):
     is_positive: Flags
 
     def take(self, chosen: Array) -> Scored:
-        return Scored(self.rows[chosen], self.scores[chosen], self.is_positive[chosen])
+        """By their positions, or by a flag for each."""
+        positions = (np.flatnonzero(chosen) if chosen.dtype == bool else chosen).astype(np.uint32)
+        return Scored(*(gather(own, positions, all_threads()) for own in self))
 
-    def cuts(self, most: int | None = None) -> Floats:
-        """Thresholds that make every different decision, halfway between neighbouring scores."""
-        distinct = self.scores[np.diff(self.scores, prepend=-np.inf) > 0]
-        halfway = np.maximum(
-            distinct[:-1] / 2 + distinct[1:] / 2, np.nextafter(distinct[:-1], np.inf)
-        )
-        cuts = np.concatenate([distinct[:1], halfway, np.nextafter(distinct[-1:], np.inf)])
+    def starts(self, most: int | None = None) -> Array:
+        """For every different decision, the position of the first row that counts as positive."""
+        is_start = np.ones(len(self.scores) + 1, bool)
+        np.greater(self.scores[1:], self.scores[:-1], out=is_start[1:-1])
+        starts = np.flatnonzero(is_start)
         return (
-            cuts
-            if most is None or len(cuts) <= most
-            else cuts[np.linspace(0, len(cuts) - 1, most).astype(int)]
+            starts
+            if most is None or len(starts) <= most
+            else starts[np.linspace(0, len(starts) - 1, most).astype(int)]
         )
+
+    def cuts(self, starts: Array) -> Floats:
+        """Thresholds halfway between neighbouring scores."""
+        below, above = (
+            self.scores.take(starts - 1, mode="clip"),
+            self.scores.take(starts, mode="clip"),
+        )
+        return np.where(
+            starts == 0, above, np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
+        )
+
+    def confusions(self, starts: Array) -> Iterator[Floats]:
+        """Columns of true positives, false positives, false negatives and true negatives, for a few
+        thousand of the starts at a time.
+        """
+        before = np.zeros(len(self.scores) + 1, np.uint32)
+        np.cumsum(self.is_positive, dtype=np.uint32, out=before[1:])
+        positives, negatives = float(before[-1]), float(len(self.scores) - before[-1])
+        for own in np.split(starts, range(_IN_CACHE, len(starts), _IN_CACHE)):
+            missed = before[own].astype(np.float64)
+            yield np.column_stack(
+                [positives - missed, negatives - (own - missed), missed, own - missed]
+            )
 
     def confusion(self, thresholds: Floats) -> Floats:
-        """Columns of true positives, false positives, false negatives and true negatives."""
-        classes = self.scores[self.is_positive], self.scores[~self.is_positive]
-        below = [own.searchsorted(thresholds) for own in classes]
-        return np.column_stack(
-            [len(classes[0]) - below[0], len(classes[1]) - below[1], *below]
-        ).astype(np.float64)
+        return np.concatenate([*self.confusions(self.scores.searchsorted(thresholds))])
 
 
 def error_rates(confusion: Floats) -> Floats:
@@ -104,36 +126,33 @@ class LeastLoss(NamedTuple):
     positive: int
 
     def threshold(self, scored: Scored, is_final: bool) -> float:
-        task, metric, yes, no = (
-            self.experiment.task,
-            self.experiment.metrics[0],
-            self.positive,
-            1 - self.positive,
-        )
+        metric = self.experiment.metrics[0]
         if isinstance(metric, FunctionMetric):
-            cuts = scored.cuts(MOST_THRESHOLDS)
-            decisions = (
-                Predictions(np.where(scored.scores >= cut, float(yes), float(no))) for cut in cuts
-            )
-            values = np.array(
-                [
-                    self.experiment.judge(metric, Segments.whole(scored.rows), [own]).item()
-                    for own in decisions
-                ]
-            )
+            starts = scored.starts(MOST_THRESHOLDS)
+            values = [self._of_rows(scored, start) for start in starts]
         else:
-            # A metric of labels sees only the confusion matrix: four weighted rows for each cut.
             # The thresholds that only estimate the rates need not be quite the best.
-            cuts = scored.cuts(None if is_final else 16 * MOST_THRESHOLDS)
-            truth, decided = (
-                np.tile(np.array(cells, np.float64), len(cuts))
-                for cells in ([yes, no, yes, no], [yes, yes, no, no])
-            )
-            segments = Segments(
-                np.arange(len(truth)), np.arange(0, len(truth) + 1, 4, dtype=np.int64)
-            )
-            cells = task.reweighted(scored.confusion(cuts).ravel(), truth)
-            values = metric.evaluate(
-                cells, segments, [Predictions(decided)], self.experiment.resources.quiet
-            )[0]
-        return cuts.item(np.nanargmin(self.experiment.as_losses(values)))
+            starts = scored.starts(None if is_final else 16 * MOST_THRESHOLDS)
+            values = [self._of_confusion(own) for own in scored.confusions(starts)]
+        best = np.nanargmin(self.experiment.as_losses(np.concatenate(values, axis=None)))
+        return scored.cuts(starts[best : best + 1]).item()
+
+    def _of_rows(self, scored: Scored, start: int) -> Floats:
+        decided = np.full(len(scored.rows), float(self.positive))
+        decided[:start] = 1 - self.positive
+        return self.experiment.judge(
+            self.experiment.metrics[0], Segments.whole(scored.rows), [Predictions(decided)]
+        )
+
+    def _of_confusion(self, confusion: Floats) -> Floats:
+        """A metric of labels sees only the confusion matrix: four weighted rows for each cut."""
+        task, yes, no = self.experiment.task, float(self.positive), 1.0 - self.positive
+        truth, decided = (
+            np.tile(cells, len(confusion)) for cells in ([yes, no, yes, no], [yes, yes, no, no])
+        )
+        segments = Segments(
+            np.arange(len(truth)), np.arange(0, len(truth) + 1, 4, dtype=np.int64), False, truth
+        )
+        return self.experiment.metrics[0].evaluate(
+            task.reweighted(confusion.ravel()), segments, [Predictions(decided)], task.core
+        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import omits
+from .._input.columns import gather
 from .._input.resources import Resources
 from .._input.table import Table, vector_of
 from .._input.types import Floats, Rng
@@ -25,6 +27,13 @@ from .task import Task
 
 #: A jackknife that must evaluate a metric afresh for each deletion deletes this many groups of rows.
 _MOST_DELETIONS = 200
+
+
+def _are_whole(values: Floats) -> bool:
+    return (
+        not any(value % 1 > 0 for value in values[:8].tolist())
+        and not (np.nan_to_num(values) % 1).any()
+    )
 
 
 def _is_classification(
@@ -47,7 +56,7 @@ def _is_classification(
         return True
     if not metrics and (target.is_categorical() or target.values().dtype == bool):
         return True
-    if not metrics and not (np.nan_to_num(target.numbers()) % 1).any():
+    if not metrics and _are_whole(target.numbers()):
         raise ValueError(
             "y holds whole numbers, which could be classes or amounts; name a loss, such as "
             'loss="error_rate" or loss="mse"'
@@ -57,8 +66,8 @@ def _is_classification(
 
 class Outcome(NamedTuple):
     scores: list[Scores]
-    #: Each batch with the first model's predictions, if they were asked for.
-    kept: list[tuple[Batch, Predictions]]
+    #: Each batch's folds with the first model's predictions, if they were asked for.
+    kept: list[tuple[Segments, Predictions]]
 
 
 class Experiment:
@@ -139,23 +148,26 @@ class Experiment:
 
     def run(self, plan: Plan, keep: bool = False) -> Outcome:
         """Cross-validates every model. With ``keep``, holds on to the splits and predictions."""
-        needs, shape = (
-            self.needs._replace(keep_probabilities=keep),
-            (len(self.metrics), len(self.models)),
-        )
+        needs, shape = Needs(self.needs.scores, keep), (len(self.metrics), len(self.models))
         batches = plan.batches(self.resources.quiet)
-        first = list(islice(batches, 2))
+        first = [next(batches)]
+        first += islice(batches, first[0].size == 1)
         is_single = len(first) == 1 and first[0].size == 1
-        folds, kept, tested, trained = [], [], 0, 0
-        repeats: list[list[int]] = []
+        folds, kept, count, tested, trained = [], [], 0, 0, 0
+        starts: list[int] = []
         units: dict[tuple[int, int], Floats] = {}
-        for batch in self._with_progress(chain(first, batches), plan.expected_count()):
+        for batch in self.resources.steps(
+            chain(first, batches), math.ceil(plan.expected_count() / first[0].size) or 1
+        ):
             values = np.empty((*shape, batch.size))
+            segments = Segments(
+                batch.test, batch.bounds, False, gather(self.task.truth, batch.test, self.task.core)
+            )
             for indices, predictions in held_out(
                 self.models, self.task, batch, needs, plan.is_approximate, self.resources
             ):
                 for position, metric in enumerate(self.metrics):
-                    values[position, indices] = self._fold_values(metric, batch, predictions)
+                    values[position, indices] = self._fold_values(metric, segments, predictions)
                     if is_single:
                         of_rows = self._units_of_one_split(metric, batch, predictions)
                         units |= {
@@ -163,18 +175,22 @@ class Experiment:
                             for index, own in zip(indices, of_rows, strict=True)
                         }
                 if keep:
-                    kept.append((batch, predictions[0]))
-            self._check_defined(values, first_fold=sum(map(len, repeats)))
+                    kept.append((segments, predictions[0]))
+            self._check_defined(values, first_fold=count)
             folds.append(values)
-            repeats.append(batch.repeats)
-            tested, trained = tested + len(batch.test), trained + batch.train_total()
-
+            starts += [
+                count + bisect_left(batch.repeats, own)
+                for own in range(len(starts), batch.repeats[-1] + 1)
+            ]
+            count, tested, trained = (
+                count + batch.size,
+                tested + len(batch.test),
+                trained + batch.train_total(),
+            )
         every = folds[0] if len(folds) == 1 else np.concatenate(folds, axis=2)
-        starts = np.flatnonzero(np.diff(np.concatenate(repeats), prepend=-1))
         if not is_single:
             return Outcome(
-                [Scores(own, own, starts, 1 / own.shape[1] + tested / trained) for own in every],
-                kept,
+                [Scores(own, own, starts, 1 / count + tested / trained) for own in every], kept
             )
         by_metric = [
             np.array([units[position, index] for index in range(shape[1])])
@@ -192,33 +208,31 @@ class Experiment:
         self, batches: Iterable[Batch], needs: Needs, count: int, is_approximate: bool = False
     ) -> Iterator[tuple[Batch, Predictions]]:
         """Each batch with the only model's predictions; there are about ``count`` splits."""
-        for batch in self._with_progress(batches, count):
+        batches = iter(batches)
+        first = next(batches)
+        for batch in self.resources.steps(
+            chain([first], batches), math.ceil(count / first.size) or 1
+        ):
             [(_, [own])] = held_out(
                 self.models, self.task, batch, needs, is_approximate, self.resources
             )
             yield batch, own
 
-    def _with_progress(self, batches: Iterable[Batch], splits: int) -> Iterator[Batch]:
-        batches = iter(batches)
-        first = next(batches)
-        return self.resources.steps(chain([first], batches), math.ceil(splits / first.size) or 1)
+    def is_plain_mean(self, metric: Metric) -> bool:
+        return metric.kind.is_mean and self.task.weights is None
 
     def _fold_values(
-        self, metric: Metric, batch: Batch, predictions: Sequence[Predictions]
+        self, metric: Metric, folds: Segments, predictions: Sequence[Predictions]
     ) -> Floats:
-        if (
-            batch.size < len(batch.test)
-            or batch.size == 1
-            or (metric.kind.is_mean and self.task.weights is None)
-        ):
-            return self.judge(metric, Segments(batch.test, batch.bounds), predictions)
+        if len(folds.bounds) <= max(len(folds.rows), 2) or self.is_plain_mean(metric):
+            return self.judge(metric, folds, predictions)
         # One row has no R², and its weight would cancel, so folds of one row are pooled.
         if metric.kind.needs == "ranking":
             raise ValueError(
                 f"{metric.name} is undefined on one row, and biased when pooled over "
                 "leave-one-out; use K-fold, such as cv=10"
             )
-        return self._contributions(metric, Segments(batch.test, batch.bounds), predictions)
+        return self._contributions(metric, folds, predictions)
 
     def _contributions(
         self, metric: Metric, segments: Segments, predictions: Sequence[Predictions]
@@ -278,19 +292,17 @@ class Experiment:
             fitted._remember(self.task.coding)
         return fitted
 
-    def on_split(self, batch: Batch) -> Floats:
-        """A row for each metric and a column for each model, for a batch of one split."""
+    def on_training_rows(self) -> Floats:
+        """A row for each metric, and a column for each model on the rows that it was fitted to."""
         values = np.empty((len(self.metrics), len(self.models)))
+        batch = Batch.of_all_rows(self.task.n_rows)
+        rows = Segments.whole(batch.test, self.task.truth)
         for indices, predictions in held_out(
             self.models, self.task, batch, self.needs, False, self.resources
         ):
             for row, metric in zip(values, self.metrics, strict=True):
-                row[indices] = self.judge(metric, Segments.whole(batch.test), predictions)[:, 0]
+                row[indices] = self.judge(metric, rows, predictions)[:, 0]
         return values
-
-    def on_training_rows(self) -> Floats:
-        """Each metric of each model on the rows that it was fitted to."""
-        return self.on_split(Batch.of_all_rows(self.task.n_rows))
 
     def on_test_set(self, X: Any, y: Any) -> Floats:
         """Each metric of each model, fitted to all the rows, on other rows."""

@@ -76,10 +76,12 @@ class Segments(NamedTuple):
     bounds: Bounds
     #: Whether to judge all the rows outside each run instead.
     outside: bool = False
+    #: The task's truth for these rows, if it is at hand.
+    truth: Floats | None = None
 
     @classmethod
-    def whole(cls, rows: Array) -> Segments:
-        return cls(rows, np.array([0, len(rows)], np.int64))
+    def whole(cls, rows: Array, truth: Floats | None = None) -> Segments:
+        return cls(rows, np.array([0, len(rows)], np.int64), False, truth)
 
 
 class Metric:
@@ -135,14 +137,18 @@ class Metric:
         core: _core.Resources,
     ) -> Floats:
         """A row for each model, and a column for each segment."""
-        leaves, truth = Leaves(), gather(task.truth, segments.rows, core)
+        leaves = Leaves()
+        truth = (
+            gather(task.truth, segments.rows, core) if segments.truth is None else segments.truth
+        )
         terms = [self._term(leaves, task, truth, own) for own in predictions]
         weights = None if task.weights is None else gather(task.weights, segments.rows)
         values = _core.evaluate(
             [leaf.for_core() for leaf in leaves], segments.bounds, weights, segments.outside, core
         )
         columns = [column[:, None] for column in values]
-        return np.array([term.evaluate(columns) for term in terms])
+        rows = [term.evaluate(columns) for term in terms]
+        return rows[0][None] if len(rows) == 1 else np.array(rows)
 
 
 class FunctionMetric(Metric):

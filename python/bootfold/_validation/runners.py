@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import _core
 from .._input.arguments import counted, name_of, parameters_of, refusal
-from .._input.columns import gather
+from .._input.columns import SERIAL, gather
 from .._input.resources import Resources
 from .._input.table import table_of, vector_of
 from .._input.types import Array, Floats
@@ -134,7 +135,7 @@ def X_for(model: Any, task: Task, rows: Array, train: Array | None = None) -> An
     """``train`` is needed only where the training rows are some of the task's own."""
     if reads_matrix(model) and task.matrix is not None:
         return gather(task.matrix, rows, task.core)
-    if train is not None and task.is_square() and is_pairwise(model):
+    if train is not None and task.is_square and is_pairwise(model):
         X = task.X_rows(rows)
         return (X if hasattr(X, "tocsr") else np.asarray(X))[:, task.row_numbers[train]]
     return task.X_rows(rows)
@@ -143,7 +144,13 @@ def X_for(model: Any, task: Task, rows: Array, train: Array | None = None) -> An
 def fit_rows(model: Any, task: Task, rows: Array) -> Any:
     """Fits a copy of a model that `clone` has made."""
     weights, groups = task.weights, task.population.groups
-    own = copy.deepcopy(model) if hasattr(model, "fit") else model
+    own = (
+        clone(model)
+        if isinstance(model, Estimator)
+        else copy.deepcopy(model)
+        if hasattr(model, "fit")
+        else model
+    )
     return fit_model(
         own,
         X_for(model, task, rows, rows),
@@ -155,6 +162,10 @@ def fit_rows(model: Any, task: Task, rows: Array) -> Any:
 
 def _numbers(answer: Any, count: int, source: str) -> Floats:
     """A row for each column of the answer."""
+    if type(answer) is np.ndarray and answer.shape == (count,) and answer.dtype == np.float64:
+        copied = answer[None].copy()
+        if _core.first_non_finite(copied, SERIAL) is None:
+            return copied
     columns = table_of(answer, source).columns()
     if len(columns[0]) != count:
         raise ValueError(f"{source} has {counted(len(columns[0]), 'row')} for {count:,} test rows")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.types import Array, Floats
+from .._input.types import Floats
 
 
 class Scores(NamedTuple):
@@ -19,12 +19,12 @@ class Scores(NamedTuple):
     #: Values whose spread shows the uncertainty: the folds, or the rows of a single split.
     units: Floats
     #: The units of each repeat are next to each other, and start here.
-    starts: Array
+    starts: list[int]
     #: The variance of the estimate over the variance of a unit.
     inflation: float
 
     def estimates(self) -> Floats:
-        return np.asarray(self.folds.mean(axis=1))
+        return np.asarray(np.add.reduce(self.folds, 1) / self.folds.shape[1])
 
     def by_repeat(self) -> Floats:
         if len(self.starts) == 1:
@@ -36,6 +36,8 @@ class Scores(NamedTuple):
 
     def standard_errors(self) -> Floats:
         """Within a repeat, so that repeats do not shrink it."""
+        if len(self.starts) == 1:
+            return spread(self.units) / math.sqrt(self.units.shape[1])
         repeats = [own for own in np.split(self.units, self.starts[1:], axis=1) if own.shape[1] > 1]
         if not repeats:
             # Each repeat is one split, whose standard error is their spread.

@@ -19,7 +19,7 @@ from .._input.types import Array, Floats
 _SMALL = 10_000
 
 
-def _is_ready(array: Any, ndim: int) -> bool:
+def _is_ready(array: Any, ndim: int, core: _core.Resources) -> bool:
     return (
         type(array) is np.ndarray
         and array.ndim == ndim
@@ -27,18 +27,21 @@ def _is_ready(array: Any, ndim: int) -> bool:
         and array.size > 0
         and (flags := array.flags).forc
         and flags.aligned
+        and _core.first_non_finite(array, core) is None
     )
+
+
+def _is_small(X: Any, n_jobs: int | None, progress: bool | None) -> bool:
+    return n_jobs is None and progress is None and getattr(X, "size", _SMALL) < _SMALL
 
 
 def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Data:
     # Clean arrays skip the tables, which would take longer than a small fit does.
-    is_ready = sample_weight is None and _is_ready(X, 2) and _is_ready(y, 1) and len(X) == len(y)
-    if (
-        is_ready
-        and _core.first_non_finite(X, core) is None
-        and _core.first_non_finite(y, core) is None
-    ):
-        return X, y, None
+    if sample_weight is None and _is_ready(X, 2, core):
+        if y is None:
+            return X, np.zeros(len(X)), None
+        if _is_ready(y, 1, core) and len(X) == len(y):
+            return X, y, None
     tables = [table_of(X, "X")]
     matrix, response, weights = (
         features_of(tables[0], core=core).matrix,
@@ -112,7 +115,7 @@ def loo_residuals(
         [("degree", 1, non_negative("ridge", ridge))],
         flag("intercept", intercept),
     )
-    if n_jobs is None and progress is None and getattr(X, "size", _SMALL) < _SMALL:
+    if _is_small(X, n_jobs, progress):
         return _residuals(_data(X, y, sample_weight, SERIAL), intercept, candidates, SERIAL)
     with Resources(n_jobs, progress) as resources:
         return _residuals(
@@ -154,6 +157,8 @@ def leverage(
     array([0.7, 0.3, 0.3, 0.7])
     """
     candidate, intercept = ("degree", 1, non_negative("ridge", ridge)), flag("intercept", intercept)
+    if _is_small(X, n_jobs, progress):
+        return _core.leverage(_data(X, None, sample_weight, SERIAL), intercept, candidate, SERIAL)
     with Resources(n_jobs, progress) as resources:
         return _core.leverage(
             _data(X, None, sample_weight, resources.quiet), intercept, candidate, resources.core

@@ -156,10 +156,10 @@ class Task:
             like=self,
         )
 
-    def reweighted(self, weights: Floats | None, truth: Floats | None = None) -> Task:
-        """For a metric alone: other weights, and perhaps other rows."""
+    def reweighted(self, weights: Floats | None) -> Task:
+        """For a metric alone."""
         task = copy.copy(self)
-        task.weights, task.truth = weights, self.truth if truth is None else truth
+        task.weights = weights
         return task
 
     def _named(self, values: Any, name: str) -> Any:
@@ -204,6 +204,7 @@ class Task:
     def passed(self, rows: Array) -> Array:
         return rows if self._incomplete is None else self.row_numbers[rows]
 
+    @cached_property
     def is_square(self) -> bool:
         shape = getattr(getattr(self._X, "source", None), "shape", (0, len(self._X.names)))
         return shape[1:] == (self.n_passed,)

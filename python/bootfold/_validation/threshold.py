@@ -84,11 +84,13 @@ def _score_rows(
     else:
         rows, sizes = tested_rows(list(plan.batches(experiment.resources.quiet)))
         scores = saved[task.row_numbers[rows]]
-    if np.bincount(rows).max() > 1:
+    is_tested = np.zeros(task.n_rows, bool)
+    is_tested[rows] = True
+    if np.count_nonzero(is_tested) < len(rows):
         raise ValueError(
             "cv must test each row once at most, since a second score of a row is no new evidence"
         )
-    folds = np.repeat(np.arange(len(sizes)), sizes)
+    folds = np.repeat(np.arange(len(sizes)).astype(np.uint8), sizes)
     if not 2 <= len(sizes) <= 20:
         groups = task.population.groups
         folds = kfold_labels(
@@ -98,7 +100,8 @@ def _score_rows(
             groups=groups and groups.codes[rows],
             rng=plan.seed,
         )
-    order = np.argsort(scores, kind="stable")
+    # The order of tied rows matters only to their groups.
+    order = np.argsort(scores, kind=None if task.population.groups is None else "stable")
     return Scored(rows, scores, task.truth[rows] == positive).take(order), folds[order]
 
 
@@ -232,13 +235,13 @@ def tune_threshold(
         if isinstance(objective, Cap):
             edge, is_at_the_edge = _edge_of_refit(fitted, task, scored, objective, yes)
             threshold = cautious(threshold, edge)
-    for fold in np.unique(folds):
+    for fold in range(int(folds.max()) + 1):
         own = objective.threshold(_with_both_classes(scored.take(folds != fold)), is_final=False)
         if len(tied := scored.scores[is_at_the_edge & (folds == fold)]) > 1:
             edge = tied.item(len(tied) // 2)
             own = cautious(own, edge if cautious is min else math.nextafter(edge, math.inf))
         confusion += scored.take(folds == fold).confusion(np.array([own]))
-    cuts = scored.cuts(MOST_THRESHOLDS)
+    cuts = scored.cuts(scored.starts(MOST_THRESHOLDS))
     return ThresholdResult(
         threshold,
         None if fitted is None else Thresholded(fitted, threshold, task.levels, yes),

@@ -151,6 +151,20 @@ fn softmax(odds: &Panel, chances: &mut Panel) {
     let contrasts = chances.columns() - 3;
     let mut columns = chances.columns_mut(0);
     let [peak, total, first] = std::array::from_fn(|_| columns.next().expect("three columns"));
+    if contrasts == 1 {
+        // The likelier class has a weight of 1, which saves an exponential.
+        let second = columns.next().expect("a second class");
+        for ((first, second), &odds) in first.iter_mut().zip(second).zip(odds.column(0)) {
+            let other = exp_of_negative(-odds.abs());
+            let likelier = 1.0 / (1.0 + other);
+            (*first, *second) = if odds > 0.0 {
+                (other * likelier, likelier)
+            } else {
+                (likelier, other * likelier)
+            };
+        }
+        return;
+    }
     peak.fill(0.0);
     for contrast in 0..contrasts {
         peak.iter_mut()

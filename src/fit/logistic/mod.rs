@@ -195,7 +195,35 @@ impl Logistic {
         Ok(Some(Solution { point: self.shaped(point.as_ref()), is_separated: true }))
     }
 
+    /// The fit to every 16th panel of many, which spares all the rows the first few steps.
+    fn rough_start(&self, job: &Job) -> Result<Option<Solution>> {
+        const EVERY: usize = 16;
+        let Likelihood { panels, classes, contrasts } = &self.likelihood;
+        if self.weights.len() < EVERY * 1000.max(100 * self.penalty.nrows()) {
+            return Ok(None);
+        }
+        let some = |all: &[f64]| {
+            Vec::from_iter(all.chunks(panels[0].rows()).step_by(EVERY).flatten().copied())
+        };
+        let panels = panels.iter().step_by(EVERY).cloned().collect();
+        let few = Self {
+            basis: self.basis.clone(),
+            whitening: Mat::new(),
+            likelihood: Likelihood { panels, classes: some(classes), contrasts: *contrasts },
+            penalty: &self.penalty / EVERY as f64,
+            weights: some(&self.weights),
+            rank: self.rank,
+        };
+        Ok(Some(few.fit(job)?).filter(|own| !own.is_separated))
+    }
+
     pub fn fit(&self, job: &Job) -> Result<Solution> {
+        if let Some(start) = self.rough_start(job)?
+            && let Some(solution) =
+                self.solve(job, &self.weights, Some(&start))?.filter(|own| !own.is_separated)
+        {
+            return Ok(solution);
+        }
         Ok(self.solve(job, &self.weights, None)?.expect("a fit without a start always ends"))
     }
 
