@@ -142,7 +142,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
         )
         .map(drop),
         7 => screen::explained_shares(job, &sample()?, option % 3).map(drop),
-        8 => sides::bags(job, &units()?, Seed(1)).map(drop),
+        8 => sides::bags(job, &units()?, size, Seed(1)).map(drop),
         9 => labels::factorize_close(&Vec::from_iter(rows.iter().map(|row| row.0[0].into())))
             .map(drop),
         10 => {

@@ -66,7 +66,7 @@ ARGUMENTS = {
     "evaluate": (leaves, bounds, st.none() | floats, st.booleans()),
     "permute": (st.lists(leaves, max_size=2), designs, codes, sizes, sizes),
     "permuted_products": (floats, floats, designs, codes, sizes, sizes),
-    "bags": (designs, sizes),
+    "bags": (designs, sizes, sizes),
     "screen": (data, sizes),
     "gather": (arrays(sizes, np.uint8), sizes, codes, arrays(sizes, np.uint8)),
     "fill_units": (codes, designs, schemes, sizes, sizes),

@@ -109,11 +109,12 @@ pub fn deletion_groups<'py>(
 pub fn bags<'py>(
     py: Python<'py>,
     design: Design,
+    count: usize,
     seed: u64,
     resources: Resources,
 ) -> PyResult<Vec<(NewVector<'py, u32>, NewVector<'py, u32>)>> {
     let units = design.units()?;
-    let bags = resources.run(py, |job| sides::bags(job, &units, Seed(seed)))?;
+    let bags = resources.run(py, |job| sides::bags(job, &units, count, Seed(seed)))?;
     Ok(bags
         .into_iter()
         .map(|[rows, missed]| (rows.into_pyarray(py), missed.into_pyarray(py)))

@@ -3,6 +3,7 @@
 //! A general hash map waits for each key's slot in turn. This one finds the slots of a whole batch
 //! first, so that they arrive from memory together.
 
+use crate::runtime::simd::prefetch;
 use crate::runtime::{Result, memory};
 use foldhash::quality::RandomState;
 use std::hash::BuildHasher;
@@ -54,11 +55,7 @@ impl Numbering {
         let (mask, slots) = (self.slots.len().wrapping_sub(1), &mut self.slots[..]);
         for (hash, key) in numbers.iter_mut().zip(keys) {
             *hash = self.hasher.hash_one(key) as u32;
-        }
-        if slots.len() > 1 << 15 {
-            std::hint::black_box(
-                numbers.iter().fold(0, |seen, &hash| seen ^ slots[hash as usize & mask][1]),
-            );
+            prefetch(slots, *hash as usize & mask);
         }
         for (position, (number, &key)) in (start..).zip(numbers.iter_mut().zip(keys)) {
             let slot = find(slots, key, *number as usize);

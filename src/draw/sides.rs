@@ -72,12 +72,13 @@ fn list_counted(counts: &[u8], first: usize, rows: &mut [u32], missed: &mut [u32
     });
 }
 
-/// One block of resamples, each as its rows in order and the rows that it missed.
-pub fn bags(job: &Job, units: &Units, seed: Seed) -> Result<Vec<[Vec<u32>; 2]>> {
+/// At most 64 resamples, each as its rows in order and the rows that it missed.
+pub fn bags(job: &Job, units: &Units, count: usize, seed: Seed) -> Result<Vec<[Vec<u32>; 2]>> {
+    require!(count <= 64, "at most 64 resamples are listed at once");
     let draw = Counts::new(units, seed)?;
-    let mut counts = Panel::new(units.count() + 64, draw.block())?;
-    draw.draw_all(0..draw.block(), &mut counts);
-    job.map(draw.block() * units.rows(), 0..draw.block(), |column| {
+    let mut counts = Panel::new(units.count() + 64, count.next_multiple_of(draw.block()))?;
+    draw.draw_all(0..count, &mut counts);
+    job.map(count * units.rows(), 0..count, |column| {
         let mut of_rows = units.row_weights()?;
         let counts = units.spread(&counts.whole(column)[..units.count()], &mut of_rows);
         let sizes = job.map(counts.len() / 8, counts.chunks(SHARE), |own| {

@@ -40,6 +40,10 @@ pub fn write_eights(counts: &Panel<u8>, first: usize, out: &mut [Eight]) {
 
 /// `V` vectors of replicates at a time, times the `N` features from `first` on.
 #[inline(always)]
+#[expect(
+    clippy::needless_range_loop,
+    reason = "constant ranges unroll, and keep the sums in registers"
+)]
 fn add_strip<S: Simd, const V: usize, const N: usize>(
     simd: S,
     (eights, first_row): (&Panel<Eight>, usize),
@@ -47,22 +51,16 @@ fn add_strip<S: Simd, const V: usize, const N: usize>(
     out: &mut Panel,
 ) {
     let (lanes, rows) = (S::f64s::LEN, features.rows());
-    let values: [&[f64]; N] = from_fn(
-        #[inline(always)]
-        |j| &features.whole(first + j)[..rows],
-    );
+    let mut values: [&[f64]; N] = [&[]; N];
+    for j in 0..N {
+        values[j] = &features.whole(first + j)[..rows];
+    }
     for top in (0..out.rows()).step_by(V * lanes) {
-        let counts: [&[Eight]; V] = from_fn(
-            #[inline(always)]
-            |i| {
-                &eights.whole(((top + i * lanes) / 8).min(eights.columns() - 1))[first_row..]
-                    [..rows]
-            },
-        );
-        assert!(
-            counts.iter().all(|own| own.len() == rows)
-                && values.iter().all(|own| own.len() == rows)
-        );
+        let mut counts: [&[Eight]; V] = [&[]; V];
+        for i in 0..V {
+            let column = ((top + i * lanes) / 8).min(eights.columns() - 1);
+            counts[i] = &eights.whole(column)[first_row..][..rows];
+        }
         let mut sums = [[S::f64s::splat(simd, 0.0); V]; N];
         for row in 0..rows {
             for i in 0..V {

@@ -72,24 +72,30 @@ fn dot_block<S: Simd, W: Weight, const BLOCK: usize, const N: usize>(
     right: [&[f64]; N],
     rows: usize,
 ) -> [[f64; N]; BLOCK] {
-    let lanes = S::f64s::LEN;
-    let zero = S::f64s::splat(simd, 0.0);
-    let mut sums = [[zero; N]; BLOCK];
-    assert!(left.iter().all(|column| column.len() == rows));
-    assert!(right.iter().all(|column| column.len() == rows));
-    let mut row = 0;
-    while lanes <= rows - row {
-        let mut values = [zero; N];
-        for j in 0..N {
-            values[j] = f64::load(simd, &right[j][row..][..lanes]);
-        }
-        for i in 0..BLOCK {
-            let weights = W::load(simd, &left[i][row..][..lanes]);
+    let (lanes, zero) = (S::f64s::LEN, S::f64s::splat(simd, 0.0));
+    let (mut sums, eights) = ([[zero; N]; BLOCK], rows / 8);
+    // With one length for all, the loop needs no checks.
+    let (mut weights, mut features): ([&[[W; 8]]; BLOCK], [&[[f64; 8]]; N]) =
+        ([&[]; BLOCK], [&[]; N]);
+    for i in 0..BLOCK {
+        weights[i] = &left[i].as_chunks().0[..eights];
+    }
+    for j in 0..N {
+        features[j] = &right[j].as_chunks().0[..eights];
+    }
+    for eight in 0..eights {
+        for part in 0..8 / lanes {
+            let mut values = [zero; N];
             for j in 0..N {
-                sums[i][j] = weights.mul_add(values[j], sums[i][j]);
+                values[j] = f64::load(simd, &features[j][eight][part * lanes..][..lanes]);
+            }
+            for i in 0..BLOCK {
+                let weights = W::load(simd, &weights[i][eight][part * lanes..][..lanes]);
+                for j in 0..N {
+                    sums[i][j] = weights.mul_add(values[j], sums[i][j]);
+                }
             }
         }
-        row += lanes;
     }
     let mut totals = [[0.0; N]; BLOCK];
     for i in 0..BLOCK {

@@ -1,7 +1,7 @@
 //! The user's matrix, read where it lies, and selections of its rows.
 
 use super::{Frame, Panel, transposed};
-use crate::runtime::simd::vectorized;
+use crate::runtime::simd::{prefetch, vectorized};
 use crate::runtime::{Result, require};
 use fearless_simd::{f64x8, prelude::*};
 use std::ops::Range;
@@ -121,34 +121,26 @@ impl<'a> Matrix<'a> {
         first: usize,
     ) {
         let width = frames.len();
-        // Reading down the columns defeats the prefetcher. Touching each cache line first, in a
-        // loop with nothing else to do, has many of them on their way at once.
-        let mut touched = 0;
-        match rows {
-            _ if width <= 8 => {}
-            Rows::Span { start, len } => {
-                self.values[start * width..][..len * width]
-                    .iter()
-                    .step_by(8)
-                    .for_each(|value| touched ^= value.to_bits());
-            }
-            Rows::Listed(rows) => {
-                for (rows, column) in rows.chunks(16).flat_map(|rows| {
-                    (0..width + 7).step_by(8).map(move |column| (rows, column.min(width - 1)))
-                }) {
-                    rows.iter().for_each(|&row| {
-                        touched ^= self.values[row as usize * width + column].to_bits()
-                    });
-                }
-            }
+        // The processor cannot foresee wide rows that are read down their columns, so each is asked
+        // for about this many rows early.
+        let ahead =
+            if width > 8 && self.values.len() > 1 << 16 { (1024 / width).clamp(8, 64) } else { 0 };
+        for index in 0..ahead.min(rows.len()) {
+            (0..width)
+                .step_by(8)
+                .for_each(|left| prefetch(self.values, rows.get(index) * width + left));
         }
-        std::hint::black_box(touched);
         let stride = panel.stride();
         for top in (0..rows.len()).step_by(8) {
             let starts: [usize; 8] = std::array::from_fn(
                 #[inline(always)]
                 |i| rows.get((top + i).min(rows.len() - 1)) * width,
             );
+            let mut later = [0; 8];
+            for (i, later) in later.iter_mut().enumerate().filter(|_| ahead > 0) {
+                *later = rows.get((top + ahead + i).min(rows.len() - 1)) * width;
+                prefetch(self.values, *later + width - 1);
+            }
             let are_rows = f64x8::from_fn(
                 simd,
                 #[inline(always)]
@@ -157,6 +149,9 @@ impl<'a> Matrix<'a> {
             .simd_lt((rows.len() - top) as f64);
             // A square may reach into the next rows, whose values are not stored.
             for left in (0..width).step_by(8) {
+                if ahead > 0 {
+                    later.iter().for_each(|later| prefetch(self.values, later + left));
+                }
                 let mut square = [f64x8::splat(simd, 0.0); 8];
                 for i in 0..8 {
                     square[i] = match self.values[starts[i] + left..].first_chunk() {

@@ -1,7 +1,9 @@
 //! The first three moments of replicates or jackknife values, at any scale and without a copy.
 
 use crate::matrix::{Frame, sum};
+use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result};
+use fearless_simd::{f64x8, prelude::*};
 
 #[derive(Debug, Clone, Copy)]
 pub struct Summary {
@@ -25,8 +27,22 @@ impl Moments {
     fn of(values: &[f64], centre: f64) -> Self {
         let (frame, count) = (Frame::around(centre, values), values.len() as f64);
         let mean = sum(values, move |value| frame.standard(value)) / count;
-        let squares = sum(values, move |value| (frame.standard(value) - mean).powi(2));
-        let cubes = sum(values, move |value| (frame.standard(value) - mean).powi(3));
+        let (sixteens, rest) = values.as_chunks::<16>();
+        let [mut squares, mut cubes] = vectorized!(simd => {
+            let mut sums = [[f64x8::splat(simd, 0.0); 2]; 2];
+            for values in sixteens {
+                for half in 0..2 {
+                    let gaps = frame.standard_each(f64x8::from_slice(simd, &values[8 * half..][..8])) - mean;
+                    sums[0][half] += gaps * gaps;
+                    sums[1][half] += gaps * gaps * gaps;
+                }
+            }
+            [(sums[0][0] + sums[0][1]).to_array(), (sums[1][0] + sums[1][1]).to_array()]
+        })
+        .map(|lanes| lanes.iter().sum::<f64>());
+        for gap in rest.iter().map(|&value| frame.standard(value) - mean) {
+            (squares, cubes) = (squares + gap * gap, cubes + gap * gap * gap);
+        }
         Self { frame, count, mean, squares, cubes }
     }
 

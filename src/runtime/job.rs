@@ -84,16 +84,21 @@ impl<'a> Job<'a> {
         work: impl Fn(&mut S, I::Item) -> Result<()> + Sync,
     ) -> Result<()> {
         let most_items = items.size_hint().1.unwrap_or(usize::MAX);
+        let run = |own: &mut Option<S>, item| match own {
+            Some(own) => work(own, item),
+            None => work(own.insert(scratch()?), item),
+        };
+        if most_items <= 1 && nanoseconds < WORTH_SHARING {
+            // The locks and the clock would cost as much as the item.
+            return items.into_iter().try_for_each(|item| run(&mut None, item));
+        }
         let queue = Mutex::new(Some(items.enumerate()));
         let failure: Mutex<Option<(usize, Error)>> = Mutex::new(None);
         let next = || lock(&queue).as_mut()?.next();
         self.share(most_items.min(nanoseconds / WORTH_SHARING * 2), &|| {
             let mut own = None;
             while let Some((index, item)) = next() {
-                let outcome = self.check().and_then(|()| match &mut own {
-                    Some(own) => work(own, item),
-                    None => work(own.insert(scratch()?), item),
-                });
+                let outcome = self.check().and_then(|()| run(&mut own, item));
                 if let Err(error) = outcome {
                     *lock(&queue) = None;
                     let mut first = lock(&failure);

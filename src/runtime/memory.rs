@@ -11,7 +11,7 @@ fn shortage<T>(rows: usize, columns: usize) -> Error {
 /// Asks Linux for huge pages, as numpy does. Faulting in small ones takes longer than most passes.
 fn in_huge_pages<T>(buffer: Vec<T>) -> Vec<T> {
     #[cfg(target_os = "linux")]
-    if let bytes @ 0x40_0000.. = buffer.capacity() * size_of::<T>() {
+    if let bytes @ 0x100_0000.. = buffer.capacity() * size_of::<T>() {
         let start = buffer.as_ptr().cast::<libc::c_void>().cast_mut();
         let skipped = start.addr().wrapping_neg() % 0x1_0000;
         // SAFETY: the range lies within the buffer, and this advice changes no contents.

@@ -36,3 +36,17 @@ macro_rules! vectorized {
     };
 }
 pub(crate) use vectorized;
+
+/// Asks for a value to be brought into the cache, without waiting for it.
+#[inline(always)]
+pub fn prefetch<T: Copy>(values: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has this instruction, and it neither reads nor faults.
+    #[expect(unsafe_code)]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(values.as_ptr().wrapping_add(index).cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    std::hint::black_box(values.get(index).copied());
+}

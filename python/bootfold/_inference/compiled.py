@@ -4,24 +4,34 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._input.types import Floats
+from .._input.types import Array, Floats
 from .._statistics.terms import Leaf, Term, Value, split_outputs
 from .design import Units
 from .evidence import Deleted, Evidence
 
 WITH_REPLACEMENT: _core.Scheme = ("units", 0.0, None)
 _TINY = 1e-300
+_UNSET = np.empty((0, 0))
 
 
 class Sample(NamedTuple):
     units: Units
     seed: int
     scheme: _core.Scheme = WITH_REPLACEMENT
+
+
+class Found(NamedTuple):
+    """With a row for each resample, or one for the data."""
+
+    #: For each leaf.
+    values: list[Floats]
+    #: For each pair of leaves, the signed roots of their covariances.
+    roots: dict[tuple[int, int], Floats]
 
 
 class Job:
@@ -41,22 +51,12 @@ class Job:
         self.members: dict[int, list[int]] = {}
         for index, leaf in enumerate(leaves):
             self.members.setdefault(leaf.sample, []).append(index)
-        self.pairs: list[tuple[int, int]] = []
-        if any(studentized):
-            inputs = [
-                {value.leaf for value in term.inputs()}
-                for term, is_wanted in zip(terms, studentized, strict=True)
-                if is_wanted
-            ]
-            self.pairs = sorted(
-                {
-                    (a, b)
-                    for own in inputs
-                    for a in own
-                    for b in own
-                    if a <= b and leaves[a].sample == leaves[b].sample
-                }
-            )
+        self.pairs: dict[tuple[int, int], None] = {}
+        for term, is_wanted in zip(terms, studentized, strict=True):
+            own = sorted({value.leaf for value in term.inputs()}) if is_wanted else []
+            for a, b in itertools.combinations_with_replacement(own, 2):
+                if leaves[a].sample == leaves[b].sample:
+                    self.pairs[a, b] = None
 
     def requests(self) -> list[_core.Request]:
         requests: list[_core.Request] = []
@@ -75,75 +75,64 @@ class Job:
             )
         return requests
 
-    def _by_leaf(
-        self, rows: Sequence[Floats]
-    ) -> tuple[list[Floats], dict[tuple[int, int], Floats]]:
-        """From each sample's rows: each leaf's values, and the roots of each pair's covariance."""
-        values, roots = [rows[0]] * len(self.leaves), {}
-        for members, own in zip(self.members.values(), rows, strict=True):
-            first = 0
+    def _by_leaf(self, outcomes: Sequence[_core.Outcome]) -> tuple[Found, Found]:
+        """For the data, and for the resamples."""
+        count = max([len(rest) // first.size for first, rest, _ in outcomes])
+        observed, drawn = (
+            Found([_UNSET] * len(self.leaves), {}),
+            Found([_UNSET] * len(self.leaves), {}),
+        )
+        for members, (first, rest, _) in zip(self.members.values(), outcomes, strict=True):
+            # A sample on which its statistics are undefined was not drawn.
+            rest, stop = rest.reshape(first.size, -1).T if len(rest) else first.repeat(count, 0), 0
             for index in members:
-                values[index] = own[:, first : (first := first + self.leaves[index].outputs)]
+                own = slice(stop, stop := stop + self.leaves[index].outputs)
+                observed.values[index], drawn.values[index] = first[:, own], rest[:, own]
             for a, b in self.pairs:
                 if a in members:
-                    roots[a, b] = own[
-                        :,
-                        first : (
-                            first := first + max(self.leaves[a].outputs, self.leaves[b].outputs)
-                        ),
-                    ]
-        return values, roots
+                    own = slice(
+                        stop, stop := stop + max(self.leaves[a].outputs, self.leaves[b].outputs)
+                    )
+                    observed.roots[a, b], drawn.roots[a, b] = first[:, own], rest[:, own]
+        return observed, drawn
 
     def _deleted(
         self, outcomes: Sequence[_core.Outcome], estimates: list[Floats]
-    ) -> list[tuple[list[Floats], Deleted]]:
+    ) -> list[tuple[list[Floats], Any, Array]]:
         """While one sample loses a unit, the other samples' leaves stay at their estimates."""
         samples = []
         for members, (_, _, jackknife) in zip(self.members.values(), outcomes, strict=True):
             if jackknife is not None:
-                own = dict(
-                    zip(
-                        members,
-                        split_outputs([self.leaves[index] for index in members], jackknife[0].T),
-                        strict=True,
-                    )
-                )
+                rows, frequencies, bounds = jackknife
+                own = iter(split_outputs([self.leaves[index] for index in members], rows.T))
                 values = [
-                    own[index]
-                    if index in own
-                    else np.broadcast_to(estimate, (jackknife[2][-1], estimate.size))
+                    next(own)
+                    if index in members
+                    else np.broadcast_to(estimate, (bounds[-1], estimate.size))
                     for index, estimate in enumerate(estimates)
                 ]
-                samples.append((values, Deleted(*jackknife[:2], np.array(jackknife[2]))))
+                samples.append((values, frequencies, np.array(bounds)))
         return samples
 
     def evidence(self, outcomes: Sequence[_core.Outcome]) -> list[Evidence]:
-        estimates, own_roots = self._by_leaf([outcome[0] for outcome in outcomes])
-        drawn = [rest.reshape(first.size, -1).T for first, rest, _ in outcomes]
-        if not all(map(len, drawn)):
-            # A sample on which its statistics are undefined was not drawn.
-            count = max(map(len, drawn))
-            drawn = [
-                own if len(own) else outcome[0].repeat(count, 0)
-                for own, outcome in zip(drawn, outcomes, strict=True)
-            ]
-        replicates, roots = self._by_leaf(drawn)
-        deleted = self._deleted(outcomes, estimates) if self.deletions is not None else []
-        evidence = []
+        (observed, drawn), evidence = self._by_leaf(outcomes), []
+        deleted = None if self.deletions is None else self._deleted(outcomes, observed.values)
         for term, is_studentized in zip(self.terms, self.studentized, strict=True):
-            jackknife = [
-                own._replace(values=term.evaluate(values)) for values, own in deleted
-            ] or None
+            estimate, replicates = term.evaluate(observed.values), term.evaluate(drawn.values)
+            jackknife = (
+                [
+                    Deleted(term.evaluate(values), counts, bounds)
+                    for values, counts, bounds in deleted
+                ]
+                if deleted
+                else None
+            )
             errors = (
-                (_delta(term, estimates, own_roots).item(), _delta(term, replicates, roots))
+                (_delta(term, observed, estimate).item(), _delta(term, drawn, replicates))
                 if is_studentized
                 else None
             )
-            evidence.append(
-                Evidence(
-                    term.evaluate(estimates).item(), term.evaluate(replicates), jackknife, errors
-                )
-            )
+            evidence.append(Evidence(estimate.item(), replicates, jackknife, errors))
         return evidence
 
 
@@ -154,11 +143,12 @@ def run_jobs(jobs: Sequence[Job], n_resamples: int, core: _core.Resources) -> li
     return [job.evidence([next(outcomes) for _ in job.members]) for job in jobs]
 
 
-def _delta(term: Term, values: list[Floats], roots: dict[tuple[int, int], Floats]) -> Floats:
-    """The term's standard error for each row of values, from the leaves' covariances."""
+def _delta(term: Term, found: Found, at_rest: Floats) -> Floats:
+    """The term's standard error beside each of its values, ``at_rest``, from the leaves' covariances."""
+    values, roots = found
     if isinstance(term, Value):
-        return np.abs(roots[term.leaf, term.leaf][:, term.output])
-    inputs, at_rest = sorted({value[:2] for value in term.inputs()}), term.evaluate(values)
+        return roots[term.leaf, term.leaf][:, term.output]
+    inputs = sorted({value[:2] for value in term.inputs()})
     # The errors of inputs that do not vary are kept off zero, so that they can divide.
     errors = [np.abs(roots[leaf, leaf][:, output]) + _TINY for leaf, output in inputs]
     with np.errstate(all="ignore"):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Hashable, Iterator, Sequence
 from datetime import UTC, date, datetime
+from hashlib import blake2b
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -35,7 +37,11 @@ class Units(NamedTuple):
         return self.clusters is None and len(self.bounds) == 2
 
     def smallest_stratum(self) -> int:
-        return self.size if len(self.bounds) == 2 else int(np.diff(self.bounds).min())
+        return (
+            self.size
+            if len(self.bounds) == 2
+            else min(map(operator.sub, self.bounds[1:], self.bounds))
+        )
 
 
 class Part(NamedTuple):
@@ -240,10 +246,11 @@ class Group(NamedTuple):
     #: One for each sample.
     parts: list[Part]
     seed: int
+    n_rows: int
 
-    @property
-    def n_rows(self) -> int:
-        return sum([part.units.n_rows for part in self.parts])
+    @classmethod
+    def of(cls, key: Hashable, parts: list[Part], seed: int) -> Group:
+        return cls(key, parts, seed, sum([part.units.n_rows for part in parts]))
 
     def seed_of(self, sample: int) -> int:
         return self.seed if len(self.parts) == 1 else _core.child_seed(self.seed, 2**63 + sample)
@@ -253,6 +260,8 @@ def _canonical(value: Any) -> str:
     """The same text for equal values of any type."""
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     if isinstance(value, datetime) and value.tzinfo is not None:
         value = value.astimezone(UTC).replace(tzinfo=None)
     if isinstance(value, date | np.datetime64):
@@ -265,8 +274,6 @@ def _canonical(value: Any) -> str:
 
 def group_seed(seed: int, key: Hashable) -> int:
     """Keyed by the group's value, so that no other group changes it. 1, 1.0 and True are alike."""
-    from hashlib import blake2b
-
     parts = [_canonical(part) for part in (key if isinstance(key, tuple) else (key,))]
     return _core.child_seed(
         seed, int.from_bytes(blake2b(repr(parts).encode(), digest_size=8).digest())
@@ -277,7 +284,7 @@ def groups_of(
     designs: Sequence[Design], dropped: Sequence[Flags | None], seed: int
 ) -> Iterator[Group]:
     if designs[0].by is None:
-        yield Group(
+        yield Group.of(
             None,
             [
                 design.part(rows)
@@ -290,7 +297,7 @@ def groups_of(
     by_sample = [dict(design.groups(own)) for design, own in zip(designs, dropped, strict=True)]
     nothing = np.empty(0, np.uint32)
     for key in dict.fromkeys(key for rows in by_sample for key in rows):
-        yield Group(
+        yield Group.of(
             key,
             [
                 design.part(rows.get(key, nothing))

@@ -130,7 +130,7 @@ def _studentized(evidence: Evidence, is_fisher: bool = False) -> Studentized | N
         return None
     floor = _ERROR_FLOOR * error
     errors, pivots = np.fmax(errors, floor), replicates - estimate
-    if errors.max() == math.inf:
+    if _core.first_non_finite(errors, SERIAL) is not None:
         errors[errors == math.inf] = floor
     pivots /= errors
     pivots.sort()

@@ -100,6 +100,11 @@ def _is_free_of(term: Term, shares: dict[int, Share], scaled: set[int]) -> bool:
     return math.isclose(before, after, rel_tol=1e-12)
 
 
+def _of_all_rows(is_event: Flags) -> Share:
+    """For a total under a condition, since how many rows meet that is uncertain too."""
+    return Share(None, len(is_event), int(np.count_nonzero(is_event)), len(is_event), is_event)
+
+
 def _shares_of(
     term: Term, leaves: Sequence[Leaf], designs: Sequence[Units], core: _core.Resources
 ) -> dict[int, Share] | None:
@@ -109,18 +114,14 @@ def _shares_of(
         if (share := _share(leaf, designs[leaf.sample].clusters is not None, core)) is None:
             return None
         shares[index] = share
-    totals = {index for index in shares if leaves[index].name == "sum"}
+    totals = [index for index in shares if leaves[index].name == "sum"]
     for index in totals:
         leaf, share = leaves[index], shares[index]
-        if leaf.mask is None or _is_free_of(
-            term, shares, {own for own in totals if leaves[own].mask is leaf.mask}
-        ):
-            continue
-        # How many rows meet the condition is uncertain too, so this is a share of all the rows.
-        if share.events == share.trials:
-            return None
-        is_event = (leaf.columns[0] == 1) & leaf.mask
-        shares[index] = Share(None, len(is_event), share.events, len(is_event), is_event)
+        alike = {own for own in totals if leaves[own].mask is leaf.mask}
+        if leaf.mask is not None and not _is_free_of(term, shares, alike):
+            if share.events == share.trials:
+                return None
+            shares[index] = _of_all_rows((leaf.columns[0] == 1) & leaf.mask)
     return shares
 
 

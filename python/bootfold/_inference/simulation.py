@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -22,7 +22,7 @@ from .._input.table import (
     samples_of,
     table_of,
 )
-from .._input.types import Floats, NanPolicy, Rng
+from .._input.types import Array, Floats, NanPolicy, Rng
 from .._results.spread import SimulationResult
 from .._statistics.request import Bound, bind, built_ins
 from .._statistics.scope import Scope
@@ -46,14 +46,24 @@ def on_segments(
     """Built-ins on consecutive runs of each sample's rows, with a row of values for each run."""
     scope = Scope(samples, omit, core)
     bound = bind(statistic, scope)
-    bounds = [np.cumsum([0, *own], dtype=np.int64) for own in sizes]
+    bounds = [np.array([*itertools.accumulate(own, initial=0)], np.int64) for own in sizes]
     values = [
         _core.evaluate([leaf.for_core()], bounds[leaf.sample], None, False, core)[0]
         .reshape(leaf.outputs, -1)
         .T
         for leaf in scope.leaves
     ]
-    return bound, np.stack([term.evaluate(values) for term in bound.terms], axis=1)
+    return bound, np.array([term.evaluate(values) for term in bound.terms]).T
+
+
+def _leading_alike(drawn: Iterator[Any], like: Array, count: int) -> tuple[Array, list[Any]]:
+    """As one array, the data for as long as they have this form; then the first that has not."""
+    arrays, form = np.empty((count, *like.shape), like.dtype), (like.shape, like.dtype)
+    for index, data in enumerate(drawn):
+        if type(data) is not np.ndarray or (data.shape, data.dtype) != form:
+            return arrays[:index], [data]
+        arrays[index] = data
+    return arrays, []
 
 
 class FromData:
@@ -74,7 +84,6 @@ class Simulator:
         self, statistic: Any, samples: Sequence[Table], omit: Omit, vectorized: bool | None
     ) -> None:
         self._n_samples, self._omit = len(samples), omit
-        self._core = SERIAL
         self._values = sum(table.n_rows * len(table.names) for table in samples)
         self._array = samples[0].array if len(samples) == 1 else None
         self._compiled, self._callback = built_ins(statistic, samples), None
@@ -101,18 +110,19 @@ class Simulator:
             raise ValueError("draw returned no rows")
         return tables
 
-    def _evaluate(self, datasets: list[list[Table]]) -> Floats:
+    def _evaluate(self, datasets: list[list[Table]], core: _core.Resources) -> Floats:
         if self._callback is not None:
             return self._callback.answers.rows(
                 [self._callback.call_on(tables, bool(self._omit)) for tables in datasets]
             )
         by_sample = list(zip(*datasets, strict=True))
-        return self._of_segments(
-            list(map(stacked, by_sample)), [[table.n_rows for table in own] for own in by_sample]
-        )
+        sizes = [[table.n_rows for table in own] for own in by_sample]
+        return self._of_segments(list(map(stacked, by_sample)), sizes, core)
 
-    def _of_segments(self, samples: Sequence[Table], sizes: Sequence[Sequence[int]]) -> Floats:
-        bound, values = on_segments(self._compiled, samples, sizes, self._omit, self._core)
+    def _of_segments(
+        self, samples: Sequence[Table], sizes: Sequence[Sequence[int]], core: _core.Resources
+    ) -> Floats:
+        bound, values = on_segments(self._compiled, samples, sizes, self._omit, core)
         if bound.names != self.names:
             raise ValueError(
                 f"the statistic has the values {self.names} at first, but {bound.names} for drawn "
@@ -120,45 +130,45 @@ class Simulator:
             )
         return values
 
-    def _batch(self, draw: Callable[[Any], Any], generator: Any, count: int) -> Floats:
+    def _batch(self, drawn: Iterator[Any], count: int, core: _core.Resources) -> Floats:
         """Each set of data is copied as it comes, in case ``draw`` fills the same buffer each time."""
         if count == 1:
-            return self._evaluate([self._tables(draw(generator))])
-        drawn = (draw(generator) for _ in range(count))
+            return self._evaluate([self._tables(next(drawn))], core)
         if (like := self._array) is not None and self._compiled is not None:
-            # Arrays like the first go straight into one.
-            arrays, form = np.empty((count, *like.shape), like.dtype), (like.shape, like.dtype)
-            for index, data in enumerate(drawn):
-                if type(data) is not np.ndarray or (data.shape, data.dtype) != form:
-                    drawn = itertools.chain(arrays[:index], [data], drawn)  # type: ignore[assignment]
-                    break
-                arrays[index] = data
-            else:
+            arrays, others = _leading_alike(drawn, like, count)
+            if not others:
                 return self._of_segments(
-                    [table_of(arrays.reshape(-1, *like.shape[1:]))], [[len(like)] * count]
+                    [table_of(arrays.reshape(-1, *like.shape[1:]))], [[len(like)] * count], core
                 )
+            drawn = itertools.chain(arrays, others, drawn)
         return self._evaluate(
-            [[table_of(own.copy(), own.owner) for own in self._tables(data)] for data in drawn]
+            [[table_of(own.copy(), own.owner) for own in self._tables(data)] for data in drawn],
+            core,
         )
 
     def _run(
-        self, draw: Callable[[Any], Any], seed: int, size: int, start: int, stop: int
+        self,
+        draw: Callable[[Any], Any],
+        seed: int,
+        size: int,
+        core: _core.Resources,
+        start: int,
+        stop: int,
     ) -> Floats:
-        return np.concatenate(
-            [
-                self._batch(draw, np.random.default_rng([seed, first]), min(size, stop - first))
-                for first in range(start, stop, size)
-            ]
-        )
+        batches = []
+        for first in range(start, stop, size):
+            generators = [np.random.default_rng([seed, first])] * min(size, stop - first)
+            batches.append(self._batch((draw(own) for own in generators), len(generators), core))
+        return np.concatenate(batches)
 
     def replicates(
         self, draw: Callable[[Any], Any], count: int, seed: int, resources: Resources
     ) -> Floats:
         # With enough batches left for several workers.
         size = max(min(_BATCH_VALUES // max(self._values, 1), count // 32, _MOST_IN_A_BATCH), 1)
-        self._core = resources.quiet if resources.workers == 1 else SERIAL
+        core = resources.quiet if resources.workers == 1 else SERIAL
         return in_tasks(
-            partial(self._run, draw, seed, size), count, len(self.names), size, resources
+            partial(self._run, draw, seed, size, core), count, len(self.names), size, resources
         )
 
 

@@ -5,7 +5,7 @@ are simulated afresh.
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,8 +62,8 @@ def _draw_for(scheme: Scheme, n_rows: int, columns: Any) -> _core.Scheme:
     return scheme.kind, block_length(scheme, n_rows, columns), None
 
 
-def _longest(draws: Sequence[_core.Scheme]) -> float | None:
-    return max([length for _, length, _ in draws]) or None
+def _longest(scheme: Scheme, draws: Iterable[_core.Scheme]) -> float | None:
+    return max(length for _, length, _ in draws) if isinstance(scheme, Blocks) else None
 
 
 class Source:
@@ -150,21 +150,15 @@ class BuiltIns(Source):
         return why_undefined(self.terms[index], self.scope.leaves)
 
     def _leaves(self, group: Group) -> list[Leaf]:
-        leaves = list(self.scope.leaves)
-        for sample, part in enumerate(group.parts):
-            if part.rows is not None:
-                own = [index for index, leaf in enumerate(leaves) if leaf.sample == sample]
-                for index, leaf in zip(
-                    own,
-                    take_rows([leaves[index] for index in own], part.rows, self.resources.quiet),
-                    strict=True,
-                ):
-                    leaves[index] = (
-                        leaf
-                        if leaf.mask is None or not leaf.mask.all()
-                        else leaf._replace(mask=None)
-                    )
-        return leaves
+        if group.parts[0].rows is None and len(group.parts) == 1:
+            return self.scope.leaves
+        leaves = take_rows(
+            self.scope.leaves, [part.rows for part in group.parts], self.resources.quiet
+        )
+        return [
+            leaf if leaf.mask is None or not leaf.mask.all() else leaf._replace(mask=None)
+            for leaf in leaves
+        ]
 
     def estimates(self, group: Group) -> list[float]:
         values = [np.full((1, leaf.outputs), math.nan) for leaf in self.scope.leaves]
@@ -182,7 +176,9 @@ class BuiltIns(Source):
     def _job(self, group: Group) -> tuple[Job, list[Rule], list[float] | None]:
         (_, method, scheme, _), core = self.settings, self.resources.quiet
         leaves, terms, estimates, degrees = self._leaves(group), self.terms, None, math.inf
-        if isinstance(scheme, Residuals | Wild):
+        if scheme is UNITS:
+            draws = [WITH_REPLACEMENT] * len(group.parts)
+        elif isinstance(scheme, Residuals | Wild):
             leaves, terms, draw, estimates, degrees = regression.as_sums(
                 scheme, leaves[0], terms, group.parts[0].units, core
             )
@@ -225,7 +221,11 @@ class BuiltIns(Source):
                     for own, estimate in zip(evidence, estimates, strict=True)
                 ]
             findings.append(
-                Findings(evidence, rules, _longest([sample.scheme for sample in job.samples]))
+                Findings(
+                    evidence,
+                    rules,
+                    _longest(self.settings.scheme, (own.scheme for own in job.samples)),
+                )
             )
         return findings
 
@@ -286,8 +286,6 @@ class Function(InPython):
                 table.n_rows,
                 (own.numbers() for own in table.columns() if not own.unlike_numbers()),
             )
-            if scheme is not UNITS
-            else WITH_REPLACEMENT
             for table in callback.samples
         ]
         resampled = Resampled(callback, group, draws)
@@ -307,7 +305,7 @@ class Function(InPython):
             )
             for index, value in enumerate(estimate.tolist())
         ]
-        return Findings(evidence, [rule] * len(evidence), _longest(draws))
+        return Findings(evidence, [rule] * len(evidence), _longest(scheme, draws))
 
 
 class Simulated(InPython):

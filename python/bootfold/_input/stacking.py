@@ -37,6 +37,8 @@ def _is_void(column: Column) -> bool:
 
 def stacked(tables: Sequence[Table]) -> Table:
     """The tables must have the same columns. They keep their own type if they share one."""
+    if len(tables) == 1:
+        return tables[0]
     first, arrays = tables[0], [table.array for table in tables if table.array is not None]
     if len(arrays) == len(tables) and len({(own.dtype, own.shape[1:]) for own in arrays}) == 1:
         return table_of(np.concatenate(arrays), first.owner)

@@ -122,12 +122,12 @@ class Scope:
             for index, table in enumerate(self.samples):
                 if table.is_vector:
                     table.at(0).name = index
-        return [
-            column
-            for table in self.samples
-            for column in table.columns()
-            if column not in self._reserved and column not in self._conditioned
+        columns = [
+            table.at(position) for table in self.samples for position in range(len(table.names))
         ]
+        if apart := [*self._reserved, *self._conditioned]:
+            return [column for column in columns if column not in apart]
+        return columns
 
     def lacks_columns(self) -> str:
         """What to do about too few columns, if not to name them."""
@@ -135,8 +135,11 @@ class Scope:
 
     def numbers(self, columns: Sequence[Column]) -> tuple[tuple[Floats, ...], Flags | None]:
         """The columns as numbers, and the rows to omit."""
-        incomplete = either(*[column.unusable_numbers(self.omit, self.core) for column in columns])
-        return tuple([column.numbers() for column in columns]), incomplete
+        arrays, incomplete = [], None
+        for column in columns:
+            incomplete = either(incomplete, column.unusable_numbers(self.omit, self.core))
+            arrays.append(column.numbers())
+        return tuple(arrays), incomplete
 
     def _sample_of(self, name: str, columns: Sequence[Column]) -> int:
         if len(self.samples) == 1:

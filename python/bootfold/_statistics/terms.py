@@ -137,25 +137,30 @@ class Leaves(list[Leaf]):
         return self._known[key]
 
 
-def take_rows(leaves: Sequence[Leaf], rows: Codes | None, core: _core.Resources) -> list[Leaf]:
-    """The leaves on these rows. Arrays that they share stay shared."""
-    if rows is None:
-        return list(leaves)
-    arrays = {
-        id(array): array
-        for leaf in leaves
-        for array in (*leaf.columns, leaf.mask)
-        if array is not None
-    }
-    taken = {key: gather(array, rows, core) for key, array in arrays.items()}
+def take_rows(
+    leaves: Sequence[Leaf], rows: Sequence[Codes | None], core: _core.Resources
+) -> list[Leaf]:
+    """Each leaf on its sample's rows, if they are not all. Arrays that leaves share stay shared."""
+    taken: dict[tuple[int, int], Any] = {}
+
+    def take(array: Any, sample: int) -> Any:
+        own, key = rows[sample], (id(array), id(rows[sample]))
+        if own is None or array is None:
+            return array
+        if key not in taken:
+            taken[key] = gather(array, own, core)
+        return taken[key]
+
     return [
         Leaf(
-            leaf.name,
-            tuple([taken[id(column)] for column in leaf.columns]),
-            taken.get(id(leaf.mask)),
-            *leaf[3:],
+            name,
+            tuple([take(column, sample) for column in columns]),
+            take(mask, sample),
+            options,
+            outputs,
+            sample,
         )
-        for leaf in leaves
+        for name, columns, mask, options, outputs, sample in leaves
     ]
 
 

@@ -54,7 +54,7 @@ def _optimism(experiment: Experiment, count: int, seed: int) -> float:
     task, [metric] = experiment.task, experiment.metrics
     everything = np.arange(task.n_rows, dtype=np.uint32)
     resamples = islice(
-        bootstrap_resamples(task.population, seed, experiment.resources.quiet), count
+        bootstrap_resamples(task.population, count, seed, experiment.resources.quiet), count
     )
     batches, gaps = (
         batches_of((Split(everything, train, 0) for train, _ in resamples), task.n_rows),

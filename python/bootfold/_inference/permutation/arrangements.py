@@ -78,13 +78,12 @@ def of_built_ins(
     leaves: Sequence[Leaf], terms: Sequence[Term], shuffle: Shuffle, resources: Resources
 ) -> Null:
     """Each leaf reads the rows of all the samples, with a weight of 1 for those of its own."""
-    leaves, labels = (
-        take_rows(leaves, shuffle.part.rows, resources.quiet),
-        shuffle.of_rows(shuffle.labels),
-    )
+    labels = shuffle.of_rows(shuffle.labels)
+    count = int(labels.max()) + 1
+    leaves = take_rows(leaves, [shuffle.part.rows] * count, resources.quiet)
     members = [
         [index for index, leaf in enumerate(leaves) if leaf.sample == sample]
-        for sample in range(int(labels.max()) + 1)
+        for sample in range(count)
     ]
     requests = [[leaves[index].for_core() for index in own] for own in members]
     drawn, exact = _core.permute(

@@ -171,7 +171,7 @@ def bootstrap_partitions(
                 reduce(Totals.plus, (totals[kind] for kind in kinds)),
                 "too few units" if strata is None else "stratum of one unit",
             )
-            own = Group(group, [Part(None, Units.plain(int(whole.rows[0])))], 0)
+            own = Group.of(group, [Part(None, Units.plain(int(whole.rows[0])))], 0)
             cells[group] = [judge.failed(values.item(0), own, status) for values in whole.values()]
             continue
         whole = reduce(

@@ -183,7 +183,7 @@ class Piece:
         self, rows: Codes | None, n_resamples: int, seed: int, earlier: Totals | None = None
     ) -> Totals:
         """With ``earlier``, in its frames where those will do, which saves moving the sums."""
-        leaves = take_rows(self.scope.leaves, rows, self.resources.quiet)
+        leaves = take_rows(self.scope.leaves, [rows], self.resources.quiet)
         units, ids = Units.plain(len(leaves[0].columns[0])), self._ids
         if self.design.clusters is not None and ids is not None:
             codes = self.design.clusters.codes
@@ -263,7 +263,7 @@ def check_conditions(every: Sequence[Totals]) -> None:
 
 def cells_of(totals: Totals, judge: Judge, are_rows_independent: bool) -> list[Cell]:
     method, cells = judge.source.settings.method, []
-    group = Group(None, [Part(None, Units.plain(int(totals.rows[0])))], 0)
+    group = Group.of(None, [Part(None, Units.plain(int(totals.rows[0])))], 0)
     for index, (term, values) in enumerate(zip(totals.bound.terms, totals.values(), strict=True)):
         rule, estimate = Rule(method, SIMPLE.get(method, SIMPLE["percentile"])), values.item(0)
         if (

@@ -14,7 +14,7 @@ from ..._input.columns import Column, Labels
 from ..._input.types import Array, Bounds, Codes
 
 #: A batch is closed once it lists this many rows.
-_BATCH_ROWS = 2**21
+BATCH_ROWS = 2**19
 _LISTED_AT_ONCE = 2**14
 
 
@@ -131,9 +131,7 @@ def batches_of(splits: Iterable[Split], n_rows: int) -> Iterator[Batch]:
     pending: list[Split] = []
     listed = 0
     for split in splits:
-        if pending and (
-            listed > _BATCH_ROWS or (split.train is None) != (pending[0].train is None)
-        ):
+        if pending and (listed > BATCH_ROWS or (split.train is None) != (pending[0].train is None)):
             yield Batch.of_splits(pending, n_rows)
             pending, listed = [], 0
         pending.append(split)

@@ -37,10 +37,13 @@ def aligned_columns(n_rows: int, X: Any, **given: Any) -> dict[str, Column]:
             raise ValueError(
                 f"{table.owner} has {table.n_rows:,} rows, but there are {n_rows:,} to split"
             )
-    rows = Table("X", (), n_rows)
-    rows.index = X.index if hasattr(X, "iloc") else None
-    check_aligned([rows, *tables])
-    return {table.owner: table.at(0) for table in tables}
+    columns = {table.owner: table.at(0) for table in tables}
+    if hasattr(X, "iloc"):
+        tables.insert(0, Table("X", (), n_rows))
+        tables[0].index = X.index
+    if len(tables) > 1:
+        check_aligned(tables)
+    return columns
 
 
 class Splitter:

@@ -15,7 +15,7 @@ from ..._input.columns import Labels
 from ..._input.resources import Resources
 from ..._input.seeds import seed_from
 from ..._input.types import Array, Codes, Rng
-from .batches import Batch, Population, Split
+from .batches import BATCH_ROWS, Batch, Population, Split
 from .splitter import Partitioner, Splitter, aligned_columns
 
 #: Numbers with more distinct values than this are taken for a continuous response.
@@ -276,24 +276,28 @@ class OutOfBag(Splitter):
 
     def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
         resamples = (
-            (train, missed)
-            for train, missed in bootstrap_resamples(population, seed, core)
-            if len(missed)
+            own
+            for own in bootstrap_resamples(population, self.n_resamples, seed, core)
+            if len(own[1])
         )
-        splits = (Split(missed, train, repeat) for repeat, (train, missed) in enumerate(resamples))
-        return itertools.islice(splits, self.n_resamples)
+        for repeat, (train, missed) in zip(range(self.n_resamples), resamples, strict=False):
+            yield Split(missed, train, repeat)
 
 
 def bootstrap_resamples(
-    population: Population, seed: int, core: _core.Resources
+    population: Population, count: int, seed: int, core: _core.Resources
 ) -> Iterator[tuple[Codes, Codes]]:
-    """Endlessly, the rows of a resample and the rows that it missed."""
+    """Endlessly, the rows of a resample and the rows that it missed. About ``count`` are wanted."""
     units, groups = population.unit_count(), population.groups
     if units < 2:
         raise ValueError(f"a bootstrap needs at least 2 to choose from, not {population.units()}")
-    design = population.n_rows, groups and groups.codes, (0, units)
-    for block in itertools.count():
-        yield from _core.bags(design, _core.child_seed(seed, block), core)
+    design, step = (
+        (population.n_rows, groups and groups.codes, (0, units)),
+        min(BATCH_ROWS // population.n_rows + 1, 64),
+    )
+    for first in itertools.count(0, step):
+        wanted = min(count - first, step) if first < count else step
+        yield from _core.bags(design, wanted, _core.child_seed(seed, first), core)
 
 
 class RollingOrigin(Splitter):
