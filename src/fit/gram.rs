@@ -172,18 +172,19 @@ impl Gram {
     }
 }
 
+/// The distance between the rows of a glance, if there are enough rows for one to pay.
+fn glance_step(rows: Rows, width: usize) -> Option<usize> {
+    Some((rows.len() / (16 * width).max(256)) | 1).filter(|&step| step > 8)
+}
+
 /// A turn from a few of many rows, if they show that one is needed. It saves a pass over all.
 fn turn_at_a_glance(
     job: &Job,
     columns: &Columns,
     (sample, rows): (&Sample, Rows),
 ) -> Result<Option<Turn>> {
-    let step = rows.len() / (16 * columns.basis.width()).max(256);
-    if step < 8 {
-        return Ok(None);
-    }
-    let few =
-        memory::collect((0..rows.len()).step_by(step | 1).map(|index| rows.get(index) as u32))?;
+    let Some(step) = glance_step(rows, columns.basis.width()) else { return Ok(None) };
+    let few = memory::collect((0..rows.len()).step_by(step).map(|index| rows.get(index) as u32))?;
     let gram = Gram::new(columns.clone(), columns.products(job, sample, Rows::Listed(&few))?);
     let rough = gram
         .factor(job)?
@@ -246,7 +247,9 @@ impl Downdates {
     pub fn of(job: &Job, terms: &Terms, sample: &Sample, splits: &Splits) -> Result<Option<Self>> {
         let rows = sample.all_rows();
         let fewest = if splits.trains_on_the_rest() { 2 } else { 6 };
-        if splits.count() < fewest || rows.len() <= terms.len() {
+        let is_glanced =
+            !splits.trains_on_the_rest() && glance_step(rows, terms.len() + 2).is_some();
+        if splits.count() < fewest || is_glanced || rows.len() <= terms.len() {
             return Ok(None);
         }
         let basis = Basis::sampled(terms, true, sample, rows)?;

@@ -75,8 +75,8 @@ fn dot_block<S: Simd, W: Weight, const BLOCK: usize, const N: usize>(
     let (lanes, zero) = (S::f64s::LEN, S::f64s::splat(simd, 0.0));
     let (mut sums, eights) = ([[zero; N]; BLOCK], rows / 8);
     // With one length for all, the loop needs no checks.
-    let (mut weights, mut features): ([&[[W; 8]]; BLOCK], [&[[f64; 8]]; N]) =
-        ([&[]; BLOCK], [&[]; N]);
+    let mut weights: [&[[W; 8]]; BLOCK] = [&[]; BLOCK];
+    let mut features: [&[[f64; 8]]; N] = [&[]; N];
     for i in 0..BLOCK {
         weights[i] = &left[i].as_chunks().0[..eights];
     }

@@ -38,6 +38,20 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// The eight rows from this position on, if there are so many.
+    #[inline(always)]
+    fn eight(&self, index: usize) -> Option<[usize; 8]> {
+        match *self {
+            Self::Span { start, len } => {
+                (index + 8 <= len).then(|| std::array::from_fn(|i| start + index + i))
+            }
+            Self::Listed(rows) => rows
+                .get(index..)?
+                .first_chunk::<8>()
+                .map(|rows| std::array::from_fn(|i| rows[i] as usize)),
+        }
+    }
+
     pub fn iter(self) -> impl ExactSizeIterator<Item = usize> + Clone + 'a {
         (0..self.len()).map(move |index| self.get(index))
     }
@@ -130,52 +144,52 @@ impl<'a> Matrix<'a> {
                 .step_by(8)
                 .for_each(|left| prefetch(self.values, rows.get(index) * width + left));
         }
-        let stride = panel.stride();
+        let (stride, squares) = (panel.stride(), width.div_ceil(8));
+        let out = panel.storage_mut(first);
         for top in (0..rows.len()).step_by(8) {
-            let starts: [usize; 8] = std::array::from_fn(
-                #[inline(always)]
-                |i| rows.get((top + i).min(rows.len() - 1)) * width,
-            );
-            let mut later = [0; 8];
-            for (i, later) in later.iter_mut().enumerate().filter(|_| ahead > 0) {
-                *later = rows.get((top + ahead + i).min(rows.len() - 1)) * width;
-                prefetch(self.values, *later + width - 1);
-            }
-            let are_rows = f64x8::from_fn(
-                simd,
-                #[inline(always)]
-                |i| i as f64,
-            )
-            .simd_lt((rows.len() - top) as f64);
             // A square may reach into the next rows, whose values are not stored.
-            for left in (0..width).step_by(8) {
-                if ahead > 0 {
-                    later.iter().for_each(|later| prefetch(self.values, later + left));
+            let Some(lines) = rows.eight(top).and_then(
+                #[inline(always)]
+                |own| self.lines(own, squares),
+            ) else {
+                for index in top..rows.len().min(top + 8) {
+                    for (column, frame) in frames.iter().enumerate() {
+                        out[column * stride + index] =
+                            frame.standard(self.get(rows.get(index), column));
+                    }
+                }
+                continue;
+            };
+            let later = if ahead > 0 { rows.eight(top + ahead) } else { None };
+            for index in 0..squares {
+                for row in later.iter().flatten() {
+                    prefetch(self.values, row * width + 8 * index);
+                    if index + 1 == squares {
+                        prefetch(self.values, row * width + width - 1);
+                    }
                 }
                 let mut square = [f64x8::splat(simd, 0.0); 8];
                 for i in 0..8 {
-                    square[i] = match self.values[starts[i] + left..].first_chunk() {
-                        Some(line) => f64x8::load_array_ref(simd, line),
-                        None => {
-                            f64x8::load_array_ref(simd, &padded(&self.values[starts[i] + left..]))
-                        }
-                    };
+                    square[i] = f64x8::load_array_ref(simd, &lines[i][index]);
                 }
-                let (out, square) =
-                    (&mut panel.storage_mut(first + left)[top..], transposed(square));
-                for j in 0..8 {
-                    if let Some(frame) = frames.get(left + j) {
-                        let values = are_rows
-                            .select(frame.standard_each(square[j]), f64x8::splat(simd, 0.0));
-                        values.store_slice(&mut out[j * stride..][..8]);
+                let (frames, out) = (&frames[8 * index..], &mut out[8 * index * stride + top..]);
+                for (j, values) in transposed(square).into_iter().enumerate() {
+                    if let Some(frame) = frames.get(j) {
+                        frame.standard_each(values).store_slice(&mut out[j * stride..][..8]);
                     }
                 }
             }
         }
     }
-}
 
-#[cold]
-fn padded(values: &[f64]) -> [f64; 8] {
-    std::array::from_fn(|index| values.get(index).copied().unwrap_or(0.0))
+    /// This many eights from the start of each row, unless they would reach past the matrix.
+    #[inline(always)]
+    fn lines(&self, rows: [usize; 8], eights: usize) -> Option<[&[[f64; 8]]; 8]> {
+        let mut lines: [&[[f64; 8]]; 8] = [&[]; 8];
+        for i in 0..8 {
+            let start = rows[i] * self.columns;
+            lines[i] = &self.values.get(start..start + 8 * eights)?.as_chunks().0[..eights];
+        }
+        Some(lines)
+    }
 }

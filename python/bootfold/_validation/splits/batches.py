@@ -14,7 +14,7 @@ from ..._input.columns import Column, Labels
 from ..._input.types import Array, Bounds, Codes
 
 #: A batch is closed once it lists this many rows.
-BATCH_ROWS = 2**19
+BATCH_ROWS = 2**18
 _LISTED_AT_ONCE = 2**14
 
 
