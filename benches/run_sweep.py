@@ -1,4 +1,4 @@
-"""Prints the sweep of docs/performance.md, the worst job first. `make sweep` runs all of it."""
+"""Prints the sweep of docs/sweep.md, the worst job first. `make sweep` runs all of it."""
 
 from __future__ import annotations
 
@@ -12,6 +12,12 @@ import sweep.designs
 import sweep.testing
 import sweep.validation
 from harness import Disagreement, compete, shown_duration, shown_ratio
+
+
+def is_by_hand(peer: str) -> bool:
+    """Such a peer stands in where no library does the job."""
+    return "numpy" in peer or peer == "a loop"
+
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -52,8 +58,15 @@ if __name__ == "__main__":
             cells = [shown_ratio(row[n]) if n in row else "" for n in options.rows]
             print("| " + " | ".join([name, ", ".join(sorted(fastest[name])), *cells]) + " |")
         goal = 1 if are_callbacks else 2
+        of_libraries = [
+            ratio
+            for name, row in own.items()
+            if not any(map(is_by_hand, fastest[name]))
+            for ratio in row.values()
+        ]
         print(
-            f"\nGeometric mean of these {len(every)} cells: "
+            f"\nGeometric mean of the {len(of_libraries)} cells against a library: "
+            f"{statistics.geometric_mean(of_libraries or [1]):.1f}×. Of all {len(every)}: "
             f"{statistics.geometric_mean(every or [1]):.1f}×. "
             f"{sum(ratio < goal for ratio in every)} are under {goal}×.\n"
         )

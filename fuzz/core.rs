@@ -125,7 +125,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
         }
         .evaluate(job, &specs)
         .map(drop),
-        3 => folds::fold_labels(
+        3 => folds::fold_labels::<u32>(
             job,
             Some(Seed(1)),
             (n, size),

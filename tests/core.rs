@@ -97,7 +97,7 @@ proptest! {
     #[test]
     fn folds_are_even_overall_and_in_each_stratum(strata in vec(0..4u32, 10..900), count in 2..10usize, is_stratified: bool, seed: u64) {
         let design = (is_stratified.then_some(&strata[..]), None);
-        let labels = folds::fold_labels(&Job::unwatched(1), Some(Seed(seed)), (strata.len(), count), design).unwrap();
+        let labels: Vec<u32> = folds::fold_labels(&Job::unwatched(1), Some(Seed(seed)), (strata.len(), count), design).unwrap();
         for wanted in [None, Some(0), Some(3)].into_iter().take(if is_stratified { 3 } else { 1 }) {
             let mut sizes = vec![0; count];
             for (&label, &stratum) in labels.iter().zip(&strata) {

@@ -78,11 +78,11 @@ pub struct Folding<'py>(
 );
 
 impl Folding<'_> {
-    fn run<T: Send>(
+    fn run<L: folds::Label, T: Send>(
         &self,
         py: Python,
         resources: Resources,
-        finish: impl FnOnce(&Job, Vec<u32>) -> Result<T> + Send,
+        finish: impl FnOnce(&Job, Vec<L>) -> Result<T> + Send,
     ) -> PyResult<T> {
         let (shape, design, seed) =
             ((self.0, self.1), (optional(&self.2)?, optional(&self.3)?), self.4.map(Seed));
@@ -96,7 +96,7 @@ pub fn fold_labels<'py>(
     folding: Folding,
     resources: Resources,
 ) -> PyResult<NewVector<'py, i64>> {
-    Ok(folding.run(py, resources, |job, labels| labels::widened(job, &labels))?.into_pyarray(py))
+    Ok(folding.run(py, resources, |_, labels| Ok(labels))?.into_pyarray(py))
 }
 
 /// The rows of each fold.

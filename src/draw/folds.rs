@@ -1,19 +1,27 @@
 //! Dealing rows into folds.
 
-use super::indices::uniform_indices;
-use super::labels::{count_codes, group_positions};
+use super::indices::fill_uniform;
+use super::labels::{add_counts, count_codes, group_positions};
 use super::stream::{Scalar, Seed, below, shuffle};
 use super::units::Units;
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
+use bytemuck::Zeroable;
+use rand::RngExt;
+
+/// A fold's number, as narrow as the core likes it or as wide as numpy does.
+pub trait Label: From<u32> + Into<i64> + Copy + Zeroable + Send + Sync {}
+
+impl Label for u32 {}
+impl Label for i64 {}
 
 /// Each row's fold. Without a seed nothing is shuffled, and plain folds are consecutive.
-pub fn fold_labels(
+pub fn fold_labels<L: Label>(
     job: &Job,
     seed: Option<Seed>,
     (rows, folds): (usize, usize),
     (strata, groups): (Option<&[u32]>, Option<&[u32]>),
-) -> Result<Vec<u32>> {
+) -> Result<Vec<L>> {
     check_fold_count(folds, rows)?;
     require!(
         [strata, groups].iter().flatten().all(|own| own.len() == rows),
@@ -25,7 +33,7 @@ pub fn fold_labels(
     if seed.is_none() && strata.is_none() {
         let mut labels = memory::with_capacity(rows)?;
         (0..folds).for_each(|fold| {
-            labels.resize(labels.len() + (rows + folds - 1 - fold) / folds, fold as u32)
+            labels.resize(labels.len() + (rows + folds - 1 - fold) / folds, L::from(fold as u32))
         });
         return Ok(labels);
     }
@@ -41,7 +49,7 @@ pub fn fold_labels(
         }
         scalar => {
             let in_turn = (0..folds as u32).cycle().skip(start % folds);
-            labels.iter_mut().zip(in_turn).for_each(|(label, fold)| *label = fold);
+            labels.iter_mut().zip(in_turn).for_each(|(label, fold)| *label = fold.into());
             scalar.iter_mut().for_each(|scalar| shuffle(scalar, labels));
             Ok(())
         }
@@ -59,11 +67,11 @@ fn count_levels(codes: &[u32]) -> usize {
 }
 
 /// Lets `deal` label the rows of each stratum, given the number of rows in those before it.
-fn by_stratum(
+fn by_stratum<L: Label>(
     rows: usize,
     strata: Option<&[u32]>,
-    mut deal: impl FnMut(usize, &mut [u32]) -> Result<()>,
-) -> Result<Vec<u32>> {
+    mut deal: impl FnMut(usize, &mut [L]) -> Result<()>,
+) -> Result<Vec<L>> {
     let mut dealt = memory::zeros(rows)?;
     let Some(strata) = strata else { return deal(0, &mut dealt).map(|()| dealt) };
     let (mut next, mut start) = (count_codes(strata, count_levels(strata))?, 0);
@@ -83,16 +91,30 @@ fn by_stratum(
 /// Every row first picks a label for itself, by `pick` of a draw below `bound`; then random rows
 /// move from the labels with too many to those with too few. No step tells one row from another,
 /// so every order is equally likely, and only about √rows are touched out of order.
-fn scatter(
+fn scatter<L: Label>(
     job: &Job,
     scalar: &mut Scalar,
     sizes: Vec<usize>,
     (bound, pick): (usize, impl Fn(u32) -> u32 + Sync),
-    labels: &mut [u32],
+    labels: &mut [L],
 ) -> Result<()> {
-    uniform_indices(job, Seed(rand::RngExt::random(scalar)), (bound as u32, 0), labels, pick)?;
-    let shares = labels.chunks(labels.len().div_ceil(16).max(1 << 16));
-    let counts = job.map(labels.len() / 4, shares, |labels| count_codes(labels, sizes.len()))?;
+    let (seed, share) =
+        (Seed(scalar.random()), labels.len().div_ceil(16).next_multiple_of(1 << 16));
+    let counts =
+        job.map(labels.len() / 2, labels.chunks_mut(share).enumerate(), |(index, labels)| {
+            let mut counts: Vec<u32> = memory::zeros(sizes.len())?;
+            // A few thousand at a time, which are counted while they are in the cache.
+            let mut picks = memory::zeros(labels.len().min(4096))?;
+            for (piece, labels) in labels.chunks_mut(4096).enumerate() {
+                let picks = &mut picks[..labels.len()];
+                fill_uniform(seed, (bound as u32, index * share + piece * 4096), picks, &pick);
+                add_counts(picks, &mut counts);
+                vectorized!(
+                    labels.iter_mut().zip(&*picks).for_each(|(label, &pick)| *label = pick.into())
+                );
+            }
+            Ok(counts)
+        })?;
     let count = |label: usize| counts.iter().map(|own| i64::from(own[label])).sum::<i64>();
     let mut excess =
         memory::collect(sizes.iter().enumerate().map(|(label, &size)| count(label) - size as i64))?;
@@ -100,9 +122,10 @@ fn scatter(
         let mut missing = -excess[short];
         while missing > 0 {
             let label = &mut labels[below(scalar, labels.len() as u32) as usize];
-            let moves = i64::from(excess[*label as usize] > 0);
-            excess[*label as usize] -= moves;
-            *label = std::hint::select_unpredictable(moves == 1, short as u32, *label);
+            let own = &mut excess[(*label).into() as usize];
+            let moves = i64::from(*own > 0);
+            *own -= moves;
+            *label = std::hint::select_unpredictable(moves == 1, (short as u32).into(), *label);
             missing -= moves;
         }
     }
@@ -136,12 +159,12 @@ pub fn hold_out(
 }
 
 /// Keeps groups whole. Large groups go first, each to the fold that is shortest of its strata.
-fn grouped_folds(
+fn grouped_folds<L: Label>(
     job: &Job,
     seed: Option<Seed>,
     folds: usize,
     (groups, strata): (&[u32], Option<&[u32]>),
-) -> Result<Vec<u32>> {
+) -> Result<Vec<L>> {
     let count = count_levels(groups);
     check_fold_count(folds, count)?;
     // Sizes within a factor of two count as equal, or the seed would have little left to decide.
@@ -170,7 +193,7 @@ fn grouped_folds(
         crowding.iter_mut().for_each(|crowding| crowding.add(group as usize, fold));
         (sizes[fold], of_groups[group as usize]) = (sizes[fold] + size, fold as u32);
     }
-    memory::collect(groups.iter().map(|&group| of_groups[group as usize]))
+    memory::collect(groups.iter().map(|&group| of_groups[group as usize].into()))
 }
 
 /// How much of each stratum each fold holds so far.

@@ -11,6 +11,26 @@ const PER_TASK: usize = 64 * RUN;
 
 /// Writes `convert` of the draws at positions `first..` of the seed's sequence of uniform draws
 /// from `0..bound`. Any way of cutting the sequence into calls gives the same draws.
+pub(super) fn fill_uniform<T>(
+    seed: Seed,
+    (bound, mut position): (u32, usize),
+    mut out: &mut [T],
+    convert: impl Fn(u32) -> T,
+) {
+    let mut draws = [[0; 16]; RUN / 16];
+    vectorized!(simd => while !out.is_empty() {
+        let skip = position % RUN;
+        let now = out.split_off_mut(..out.len().min(RUN - skip)).expect("so many are left");
+        let needed = &mut draws[..(skip + now.len()).div_ceil(16)];
+        Stream::new(simd, seed.child((position / RUN) as u64)).uniform(bound, needed);
+        for (slot, &draw) in now.iter_mut().zip(&needed.as_flattened()[skip..]) {
+            *slot = convert(draw);
+        }
+        position += now.len();
+    });
+}
+
+/// The same on all threads.
 pub fn uniform_indices<T: Send>(
     job: &Job,
     seed: Seed,
@@ -20,21 +40,9 @@ pub fn uniform_indices<T: Send>(
 ) -> Result<()> {
     require!(bound > 0, "there are no rows to draw from");
     job.plan(out.len());
-    job.for_each(out.len() / 3, out.chunks_mut(PER_TASK).enumerate(), |(task, mut out)| {
+    job.for_each(out.len() / 3, out.chunks_mut(PER_TASK).enumerate(), |(task, out)| {
         job.advance(out.len());
-        let mut position = first + task * PER_TASK;
-        let mut draws = [[0; 16]; RUN / 16];
-        vectorized!(simd => while !out.is_empty() {
-            let skip = position % RUN;
-            let (now, later) = out.split_at_mut(out.len().min(RUN - skip));
-            let needed = &mut draws[..(skip + now.len()).div_ceil(16)];
-            Stream::new(simd, seed.child((position / RUN) as u64)).uniform(bound, needed);
-            for (slot, &draw) in now.iter_mut().zip(&needed.as_flattened()[skip..]) {
-                *slot = convert(draw);
-            }
-            position += now.len();
-            out = later;
-        });
+        fill_uniform(seed, (bound, first + task * PER_TASK), out, &convert);
         Ok(())
     })
 }

@@ -19,20 +19,24 @@ pub fn factorize(job: &Job, keys: &[u64]) -> Result<(Vec<u32>, Vec<u32>)> {
 /// Up to this many levels, comparing every code with each is quicker than looking it up.
 const FEW: usize = 10;
 
-/// How often each of the levels occurs.
-pub fn count_codes(codes: &[u32], levels: usize) -> Result<Vec<u32>> {
-    let mut counts: Vec<u32> = memory::zeros(levels)?;
-    if levels <= FEW {
-        vectorized!(for codes in codes.chunks(4096) {
-            for (level, count) in (0..).zip(&mut counts) {
-                *count += codes.iter().map(|&code| u32::from(code == level)).sum::<u32>();
-            }
-        });
-    } else {
-        codes.iter().for_each(|&code| {
+/// Adds how often each level occurs. Codes beyond the levels are passed over.
+pub fn add_counts(codes: &[u32], counts: &mut [u32]) {
+    if counts.len() > FEW {
+        return codes.iter().for_each(|&code| {
             counts.get_mut(code as usize).into_iter().for_each(|count| *count += 1)
         });
     }
+    vectorized!(for codes in codes.chunks(4096) {
+        for (level, count) in (0..).zip(&mut *counts) {
+            *count += codes.iter().map(|&code| u32::from(code == level)).sum::<u32>();
+        }
+    });
+}
+
+/// How often each of the levels occurs.
+pub fn count_codes(codes: &[u32], levels: usize) -> Result<Vec<u32>> {
+    let mut counts: Vec<u32> = memory::zeros(levels)?;
+    add_counts(codes, &mut counts);
     require!(
         counts.iter().map(|&count| count as usize).sum::<usize>() == codes.len(),
         "a code is out of range"
@@ -116,18 +120,4 @@ pub fn factorize_close(keys: &[i64]) -> Result<Option<(Vec<u32>, Vec<u32>)>> {
         codes.iter_mut().for_each(|code| *code = slots[*code as usize]);
     }
     Ok(Some((codes, positions)))
-}
-
-/// As the integers that numpy indexes with.
-pub fn widened(job: &Job, codes: &[u32]) -> Result<Vec<i64>> {
-    let mut wide = memory::zeros(codes.len())?;
-    job.for_each(
-        codes.len() / 2,
-        wide.chunks_mut(1 << 18).zip(codes.chunks(1 << 18)),
-        |(wide, codes)| {
-            vectorized!(wide.iter_mut().zip(codes).for_each(|(slot, &code)| *slot = code.into()));
-            Ok(())
-        },
-    )?;
-    Ok(wide)
 }

@@ -12,6 +12,28 @@ use crate::runtime::{Result, memory, require};
 use fearless_simd::{Simd, prelude::*, u8x64};
 use std::ops::Range;
 
+/// The least byte that picks each label after the first, for as many as get any.
+///
+/// The 256 bytes are shared out by D'Hondt's rule, so no label gets far more than its share. Finding
+/// the surplus units of a rare label would take many passes.
+fn first_bytes(ends: &[usize]) -> Vec<u8> {
+    let sizes = Vec::from_iter(
+        ends.iter().zip([&0].into_iter().chain(ends)).map(|(end, start)| end - start),
+    );
+    let mut bytes = Vec::from_iter(sizes.iter().map(|size| 256 * size / ends[ends.len() - 1]));
+    for _ in bytes.iter().sum()..256 {
+        let claim =
+            |&a: &usize, &b: &usize| (sizes[a] * (bytes[b] + 1)).cmp(&(sizes[b] * (bytes[a] + 1)));
+        let next = (0..sizes.len()).max_by(claim).unwrap_or(0);
+        bytes[next] += 1;
+    }
+    let firsts = bytes.iter().scan(0, |first, own| {
+        *first += own;
+        u8::try_from(*first).ok()
+    });
+    firsts.collect()
+}
+
 /// A draw of each unit's label.
 pub struct Dealer<'a> {
     relabelling: &'a Relabelling,
@@ -150,10 +172,7 @@ impl Draw for Dealer<'_> {
             });
         }
         let (ends, len, first) = (ends_of(0), tile.units.len(), replicates.start);
-        let firsts: Vec<u8> = ends[..self.labels - 1]
-            .iter()
-            .map(|end| ((256 * end + len / 2) / len).min(255) as u8)
-            .collect();
+        let firsts = first_bytes(ends);
         let mut excess = [0; 256];
         vectorized!(simd => for block in pieces(replicates, self.block()) {
             let mut stream = Stream::new(simd, seed.child(block.start as u64).child(index as u64));
@@ -211,6 +230,13 @@ impl Draw for Membership<'_> {
 mod tests {
     use super::*;
     use crate::draw::Seed;
+
+    #[test]
+    fn a_rare_label_picks_no_units_wherever_it_stands() {
+        assert_eq!(first_bytes(&[1_000_000, 1_000_005]).len(), 0);
+        assert_eq!(first_bytes(&[2000, 1_002_000]), [0]);
+        assert_eq!(first_bytes(&[500, 501, 1001]), [128, 128]);
+    }
 
     /// Strata for each way of dealing, with every unit's chance of every label.
     #[test]

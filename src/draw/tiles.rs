@@ -86,6 +86,10 @@ pub trait Draw: Sync {
     /// divides 16, and work starts at multiples of it.
     fn block(&self) -> usize;
 
+    fn longest_tile(&self) -> usize {
+        self.tiles().iter().map(|tile| tile.units.len()).max().unwrap_or(0)
+    }
+
     /// Roughly, the nanoseconds that one unit's weight takes.
     fn cost(&self) -> f64 {
         0.1

@@ -5,6 +5,7 @@ use super::{Panel, Weight, pieces};
 use crate::runtime::simd::vectorized;
 use fearless_simd::{prelude::*, u8x64};
 use std::array::from_fn;
+use std::ops::Range;
 
 /// One row's counts in eight replicates.
 pub type Eight = [u8; 8];
@@ -22,18 +23,25 @@ pub fn transposed<S: Simd, V: SimdBase<S>>(mut vectors: [V; 8]) -> [V; 8] {
     vectors
 }
 
-/// Fills `out`, a multiple of 64 rows, from the eight columns of `counts` from `first` on.
-pub fn write_eights(counts: &Panel<u8>, first: usize, out: &mut [Eight]) {
-    let columns: [&[[u8; 64]]; 8] =
-        from_fn(|i| counts.whole((first + i).min(counts.columns() - 1)).as_chunks().0);
-    let squares = out.as_flattened_mut().as_chunks_mut::<64>().0.as_chunks_mut::<8>().0;
-    vectorized!(simd => for (index, square) in squares.iter_mut().enumerate() {
-        let mut vectors = [u8x64::splat(simd, 0); 8];
-        for i in 0..8 {
-            vectors[i] = u8x64::load_array_ref(simd, &columns[i][index]);
-        }
-        for (vector, out) in transposed(vectors).into_iter().zip(square) {
-            vector.store_array(out);
+/// Writes the first columns of `counts`, each eight to these rows of one column of `out`. Up to 63
+/// later rows are overwritten.
+pub fn write_eights<W: Weight>(
+    counts: &Panel<W>,
+    replicates: usize,
+    (out, rows): (&mut Panel<Eight>, Range<usize>),
+) {
+    let counts = W::as_counts(counts).expect("only counts come in eights");
+    vectorized!(simd => for group in 0..replicates.div_ceil(8) {
+        let columns: [&[[u8; 64]]; 8] = from_fn(#[inline(always)] |i| counts.whole((8 * group + i).min(replicates - 1)).as_chunks().0);
+        let out = &mut out.whole_mut(group)[rows.start..][..rows.len().next_multiple_of(64)];
+        for (index, square) in out.as_flattened_mut().as_chunks_mut::<512>().0.iter_mut().enumerate() {
+            let mut vectors = [u8x64::splat(simd, 0); 8];
+            for i in 0..8 {
+                vectors[i] = u8x64::load_array_ref(simd, &columns[i][index]);
+            }
+            for (i, vector) in transposed(vectors).into_iter().enumerate() {
+                vector.store_slice(&mut square[64 * i..][..64]);
+            }
         }
     });
 }
@@ -111,9 +119,7 @@ mod tests {
                 (0..width).for_each(|j| features.whole_mut(j)[i] = value(i, j));
             }
             let mut eights = Panel::new(rows.next_multiple_of(64), replicates.div_ceil(8)).unwrap();
-            for (index, out) in eights.columns_mut(0).enumerate() {
-                write_eights(&counts, 8 * index, out);
-            }
+            write_eights(&counts, replicates, (&mut eights, 0..rows));
             let mut sums = [(); 2].map(|()| Panel::new(128, width).unwrap());
             sums.iter_mut().for_each(|sums| sums.clear(replicates));
             add_sums((&counts, 0), &features, &mut sums[0]);

@@ -4,13 +4,11 @@
 //! tile's features while both are in the cache, and moves on to the next tile.
 
 use super::features::Features;
-use super::settle::Settler;
+use super::settle::{Settler, takes_eights};
 use super::statistics::Statistics;
 use super::studentize::{Studentizer, Workspace};
 use crate::draw::{ABREAST, Draw, Observed, Units};
-use crate::matrix::{
-    Eight, Panel, Weight, add_sums, add_sums_of_eights, carve, pieces, write_eights,
-};
+use crate::matrix::{Eight, Panel, add_sums, add_sums_of_eights, carve, pieces, write_eights};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
@@ -43,25 +41,6 @@ pub struct Scratch<'a, W> {
     settler: Settler<'a, W>,
 }
 
-fn longest_tile(draw: &impl Draw) -> usize {
-    draw.tiles().iter().map(|tile| tile.units.len()).max().unwrap_or(0)
-}
-
-/// How many of `count` replicates make a task. That changes no result.
-fn per_task<D: Draw>(job: &Job, draw: &D, count: usize, statistics: &Statistics) -> usize {
-    let in_cache = (TASK_BYTES / (longest_tile(draw) * size_of::<D::Weight>())).clamp(1, 256);
-    let has_runs = draw.tiles().iter().any(|tile| !tile.run.is_empty());
-    let threads = if count > 1 { job.threads() } else { 1 };
-    let wanted = in_cache.min(count.div_ceil(if statistics.are_all_summed() {
-        threads
-    } else {
-        4 * threads
-    }));
-    let abreast = if has_runs && wanted >= ABREAST { ABREAST } else { 1 };
-    let together = if statistics.any_walks() && size_of::<D::Weight>() == 1 { 8 } else { 1 };
-    wanted.max(1).next_multiple_of(draw.block().max(abreast).max(together))
-}
-
 impl<'a> Reducer<'a> {
     /// The number of a replicate's values: the statistics, then their covariances.
     pub fn outputs(&self) -> usize {
@@ -88,10 +67,28 @@ impl<'a> Reducer<'a> {
             + (units * (draw.cost() + 0.02 * width as f64)) as usize
     }
 
+    /// How many of `count` replicates make a task. That changes no result.
+    fn per_task<D: Draw>(&self, job: &Job, draw: &D, count: usize) -> usize {
+        let in_cache = (TASK_BYTES / (draw.longest_tile() * size_of::<D::Weight>())).clamp(1, 256);
+        let threads = if count > 1 { job.threads() } else { 1 };
+        // Every task reads all the features, so sums want few; other statistics take uneven times.
+        let tasks = if self.statistics.are_all_summed() { threads } else { 4 * threads };
+        let wanted = in_cache.min(count.div_ceil(tasks)).max(1);
+        let together = if wanted >= ABREAST && draw.tiles().iter().any(|tile| !tile.run.is_empty())
+        {
+            ABREAST
+        } else if self.statistics.all.iter().any(|(own, _)| takes_eights(own, draw, self.units)) {
+            8
+        } else {
+            1
+        };
+        wanted.next_multiple_of(draw.block().max(together))
+    }
+
     /// Fills `out` with the first value of every replicate, then the second, and so on.
     pub fn replicate<D: Draw>(&self, job: &Job, draw: &D, out: &mut [f64]) -> Result<()> {
         let count = out.len() / self.outputs();
-        let per_task = per_task(job, draw, count, self.statistics);
+        let per_task = self.per_task(job, draw, count);
         let tasks = carve(out.chunks_mut(count.max(1)).collect(), pieces(0..count, per_task))?;
         job.for_each_with(
             count.saturating_mul(self.nanoseconds(draw)),
@@ -102,11 +99,11 @@ impl<'a> Reducer<'a> {
     }
 
     pub fn scratch<D: Draw>(&self, draw: &D, replicates: usize) -> Result<Scratch<'a, D::Weight>> {
-        let (width, longest) = (self.studentizer.width(), longest_tile(draw));
+        let (width, longest) = (self.studentizer.width(), draw.longest_tile());
         let weights = Panel::new(longest + 64, if width > 0 { replicates } else { 0 })?;
         let is_short = longest <= SHORT * width.min(12)
             || draw.tiles().iter().all(|tile| !tile.run.is_empty());
-        let has_eights = is_short && width > 0 && D::Weight::as_counts(&weights).is_some();
+        let has_eights = is_short && width > 0 && size_of::<D::Weight>() == 1;
         let rows = if has_eights { replicates.next_multiple_of(64) } else { replicates };
         let is_studentized = width > self.features.width();
         Ok(Scratch {
@@ -171,11 +168,8 @@ impl<'a> Reducer<'a> {
                 job.check()?;
             }
             draw.draw_tile(index, replicates.clone(), left, (weights, 0));
-            if let (Some(eights), Some(counts)) = (&mut *eights, D::Weight::as_counts(weights)) {
-                for group in 0..replicates.len().div_ceil(8) {
-                    let out = &mut eights.whole_mut(group)[..tile.units.len().next_multiple_of(64)];
-                    write_eights(counts, 8 * group, out);
-                }
+            if let Some(eights) = eights {
+                write_eights(weights, replicates.len(), (eights, 0..tile.units.len()));
             }
             let is_by_stratum = is_studentized && !tile.run.is_empty();
             let parts =

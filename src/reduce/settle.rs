@@ -3,22 +3,37 @@
 use super::statistics::{Statistic, Statistics};
 use crate::draw::{ABREAST, Draw, Units};
 use crate::matrix::{Eight, Panel, Weight, pieces, sum, write_eights};
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Job, Result};
 use std::ops::Range;
 
+type Placed<'a> = (Statistic<'a>, Range<usize>);
+
 pub struct Settler<'a, W> {
-    statistics: Vec<&'a (Statistic<'a>, Range<usize>)>,
+    statistics: Vec<&'a Placed<'a>>,
     units: &'a Units<'a>,
-    /// Made when first needed.
-    room: Option<Room<W>>,
+    /// Each is made when first needed.
+    for_walks: Option<WalkRoom<W>>,
+    for_others: Option<(Panel<W>, Vec<W>)>,
 }
 
-struct Room<W> {
-    /// Several replicates' weights for all the units, and one's for all the rows.
-    of_units: Panel<W>,
-    of_rows: Vec<W>,
-    /// Eight replicates' counts, for the units and for the rows.
-    eights: [Vec<Eight>; 2],
+struct WalkRoom<W> {
+    of_tile: Panel<W>,
+    of_units: Panel<Eight>,
+    of_rows: Vec<Eight>,
+}
+
+fn is_open((statistic, outputs): &Placed, values: &Panel, rows: Range<usize>) -> bool {
+    // A sum of squares is NaN only if a value is.
+    let squares = |output| sum(&values.column(output)[rows.clone()], |value| value * value);
+    !statistic.is_settled(outputs.clone().map(squares))
+}
+
+/// Whether the statistic takes eight of this draw's replicates at once, as it does if that takes
+/// no more memory than a column.
+pub fn takes_eights<D: Draw>(statistic: &Statistic, draw: &D, units: &Units) -> bool {
+    size_of::<D::Weight>() == 1
+        && statistic.walk(units.rows()).is_some()
+        && draw.longest_tile() <= 1 << 20
 }
 
 impl<'a, W: Weight> Settler<'a, W> {
@@ -28,7 +43,7 @@ impl<'a, W: Weight> Settler<'a, W> {
         is_wanted: impl Fn(&Statistic) -> bool,
     ) -> Self {
         let statistics = statistics.all.iter().filter(|(own, _)| is_wanted(own)).collect();
-        Self { statistics, units, room: None }
+        Self { statistics, units, for_walks: None, for_others: None }
     }
 
     /// Completes `values`, which has a row for each of the replicates.
@@ -39,74 +54,88 @@ impl<'a, W: Weight> Settler<'a, W> {
         replicates: Range<usize>,
         values: &mut Panel,
     ) -> Result<()> {
-        let is_open = |(statistic, outputs): &(Statistic, Range<usize>),
-                       values: &Panel,
-                       rows: Range<usize>| {
-            // A sum of squares is NaN only if a value is.
-            let squares = outputs
-                .clone()
-                .map(|output| sum(&values.column(output)[rows.clone()], |value| value * value));
-            !statistic.is_settled(squares)
-        };
-        if !self.statistics.iter().any(|own| is_open(own, values, 0..replicates.len())) {
-            return Ok(());
+        let open =
+            self.statistics.iter().copied().filter(|own| is_open(own, values, 0..replicates.len()));
+        let (walks, others): (Vec<_>, Vec<_>) =
+            open.partition(|own| takes_eights(&own.0, draw, self.units));
+        if !walks.is_empty() {
+            self.in_eights(job, (draw, replicates.clone()), &walks, values)?;
         }
+        if !others.is_empty() {
+            self.one_by_one(job, (draw, replicates), &others, values)?;
+        }
+        Ok(())
+    }
+
+    fn in_eights(
+        &mut self,
+        job: &Job,
+        (draw, replicates): (&impl Draw<Weight = W>, Range<usize>),
+        walks: &[&Placed],
+        values: &mut Panel,
+    ) -> Result<()> {
         let (units, first) = (self.units, replicates.start);
-        let walk_of =
-            |statistic: &'a Statistic| statistic.walk(units.rows()).filter(|_| size_of::<W>() == 1);
-        let any_walks = self.statistics.iter().any(|(statistic, _)| walk_of(statistic).is_some());
-        let batch = draw.block().max(match units.count() {
-            _ if !any_walks => 1,
-            ..=4096 => ABREAST,
-            _ => 8,
-        });
-        let Room { of_units, of_rows, eights: [eights, eights_of_rows] } = match &mut self.room {
+        let batch = draw.block().max(if units.count() <= 1 << 14 { ABREAST } else { 8 });
+        let WalkRoom { of_tile, of_units, of_rows } = match &mut self.for_walks {
             Some(room) => room,
-            empty => empty.insert(Room {
-                of_units: Panel::new(units.count() + 64, batch)?,
+            empty => empty.insert(WalkRoom {
+                of_tile: Panel::new(draw.longest_tile() + 64, batch)?,
+                of_units: Panel::new(units.count() + 64, batch / 8)?,
                 of_rows: units.row_weights()?,
-                eights: match any_walks {
-                    true => {
-                        [memory::zeros(units.count().next_multiple_of(64))?, units.row_weights()?]
-                    }
-                    false => Default::default(),
-                },
             }),
         };
-        let mut own_values = Vec::new();
         for block in pieces(replicates, batch) {
-            let rows = block.start - first..block.end - first;
-            if !self.statistics.iter().any(|own| is_open(own, values, rows.clone())) {
-                continue;
+            let mut left = [0.0; ABREAST];
+            for (index, tile) in draw.tiles().iter().enumerate() {
+                job.check()?;
+                draw.draw_tile(index, block.clone(), &mut left, (of_tile, 0));
+                write_eights(of_tile, block.len(), (of_units, tile.units.clone()));
             }
-            job.check()?;
-            draw.draw_all(block, of_units);
-            if let Some(counts) = W::as_counts(of_units).filter(|_| any_walks) {
-                for eight in pieces(rows.clone(), 8) {
-                    write_eights(counts, eight.start - rows.start, eights);
-                    let counts = units.spread(&eights[..units.count()], eights_of_rows);
-                    for (statistic, outputs) in &self.statistics {
-                        if let Some(walk) = walk_of(statistic) {
-                            let found = walk.of_eights(job, counts)?;
-                            values.column_mut(outputs.start)[eight.clone()]
-                                .copy_from_slice(&found[..eight.len()]);
-                        }
-                    }
+            for (column, eight) in pieces(block.start - first..block.end - first, 8).enumerate() {
+                let counts = units.spread(&of_units.whole(column)[..units.count()], of_rows);
+                for (statistic, outputs) in walks {
+                    let found = statistic
+                        .walk(units.rows())
+                        .expect("it takes eights")
+                        .of_eights(job, counts)?;
+                    values.column_mut(outputs.start)[eight.clone()]
+                        .copy_from_slice(&found[..eight.len()]);
                 }
             }
-            for own @ (statistic, outputs) in
-                self.statistics.iter().filter(|own| walk_of(&own.0).is_none())
-            {
-                own_values.resize(outputs.len(), 0.0);
-                for (column, row) in rows.clone().enumerate() {
+        }
+        Ok(())
+    }
+
+    fn one_by_one(
+        &mut self,
+        job: &Job,
+        (draw, replicates): (&impl Draw<Weight = W>, Range<usize>),
+        others: &[&Placed],
+        values: &mut Panel,
+    ) -> Result<()> {
+        let (units, first, mut found) = (self.units, replicates.start, Vec::new());
+        let (of_units, of_rows) = match &mut self.for_others {
+            Some(room) => room,
+            empty => {
+                empty.insert((Panel::new(units.count() + 64, draw.block())?, units.row_weights()?))
+            }
+        };
+        for block in pieces(replicates, draw.block()) {
+            let rows = block.start - first..block.end - first;
+            if !others.iter().any(|own| is_open(own, values, rows.clone())) {
+                continue;
+            }
+            draw.draw_all(block, of_units);
+            for (column, row) in rows.enumerate() {
+                job.check()?;
+                let weights = units.spread(&of_units.whole(column)[..units.count()], of_rows);
+                for own @ (statistic, outputs) in others {
                     if is_open(own, values, row..row + 1) {
-                        job.check()?;
-                        let weights =
-                            units.spread(&of_units.whole(column)[..units.count()], of_rows);
-                        statistic.evaluate(job, weights, &mut own_values)?;
+                        found.resize(outputs.len(), 0.0);
+                        statistic.evaluate(job, weights, &mut found)?;
                         outputs
                             .clone()
-                            .zip(&own_values)
+                            .zip(&found)
                             .for_each(|(output, &value)| values.column_mut(output)[row] = value);
                     }
                 }

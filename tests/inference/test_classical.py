@@ -88,3 +88,25 @@ def test_a_redundant_column_is_named():
         "own; drop it"
     ):
         bf.ols({"a": a, "b": b, "total": a + b}, normal(20, seed=1))
+
+
+@pytest.mark.parametrize("n", [200, 1000, 5000, 40_000, 300_000])
+@pytest.mark.parametrize("separated", [1, 8])
+def test_separation_of_a_few_rows_among_many_is_noticed(n, separated):
+    for seed in range(3):
+        is_rare = np.arange(n) < separated
+        X, y = np.c_[normal(n, seed=seed), is_rare], (normal(n, seed=seed + 9) > 0) | is_rare
+        with pytest.warns(RuntimeWarning, match="a plane separates the classes"):
+            bf.logistic(X, y)
+        # One row of the other class is enough for a finite fit, and no warning.
+        X[-1, 1], y[-1] = 1, False
+        assert abs(bf.logistic(X, y).coefficients[2] - np.log(separated)) < 1
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(0, 1), (1e9, 1), (0, 1e-150), (0, 1e150)])
+def test_a_long_variance_with_an_uneven_spread_matches_numpy(shift, scale):
+    x = (normal(200_001) * np.geomspace(1e-6, 1, 200_001) + shift) * scale
+    x[:5000] = x[100_000]
+    assert bf.classical_variance(x).estimate == pytest.approx(
+        (x - x[0]).var(ddof=1), rel=1e-12, abs=0
+    )

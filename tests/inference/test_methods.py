@@ -244,3 +244,25 @@ def test_replicates_that_vary_give_an_interval_of_some_width():
     ]:
         low, high = bf.bootstrap(data, statistic, rng=1).confidence_interval
         assert low < high
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_bca_of_many_rows_has_the_acceleration_of_the_whole_jackknife(tied):
+    x = np.exp(normal(3001))
+    x = np.minimum(x.round(), 3) if tied else x
+    statistic = bf.stats.std() if tied else bf.stats.iqr()
+    result = bf.bootstrap(x, statistic, method="bca", rng=1)
+    function = (lambda own: own.std(ddof=1)) if tied else scipy.stats.iqr
+    deleted = np.array([function(np.delete(x, row)) for row in range(len(x))])
+    influence = deleted.mean() - deleted
+    acceleration = (influence**3).sum() / 6 / (influence**2).sum() ** 1.5
+    below = (
+        np.mean(result.replicates < result.estimate - 1e-12)
+        + np.mean(abs(result.replicates - result.estimate) <= 1e-12) / 2
+    )
+    bias = scipy.stats.norm.ppf(below)
+    z = bias + scipy.stats.norm.ppf([0.025, 0.975])
+    levels = scipy.stats.norm.cdf(bias + z / (1 - acceleration * z))
+    np.testing.assert_allclose(
+        result.confidence_interval, np.quantile(result.replicates, levels), rtol=1e-9
+    )

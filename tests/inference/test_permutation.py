@@ -248,3 +248,11 @@ def test_a_correlation_is_permuted_as_its_function_is(name, oracle, options):
     )
     np.testing.assert_allclose(ours.null_distribution, theirs.null_distribution, atol=1e-9)
     assert ours.pvalue == theirs.pvalue
+
+
+@pytest.mark.parametrize("sizes", [(20_000, 5), (5, 20_000), (300, 7)])
+def test_a_tiny_sample_has_the_null_variance_of_sampling_without_replacement(sizes):
+    x = normal(sum(sizes))
+    null = bf.permutation_test(tuple(np.split(x, sizes[:1])), rng=1).null_distribution
+    variance = x.var(ddof=1) * (1 / sizes[0] + 1 / sizes[1])
+    assert null.var() == pytest.approx(variance, rel=SIGMAS * np.sqrt(2 / len(null)))

@@ -169,3 +169,22 @@ def test_shapes_that_do_not_fit_are_refused():
         bf.bootstrap({1, 2, 3}, "mean")
     with refused("data has no column 'z'; its columns are 'a', 'b'"):
         bf.bootstrap({"a": [1, 2], "b": [1, 2]}, bf.stats.mean("z"))
+
+
+@pytest.mark.parametrize("last", [2.5, 2, True, np.float32(2.5), np.float64(2.5)])
+def test_lists_of_floats_may_end_in_any_number(last):
+    rows = [[1.5, 2.0], [3.0, 7.0], [0.25, last]]
+    np.testing.assert_allclose(
+        bf.jackknife(rows, "mean").estimate, np.array(rows, float).mean(axis=0)
+    )
+    assert bf.jackknife([1.5, 3.0, last], "mean").estimate == pytest.approx((4.5 + last) / 3)
+
+
+@pytest.mark.parametrize("count", [3, 5000])
+def test_polars_text_gives_the_clusters_of_the_same_numbers(count):
+    ids, x = np.arange(15_000) * 7919 % count, np.sin(np.arange(15_000.0))
+    text = pl.Series([f"a rather long id, number {own:05}" for own in ids])
+    np.testing.assert_array_equal(
+        bf.jackknife(x, "mean", clusters=text).replicates,
+        bf.jackknife(x, "mean", clusters=ids).replicates,
+    )

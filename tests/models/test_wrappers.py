@@ -73,3 +73,14 @@ def test_a_tuned_wrapper_predicts_from_a_dataframe_with_text():
     )
     assert result.model.model_.selected_ == ["side[up]"]
     assert result.model.predict({"noise": [0], "side": ["up"]}) == pytest.approx([Y[Y > 0].mean()])
+
+
+def test_every_fold_gets_its_own_copy_of_a_generator():
+    X, generator = normal(90, 3), np.random.default_rng(1)
+    y, state = X @ [1, 2, 3] + 3 * normal(90, seed=1), generator.bit_generator.state
+    model = bf.models.Tuned(bf.models.Linear(), {"ridge": [0, 3, 10, 30, 100]}, cv=2, rng=generator)
+    assert (
+        len({bf.cross_validate(model, X, y, rng=1, n_jobs=jobs).estimate for jobs in (1, 1, 2)})
+        == 1
+    )
+    assert generator.bit_generator.state == state

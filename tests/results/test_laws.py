@@ -6,7 +6,7 @@ from bootfold import _core
 LEVELS = [1e-15, 1e-6, 0.025, 0.4, 0.5, 0.975]
 
 
-@pytest.mark.parametrize("degrees", [1, 2.5, 30, 199, 201, 385, 1e4, 1e6, 4e9])
+@pytest.mark.parametrize("degrees", [1, 2, 2.5, 4, 9, 30, 199, 201, 385, 1e4, 1e6, 4e9])
 def test_quantiles_match_scipy(degrees):
     np.testing.assert_allclose(
         [_core.t_quantile(p, degrees) for p in LEVELS],

@@ -46,3 +46,13 @@ def test_groups_are_drawn_whole():
     assert bf.bootstrap_error(
         KNNClassifier(1), x, y, groups=groups, method="oob", rng=1
     ).estimate == pytest.approx(0.5, abs=SIGMAS * np.sqrt(0.25 / 50))
+
+
+def test_the_squared_no_information_error_is_that_of_all_the_pairs():
+    x = normal(1500)
+    y = 1e6 + x + normal(1500, seed=1)
+    fitted = np.polyval(np.polyfit(x, y, 1), x)
+    result = bf.bootstrap_error(bf.models.Linear(), x, y, n_resamples=2, rng=1)
+    assert result.no_information == pytest.approx(
+        np.mean(np.subtract.outer(y, fitted) ** 2), rel=1e-8
+    )

@@ -246,3 +246,19 @@ def test_a_model_without_mistakes_is_not_certain_to_make_none():
     assert result["auc"].confidence_interval == pytest.approx(
         proportion_confint(20, 20, method="wilson")
     )
+
+
+@pytest.mark.parametrize(("columns", "order"), [(3, "C"), (3, "F"), (13, "C")])
+@pytest.mark.parametrize("misleads", [False, True])
+def test_long_folds_of_correlated_columns_match_lstsq(columns, order, misleads):
+    n = 50_003
+    X = np.asarray(normal(n, columns) * 0.01 + normal(n, 1, seed=1), order=order)
+    # A glance at the rows would not meet these.
+    X[1:3, 0] += 1e4 * misleads
+    y, cv = X[:, 1] + normal(n, seed=2), bf.KFold(3, rng=1)
+    design, expected = np.c_[np.ones(n), X], np.empty(n)
+    for train, test in cv.split(X):
+        expected[test] = design[test] @ np.linalg.lstsq(design[train], y[train], rcond=None)[0]
+    np.testing.assert_allclose(
+        bf.cross_validate(Linear(), X, y, cv=cv).predictions, expected, rtol=1e-8, atol=1e-10
+    )

@@ -254,9 +254,12 @@ def jackknife(
             else np.concatenate([sample.values for sample in samples])
         )
         if not math.isfinite(influence.bias) and not (is_defined := np.isfinite(columns[-1])).all():
+            unit = is_defined.argmin()
+            cause = (
+                source.why_undefined(index)[0] if np.isnan(columns[-1][unit]) else "it is infinite"
+            )
             raise ValueError(
-                f"{source.names[index]} is undefined without unit {is_defined.argmin()}, "
-                f"because {source.why_undefined(index)[0]}"
+                f"{source.names[index]} is undefined without unit {unit}, because {cause}"
             )
         summaries.append((own.estimate, influence.bias, influence.standard_error))
     replicates = columns[0][:, None] if len(columns) == 1 else np.array(columns).T

@@ -55,6 +55,9 @@ class HeldOut:
     probability: Floats | None
     levels: Array | None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "columns"}
+
     @cached_property
     def columns(self) -> dict[str, Array]:
         folds = np.arange(len(self.sizes))

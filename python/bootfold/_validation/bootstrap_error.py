@@ -80,11 +80,14 @@ def _no_information(experiment: Experiment, fitted: Predictions, seed: int) -> f
         and not task.classes
     ):
         # Over all the pairs, the squared error is the two variances and the squared gap of the means.
-        (gap, of_truth, _), (other, of_fitted, _) = (
+        (true_mean, of_truth, _), (fitted_mean, of_fitted, _) = (
             _core.summarize(own, task.core, task.truth.item(0))
             for own in (task.truth, fitted.values)
         )
-        return math.hypot(of_truth / math.sqrt(n), of_fitted / math.sqrt(n), gap - other) ** 2
+        return (
+            math.hypot(of_truth / math.sqrt(n), of_fitted / math.sqrt(n), true_mean - fitted_mean)
+            ** 2
+        )
     order = np.random.default_rng(seed).permutation(n).astype(np.uint32)
     shifts = slice(n) if n * n <= _MOST_PAIRS else slice(1, max(_MOST_PAIRS // n, 1) + 1)
     partners = np.lib.stride_tricks.sliding_window_view(np.tile(order, 2), n)[shifts]

@@ -19,15 +19,6 @@ from .losses import Metric, Predictions, Segments
 from .task import Task
 
 
-def _joined(folds: list[Segments]) -> tuple[Segments, Array]:
-    """All the tested rows as one run, and how many each fold has."""
-    parts = [(own.rows, own.truth, own.bounds[1:] - own.bounds[:-1]) for own in folds]
-    rows, truth, sizes = (
-        parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
-    )
-    return Segments.whole(rows, truth), sizes
-
-
 def _held_out(
     task: Task, tested: Segments, sizes: Array, starts: list[int], predictions: Predictions
 ) -> HeldOut:
@@ -141,7 +132,7 @@ def cross_validate(
         outcome = experiment.run(plan, keep=True)
         on_training_rows = experiment.on_training_rows() if training else None
 
-    everything, sizes = _joined([folds for folds, _ in outcome.kept])
+    everything, sizes = Segments.join([folds for folds, _ in outcome.kept])
     predictions = Predictions.join([own for _, own in outcome.kept])
     measures = []
     for index, (metric, scores) in enumerate(zip(experiment.metrics, outcome.scores, strict=True)):

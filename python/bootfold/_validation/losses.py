@@ -83,6 +83,16 @@ class Segments(NamedTuple):
     def whole(cls, rows: Array, truth: Floats | None = None) -> Segments:
         return cls(rows, np.array([0, len(rows)], np.int64), False, truth)
 
+    @classmethod
+    def join(cls, parts: Sequence[Segments]) -> tuple[Segments, Array]:
+        """All the rows as one run, and how many each of the parts' runs had."""
+        sizes = [own.bounds[1:] - own.bounds[:-1] for own in parts]
+        if len(parts) == 1:
+            return cls.whole(parts[0].rows, parts[0].truth), sizes[0]
+        truths = [own.truth for own in parts if own.truth is not None]
+        rows = np.concatenate([own.rows for own in parts])
+        return cls.whole(rows, np.concatenate(truths) if truths else None), np.concatenate(sizes)
+
 
 class Metric:
     """A named metric, or `Costs`."""

@@ -144,13 +144,8 @@ def X_for(model: Any, task: Task, rows: Array, train: Array | None = None) -> An
 def fit_rows(model: Any, task: Task, rows: Array) -> Any:
     """Fits a copy of a model that `clone` has made."""
     weights, groups = task.weights, task.population.groups
-    own = (
-        clone(model)
-        if isinstance(model, Estimator)
-        else copy.deepcopy(model)
-        if hasattr(model, "fit")
-        else model
-    )
+    # A clone would share a generator among its settings.
+    own = copy.deepcopy(model) if hasattr(model, "fit") else model
     return fit_model(
         own,
         X_for(model, task, rows, rows),

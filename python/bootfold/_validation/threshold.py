@@ -14,9 +14,8 @@ from .._input.types import Array, Flags, NanPolicy, Rng
 from .._results.diagnosis import RATES, ThresholdResult
 from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, error_rates
 from .experiment import Experiment
-from .losses import Predictions
+from .losses import Predictions, Segments
 from .runners import Needs, predict_with
-from .splits.batches import tested_rows
 from .splits.plan import Plan
 from .splits.splitters import kfold_labels
 from .task import Task
@@ -63,7 +62,7 @@ def _score_rows(
     experiment: Experiment, plan: Plan, saved: Any, positive: int
 ) -> tuple[Scored, Array]:
     """The scored rows, and the fold of each."""
-    task = experiment.task
+    task, by_class = experiment.task, None
     if saved is None:
         kept = list(
             experiment.predictions(
@@ -79,19 +78,20 @@ def _score_rows(
         )
         if by_class is None:
             raise ValueError("tune_threshold needs a model with predict_proba or decision_function")
-        rows, sizes = tested_rows(batches)
-        scores = by_class[positive]
     else:
-        rows, sizes = tested_rows(list(plan.batches(experiment.resources.quiet)))
-        scores = saved[task.row_numbers[rows]]
+        batches = list(plan.batches(experiment.resources.quiet))
+    tested, sizes = Segments.join([Segments(batch.test, batch.bounds) for batch in batches])
+    rows = tested.rows
+    scores = by_class[positive] if by_class is not None else saved[task.passed(rows)]
     is_tested = np.zeros(task.n_rows, bool)
     is_tested[rows] = True
     if np.count_nonzero(is_tested) < len(rows):
         raise ValueError(
             "cv must test each row once at most, since a second score of a row is no new evidence"
         )
-    folds = np.repeat(np.arange(len(sizes)).astype(np.uint8), sizes)
-    if not 2 <= len(sizes) <= 20:
+    if 2 <= len(sizes) <= 20:
+        folds: Array = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)
+    else:
         groups = task.population.groups
         folds = kfold_labels(
             len(rows),

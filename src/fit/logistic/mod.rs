@@ -183,13 +183,13 @@ impl Logistic {
                 }));
             }
             // Steps that stay long and gain nothing are running off to infinity.
-            let stays_long =
-                derivatives.largest_change > 0.5 && length * (weights.len() as f64).sqrt() > 0.05;
-            if is_fresh && gain < 1e-9 && stays_long {
+            let is_long = length * (weights.len() as f64).sqrt() > 0.05;
+            if is_fresh && gain < 1e-9 && is_long && derivatives.largest_change > 0.5 {
                 break;
             }
-            // An old Hessian serves for as long as the steps shrink fast.
-            is_fresh = if is_fresh { length > 0.1 } else { rate > 0.1 };
+            // An old Hessian serves for as long as the steps shrink fast. On such a run it would
+            // shorten them, and hide it.
+            is_fresh = (is_long && gain < 1e-4) || if is_fresh { length > 0.1 } else { rate > 0.1 };
             last_length = length;
         }
         Ok(Some(Solution { point: self.shaped(point.as_ref()), is_separated: true }))

@@ -183,10 +183,6 @@ impl<'a> Statistics<'a> {
         self.all.iter().all(|(statistic, _)| matches!(statistic, Statistic::Sums(_)))
     }
 
-    pub fn any_walks(&self) -> bool {
-        self.all.iter().any(|(statistic, _)| matches!(statistic, Statistic::Walk(_)))
-    }
-
     /// A rough guess at the time that one resample takes beyond its sums.
     pub fn nanoseconds(&self, rows: usize) -> usize {
         let own = |(statistic, _): &(Statistic, _)| match statistic {

@@ -14,7 +14,7 @@ from ..._input.columns import Column, Labels
 from ..._input.types import Array, Bounds, Codes
 
 #: A batch is closed once it lists this many rows.
-BATCH_ROWS = 2**18
+_BATCH_ROWS = 2**18
 _LISTED_AT_ONCE = 2**14
 
 
@@ -131,18 +131,12 @@ def batches_of(splits: Iterable[Split], n_rows: int) -> Iterator[Batch]:
     pending: list[Split] = []
     listed = 0
     for split in splits:
-        if pending and (listed > BATCH_ROWS or (split.train is None) != (pending[0].train is None)):
+        if pending and (
+            listed > _BATCH_ROWS or (split.train is None) != (pending[0].train is None)
+        ):
             yield Batch.of_splits(pending, n_rows)
             pending, listed = [], 0
         pending.append(split)
         listed += len(split.test) + (0 if split.train is None else len(split.train))
     if pending:
         yield Batch.of_splits(pending, n_rows)
-
-
-def tested_rows(batches: list[Batch]) -> tuple[Codes, Array]:
-    """The test rows of all the splits, and how many each split has."""
-    sizes = [batch.bounds[1:] - batch.bounds[:-1] for batch in batches]
-    if len(batches) == 1:
-        return batches[0].test, sizes[0]
-    return np.concatenate([batch.test for batch in batches]), np.concatenate(sizes)

@@ -15,11 +15,13 @@ from ..._input.columns import Labels
 from ..._input.resources import Resources
 from ..._input.seeds import seed_from
 from ..._input.types import Array, Codes, Rng
-from .batches import BATCH_ROWS, Batch, Population, Split
+from .batches import Batch, Population, Split
 from .splitter import Partitioner, Splitter, aligned_columns
 
 #: Numbers with more distinct values than this are taken for a continuous response.
 _MOST_CLASSES = 20
+#: Resamples are listed several at a time, with about this many rows between them.
+_BAGGED_ROWS = 2**21
 
 
 def _folding(
@@ -293,11 +295,16 @@ def bootstrap_resamples(
         raise ValueError(f"a bootstrap needs at least 2 to choose from, not {population.units()}")
     design, step = (
         (population.n_rows, groups and groups.codes, (0, units)),
-        min(BATCH_ROWS // population.n_rows + 1, 64),
+        min(_BAGGED_ROWS // population.n_rows + 1, 64),
     )
     for first in itertools.count(0, step):
         wanted = min(count - first, step) if first < count else step
         yield from _core.bags(design, wanted, _core.child_seed(seed, first), core)
+
+
+def _all_rows(count: int, core: _core.Resources) -> Array:
+    """Many are quicker to list on all threads, as the rest of no test rows."""
+    return np.arange(count) if count < 2**14 else Split(np.empty(0), None, 0).pair(count, core)[0]
 
 
 class RollingOrigin(Splitter):
@@ -346,11 +353,7 @@ class RollingOrigin(Splitter):
             raise ValueError(
                 f"{self!r} needs at least {needed:,}, but there are {population.units()}"
             )
-        times = (
-            np.arange(units)
-            if units < 2**14
-            else _core.sides(np.empty(0, np.uint32), (0, 0), units, core)[0][0]
-        )
+        times = _all_rows(units, core)
         # The splits are views of it, so a change to one would reach the others.
         times.setflags(write=False)
         for origin in range(units - self.n_splits * size, units, size):
