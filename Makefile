@@ -20,7 +20,7 @@ demo: build
 	$(BIN)/python benches/demo.py
 
 test: $(VENV)/test.installed build
-	cargo test --locked --quiet
+	for level in best avx2 portable; do BOOTFOLD_SIMD=$$level cargo test --locked --quiet || exit; done
 	$(BIN)/python -m pytest --quiet
 
 lint: $(VENV)/test.installed

@@ -130,7 +130,8 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
             Some(Seed(1)),
             (n, size),
             (flag(0).then_some(&codes), flag(1).then_some(&codes)),
-        ).map(drop),
+        )
+        .map(drop),
         4 => loo::residuals(job, &sample()?, flag(0), &candidates).map(drop),
         5 => linear::held_out(job, &sample()?, &splits()?, &candidates).map(drop),
         6 => logistic::held_out(

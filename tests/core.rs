@@ -139,3 +139,19 @@ proptest! {
         }
     }
 }
+
+/// Pinned, so that every CPU is known to draw alike. Change it only with the version.
+#[test]
+fn a_seed_draws_the_same_on_every_processor() {
+    let digest = |values: &mut dyn Iterator<Item = u32>| {
+        values.fold(0u32, |digest, value| digest.wrapping_mul(31).wrapping_add(value))
+    };
+    let units = Units::new(41_030, None, vec![0, 7, 30, 1030, 41_030]).unwrap();
+    let counts = [units, Units::plain(80).unwrap()].map(|units| counts_of(&units, 1).concat());
+    let labels = folds::fold_labels(&Job::unwatched(2), Some(Seed(1)), (100_000, 5), (None, None));
+    let found = [
+        digest(&mut counts.concat().into_iter().map(u32::from)),
+        digest(&mut labels.unwrap().into_iter()),
+    ];
+    assert_eq!(found, [2061535654, 2403497580]);
+}

@@ -1,6 +1,7 @@
 //! Counts laid out row by row, eight replicates side by side. A vector then works on eight
 //! replicates at once, which suits short tiles and walks in sorted order.
 
+use super::products::has_room_for_20;
 use super::{Panel, Weight, pieces};
 use crate::runtime::simd::vectorized;
 use fearless_simd::{prelude::*, u8x64};
@@ -59,6 +60,7 @@ fn add_strip<S: Simd, const V: usize, const N: usize>(
     out: &mut Panel,
 ) {
     let (lanes, rows) = (S::f64s::LEN, features.rows());
+    assert!((V * lanes).is_multiple_of(8), "a step must cover whole eights");
     let mut values: [&[f64]; N] = [&[]; N];
     for j in 0..N {
         values[j] = &features.whole(first + j)[..rows];
@@ -90,14 +92,17 @@ fn add_strip<S: Simd, const V: usize, const N: usize>(
 
 /// [`super::add_sums`] for counts in eights. `out` needs room for a multiple of 64 replicates.
 pub fn add_sums_of_eights(counts: (&Panel<Eight>, usize), features: &Panel, out: &mut Panel) {
-    vectorized!(simd => for strip in pieces(0..features.columns(), super::products::widest(simd)) {
+    vectorized!(simd => for strip in pieces(0..features.columns(), 5) {
         let features = (features, strip.start);
-        match strip.len() {
-            1 => add_strip::<_, 8, 1>(simd, counts, features, out),
-            2 => add_strip::<_, 4, 2>(simd, counts, features, out),
-            3 => add_strip::<_, 4, 3>(simd, counts, features, out),
-            4 => add_strip::<_, 4, 4>(simd, counts, features, out),
-            _ => add_strip::<_, 4, 5>(simd, counts, features, out),
+        match (strip.len(), has_room_for_20(simd)) {
+            (1, _) => add_strip::<_, 8, 1>(simd, counts, features, out),
+            (2, _) => add_strip::<_, 4, 2>(simd, counts, features, out),
+            (3, true) => add_strip::<_, 4, 3>(simd, counts, features, out),
+            (4, true) => add_strip::<_, 4, 4>(simd, counts, features, out),
+            (_, true) => add_strip::<_, 4, 5>(simd, counts, features, out),
+            (3, false) => add_strip::<_, 2, 3>(simd, counts, features, out),
+            (4, false) => add_strip::<_, 2, 4>(simd, counts, features, out),
+            (_, false) => add_strip::<_, 2, 5>(simd, counts, features, out),
         }
     });
 }

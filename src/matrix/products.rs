@@ -59,10 +59,10 @@ impl Weight for u8 {
     }
 }
 
-/// Only AVX-512 has the registers for 4 × 5 sums and their operands.
+/// AVX-512 and NEON have the registers for 4 × 5 sums and their operands; AVX2 has not.
 #[inline(always)]
-pub(super) fn widest<S: Simd>(_: S) -> usize {
-    if S::f64s::LEN == 8 { 5 } else { 3 }
+pub(super) fn has_room_for_20<S: Simd>(_: S) -> bool {
+    S::f64s::LEN != 4
 }
 
 #[inline(always)]
@@ -142,7 +142,7 @@ fn add_products<S: Simd, W: Weight>(
 ) {
     let mut first = 0;
     while first < right.columns() {
-        let strip = (right.columns() - first).min(widest(simd));
+        let strip = (right.columns() - first).min(if has_room_for_20(simd) { 5 } else { 3 });
         let (left, right, out) =
             ((left, first_row, needed(first)), (right, first), (&mut *out, steps));
         match strip {
