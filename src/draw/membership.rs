@@ -1,7 +1,7 @@
 //! Permutations as weights: the labels are dealt once, and each sample then weighs its own units by
 //! 1 and the rest by 0.
 
-use super::abreast::{deal_labels, draw_run};
+use super::abreast::{ABREAST, deal_labels, draw_run};
 use super::relabel::Relabelling;
 use super::stream::{Stream, below, shuffle};
 use super::tiles::{Draw, Tile, block_for};
@@ -11,6 +11,10 @@ use crate::runtime::simd::vectorized;
 use crate::runtime::{Result, memory, require};
 use fearless_simd::{Simd, prelude::*, u8x64};
 use std::ops::Range;
+
+/// Past this many units, eight replicates take too much memory. Their samples read one long tile,
+/// which is never walked in eights.
+const LARGE: usize = 1 << 20;
 
 /// The least byte that picks each label after the first, for as many as get any.
 ///
@@ -64,7 +68,16 @@ impl<'a> Dealer<'a> {
             Some(_) => Tile::cut(&plain, usize::MAX)?,
             None => Tile::cut_and_join(units, usize::MAX, 256)?,
         };
-        Ok(Self { relabelling, ends, labels, tiles, whole: Tile::cut(&plain, 4096)? })
+        let whole = Tile::cut(&plain, if sorted.len() > LARGE { usize::MAX } else { 4096 })?;
+        Ok(Self { relabelling, ends, labels, tiles, whole })
+    }
+
+    /// How many replicates' labels to hold at a time: a few megabytes, if that leaves eight.
+    pub fn replicates_at_once(&self) -> usize {
+        match self.relabelling.sorted.len() {
+            units @ ..=LARGE => 1 << ((1 << 22) / units).clamp(8, ABREAST).ilog2(),
+            _ => self.block(),
+        }
     }
 
     /// One sample's weights, from `dealt`, which has the labels of the replicates from `first` on.

@@ -2,6 +2,7 @@
 
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
+use bytemuck::Zeroable;
 use fearless_simd::{f64x8, prelude::*};
 use std::ops::Range;
 
@@ -35,13 +36,27 @@ fn sort<T: Ord + Send>(job: &Job, items: &mut [T]) -> Result<()> {
     })
 }
 
+/// `value` of each of the rows, which are in no order that memory likes.
+pub fn at_rows<T: Zeroable + Send>(
+    job: &Job,
+    rows: &[u32],
+    value: impl Fn(usize) -> T + Sync,
+) -> Result<Vec<T>> {
+    let mut out = memory::zeros(rows.len())?;
+    job.for_each(rows.len(), rows.chunks(1 << 16).zip(out.chunks_mut(1 << 16)), |(rows, out)| {
+        out.iter_mut().zip(rows).for_each(|(slot, &row)| *slot = value(row as usize));
+        Ok(())
+    })?;
+    Ok(out)
+}
+
 impl Order {
     pub fn of(job: &Job, column: &[f64], rows: impl Iterator<Item = usize>) -> Result<Self> {
         let mut keyed =
             memory::collect(rows.map(|row| u128::from(key(column[row])) << 32 | row as u128))?;
         sort(job, &mut keyed)?;
         let rows = memory::collect(keyed.into_iter().map(|keyed| keyed as u32))?;
-        Ok(Self { values: memory::collect(rows.iter().map(|&row| column[row as usize]))?, rows })
+        Ok(Self { values: at_rows(job, &rows, |row| column[row])?, rows })
     }
 }
 

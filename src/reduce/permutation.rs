@@ -6,7 +6,7 @@ use super::statistics::{Spec, Statistics};
 use super::studentize::Studentizer;
 use crate::draw::membership::Dealer;
 use crate::draw::relabel::Relabelling;
-use crate::draw::{ABREAST, Draw, Units};
+use crate::draw::{Draw, Units};
 use crate::matrix::{Panel, carve, dot, pieces};
 use crate::runtime::{Job, Result, memory, require};
 
@@ -41,8 +41,7 @@ pub fn null_distribution(
     for (&label, reducer) in labels.iter().zip(&reducers) {
         out[label] = memory::zero_grid(reducer.outputs(), count)?;
     }
-    // A task holds the labels of all the units, in a few megabytes if it can.
-    let per_task = (1 << ((1 << 22) / units.count()).clamp(8, ABREAST).ilog2()).max(dealer.block());
+    let per_task = dealer.replicates_at_once();
     let nothing = Panel::new(0, 0)?;
     let weights = dealer.membership((&nothing, 0), 0);
     let columns = out.iter_mut().flat_map(|own| own.chunks_mut(count.max(1))).collect();

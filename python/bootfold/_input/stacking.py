@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from .columns import Column
-from .table import FrameTable, PandasTable, PolarsTable, Table, table_of
+from .frame_tables import FrameTable
+from .table import Table, table_of
 from .types import Array
 
 
@@ -47,11 +48,7 @@ def stacked(tables: Sequence[Table]) -> Table:
     )
     if not is_vector and any(set(table.names) != set(first.names) for table in tables):
         raise ValueError(f"the samples must all have the columns {list(first.names)}")
-    wrapped = [
-        table.wrapped
-        for table in tables
-        if isinstance(table, FrameTable | PandasTable | PolarsTable)
-    ]
+    wrapped = [table.wrapped for table in tables if isinstance(table, FrameTable)]
     if len(wrapped) == len(tables):
         from .frames import concatenated
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .arguments import MAX_ROWS, flag, is_integer, listing
-from .columns import SAME_NAMES, SERIAL, Column, as_array, either, gather
+from .columns import SERIAL, Column, as_array, either, gather
 from .types import Array, Flags
 
 _PLAIN = (np.ndarray, list, tuple, range, Mapping)
@@ -19,18 +17,6 @@ _PLAIN = (np.ndarray, list, tuple, range, Mapping)
 
 def is_dask(data: Any) -> bool:
     return not isinstance(data, _PLAIN) and hasattr(type(data), "__dask_graph__")
-
-
-def _wrap(data: Any) -> Any:
-    if isinstance(data, _PLAIN):
-        return None
-    if is_dask(data):
-        raise TypeError(
-            "only bootstrap takes a Dask dataframe; compute it first if it fits in memory"
-        )
-    from . import frames
-
-    return frames.wrap(data)
 
 
 def is_several(data: Any) -> bool:
@@ -130,110 +116,6 @@ class ArrayTable(Table):
         return self.source[rows] if self.array is None else gather(self.array, rows, core)
 
 
-class FrameTable(Table):
-    """A dataframe or a series."""
-
-    def __init__(self, owner: str, wrapped: Any) -> None:
-        from . import frames
-
-        self.is_vector = not hasattr(wrapped, "columns")
-        super().__init__(
-            owner, [wrapped.name or 0] if self.is_vector else wrapped.columns, len(wrapped)
-        )
-        self.wrapped, self.index = wrapped, frames.index_of(wrapped)
-
-    def _read(self, position: int) -> Column:
-        from .frames import SeriesColumn
-
-        name = self.names[position]
-        return SeriesColumn(
-            name,
-            self._title(position),
-            self.wrapped if self.is_vector else self.wrapped.get_column(name),
-        )
-
-    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
-        return self.wrapped.to_native().take(rows)
-
-
-class PandasTable(Table):
-    """numpy's own types are read without narwhals, which would take longer than a small call."""
-
-    def __init__(self, owner: str, source: Any) -> None:
-        self.source, self.is_vector, self.index = source, source.ndim == 1, source.index
-        names = [source.name or 0] if self.is_vector else source.columns.tolist()
-        if len(set(names)) < len(names):
-            raise ValueError(SAME_NAMES)
-        super().__init__(owner, names, len(source))
-
-    @cached_property
-    def wrapped(self) -> Any:
-        return _wrap(self.source)
-
-    def numeric_array(self) -> Array | None:
-        kinds = [self.source.dtype] if self.is_vector else set(self.source.dtypes.tolist())
-        is_numeric = all(isinstance(own, np.dtype) and own.kind in "biuf" for own in kinds)
-        return self.source.to_numpy(np.float64) if is_numeric else None
-
-    def _read(self, position: int) -> Column:
-        name = self.names[position]
-        series = self.source if self.is_vector else self.source[name]
-        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
-            return Column(name, self._title(position), series.to_numpy())
-        from .frames import SeriesColumn
-
-        return SeriesColumn(name, self._title(position), _wrap(series))
-
-    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
-        taken = self.source.take(rows)
-        if fresh_index:
-            taken.index = sys.modules["pandas"].RangeIndex(len(rows))
-        return taken
-
-    def copy(self) -> Any:
-        # ``take`` skips the copy where the rows are in order.
-        return self.take(np.arange(self.n_rows)).copy()
-
-
-class PolarsTable(Table):
-    """Like pandas, its plain numbers are read without narwhals."""
-
-    def __init__(self, owner: str, source: Any) -> None:
-        self.source, self.is_vector = source, len(source.shape) == 1
-        self._series = [source] if self.is_vector else source.get_columns()
-        super().__init__(
-            owner, [source.name or 0] if self.is_vector else source.columns, len(source)
-        )
-
-    @cached_property
-    def wrapped(self) -> Any:
-        return _wrap(self.source)
-
-    def numeric_array(self) -> Array | None:
-        is_numeric = all(
-            _is_plain_polars(own) and own.dtype == self._series[0].dtype for own in self._series
-        )
-        return self.source.to_numpy() if is_numeric else None
-
-    def _read(self, position: int) -> Column:
-        name, series = self.names[position], self._series[position]
-        if _is_plain_polars(series):
-            return Column(name, self._title(position), series.to_numpy())
-        from .frames import SeriesColumn
-
-        return SeriesColumn(name, self._title(position), _wrap(series))
-
-    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
-        return self.source[rows]
-
-
-def _is_plain_polars(series: Any) -> bool:
-    return (
-        type(series.dtype).__name__ in ("Float64", "Float32", "Int64", "Int32", "Boolean")
-        and not series.null_count()
-    )
-
-
 class JoinedTable(Table):
     """A dict or a tuple of tables with the same rows."""
 
@@ -301,12 +183,15 @@ def table_of(data: Any, owner: str = "data") -> Table:
         return JoinedTable(owner, parts, Keyed(list(data)))
     if is_several(data):
         return JoinedTable(owner, dict(enumerate(samples_of(data, owner))), tuple)
-    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.Series | pandas.DataFrame):
-        return PandasTable(owner, data)
-    if (polars := sys.modules.get("polars")) and isinstance(data, polars.Series | polars.DataFrame):
-        return PolarsTable(owner, data)
-    if (wrapped := _wrap(data)) is not None:
-        return FrameTable(owner, wrapped)
+    if is_dask(data):
+        raise TypeError(
+            "only bootstrap takes a Dask dataframe; compute it first if it fits in memory"
+        )
+    if not isinstance(data, _PLAIN):
+        from .frame_tables import frame_table
+
+        if (table := frame_table(data, owner)) is not None:
+            return table
     return ArrayTable(owner, as_array(data, owner))
 
 

@@ -1,8 +1,8 @@
 //! How well a score ranks one class above the rest.
 
-use super::walk::{Lanes, Walk};
+use super::walk::{Lanes, STRETCH, Walk};
 use super::{Spec, Statistic};
-use crate::reduce::order::Order;
+use crate::reduce::order::{Order, at_rows};
 use crate::runtime::{Job, Result, memory, require};
 use fearless_simd::{f64x8, prelude::*};
 
@@ -29,9 +29,10 @@ impl Ranking {
     fn of(job: &Job, spec: &Spec) -> Result<Self> {
         require!(spec.columns.len() == 2, "{} takes 2 columns", spec.name);
         let Order { rows, values } = Order::of(job, spec.columns[1], spec.rows())?;
+        let is_positive = at_rows(job, &rows, |row| spec.columns[0][row] == spec.option(0))?;
         let entry = |rank: usize| Entry {
             row: rows[rank],
-            is_positive: spec.columns[0][rows[rank] as usize] == spec.option(0),
+            is_positive: is_positive[rank],
             ends_tie: rank == 0 || values[rank - 1] != values[rank],
         };
         memory::collect((0..rows.len()).rev().map(entry)).map(Self)
@@ -43,12 +44,16 @@ impl Ranking {
     fn total<S: Simd, L: Lanes>(
         &self,
         simd: S,
+        job: &Job,
         weights: &[L],
         term: impl Fn([f64x8<S>; 4]) -> f64x8<S>,
-    ) -> [f64x8<S>; 3] {
+    ) -> Result<[f64x8<S>; 3]> {
         let zero = f64x8::splat(simd, 0.0);
         let [mut total, mut positives, mut negatives, mut hits, mut misses] = [zero; 5];
-        for entry in &self.0 {
+        for (index, entry) in self.0.iter().enumerate() {
+            if index % STRETCH == STRETCH - 1 {
+                job.check()?;
+            }
             let weight = weights[entry.row as usize].load(simd);
             let hit = weight * [0.0, 1.0][usize::from(entry.is_positive)];
             (hits, misses) = (hits + hit, misses + (weight - hit));
@@ -58,7 +63,7 @@ impl Ranking {
                 (negatives, hits, misses) = (negatives + misses, zero, zero);
             }
         }
-        [total, positives, negatives]
+        Ok([total, positives, negatives])
     }
 }
 
@@ -67,13 +72,14 @@ struct Auc(Ranking);
 
 impl Walk for Auc {
     #[inline(always)]
-    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, job: &Job, weights: &[L]) -> Result<f64x8<S>> {
         let [wins, positives, negatives] = self.0.total(
             simd,
+            job,
             weights,
             #[inline(always)]
             |[hits, so_far, misses, _]| misses * (so_far - hits * 0.5),
-        );
+        )?;
         Ok(wins / positives / negatives)
     }
 }
@@ -83,15 +89,16 @@ struct AveragePrecision(Ranking);
 
 impl Walk for AveragePrecision {
     #[inline(always)]
-    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, job: &Job, weights: &[L]) -> Result<f64x8<S>> {
         let [total, positives, _] = self.0.total(
             simd,
+            job,
             weights,
             #[inline(always)]
             |[hits, so_far, misses, above]| {
                 hits * (so_far / (so_far + misses + above).max(f64::MIN_POSITIVE))
             },
-        );
+        )?;
         Ok(total / positives)
     }
 }

@@ -1,8 +1,8 @@
 //! Quantiles, trimmed means and rank correlation.
 
-use super::walk::{Lanes, Walk, weight_of};
+use super::walk::{Lanes, STRETCH, Walk, weight_of};
 use super::{Spec, Statistic};
-use crate::reduce::order::Order;
+use crate::reduce::order::{Order, at_rows};
 use crate::runtime::{Job, Result, memory, require};
 use fearless_simd::{f64x8, prelude::*};
 
@@ -17,8 +17,9 @@ pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
         "trimmed_mean" => {
             order(0, 1).map(|order| TrimmedMean { order, cut: level.0 }.into_statistic())
         }
-        "spearman" => order(0, 2)
-            .and_then(|x| Ok(Spearman::of([x, order(1, 2)?], spec.row_count())?.into_statistic())),
+        "spearman" => order(0, 2).and_then(|x| {
+            Ok(Spearman::of(job, [x, order(1, 2)?], spec.row_count())?.into_statistic())
+        }),
         _ => return None,
     })
 }
@@ -39,15 +40,21 @@ fn total_weight<S: Simd, L: Lanes>(simd: S, rows: &[u32], weights: &[L]) -> f64x
 #[inline(always)]
 fn mean_between<S: Simd, L: Lanes>(
     simd: S,
+    job: &Job,
     order: &Order,
     weights: &[L],
     [start, end]: [f64x8<S>; 2],
-) -> f64x8<S> {
+) -> Result<f64x8<S>> {
     const CHUNK: usize = 16;
     // Sums are taken about the first value, so that a run of ties gives exactly that value.
     let zero = f64x8::splat(simd, 0.0);
     let (mut passed, mut pivot, mut total) = (zero, f64x8::splat(simd, f64::NAN), zero);
-    for (rows, values) in order.rows.chunks(CHUNK).zip(order.values.chunks(CHUNK)) {
+    for (index, (rows, values)) in
+        (1..).zip(order.rows.chunks(CHUNK).zip(order.values.chunks(CHUNK)))
+    {
+        if index % (STRETCH / CHUNK) == 0 {
+            job.check()?;
+        }
         let after = passed + weight_of(simd, rows, weights);
         // A lane's sums must not depend on the others', so all take the same steps.
         let mut part = zero;
@@ -69,7 +76,7 @@ fn mean_between<S: Simd, L: Lanes>(
         }
         (passed, total) = (after, total + part);
     }
-    pivot + total / (end - start)
+    Ok(pivot + total / (end - start))
 }
 
 /// The level of a quantile. numpy's default quantile interpolates between two order statistics.
@@ -121,10 +128,10 @@ impl Quantile {
 
 impl Walk for Quantile {
     #[inline(always)]
-    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, job: &Job, weights: &[L]) -> Result<f64x8<S>> {
         let total = total_weight(simd, &self.order.rows, weights);
         let start = (total - 1.0).max(0.0) * self.level.0;
-        Ok(mean_between(simd, &self.order, weights, [start, total.min(start + 1.0)]))
+        mean_between(simd, job, &self.order, weights, [start, total.min(start + 1.0)])
     }
 
     fn as_quantile(&self) -> Option<&Quantile> {
@@ -140,10 +147,10 @@ struct TrimmedMean {
 
 impl Walk for TrimmedMean {
     #[inline(always)]
-    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, job: &Job, weights: &[L]) -> Result<f64x8<S>> {
         let total = total_weight(simd, &self.order.rows, weights);
         let dropped = (total * self.cut).floor();
-        Ok(mean_between(simd, &self.order, weights, [dropped, total - dropped]))
+        mean_between(simd, job, &self.order, weights, [dropped, total - dropped])
     }
 }
 
@@ -156,7 +163,7 @@ struct Spearman {
 }
 
 impl Spearman {
-    fn of(orders: [Order; 2], rows: usize) -> Result<Self> {
+    fn of(job: &Job, orders: [Order; 2], rows: usize) -> Result<Self> {
         let [x, y] = orders.map(|Order { rows, values }| {
             let ends = (1..=rows.len()).filter(|&end| values.get(end) != Some(&values[end - 1]));
             memory::collect(ends.map(|end| end as u32)).map(|ends| (rows, ends))
@@ -166,7 +173,7 @@ impl Spearman {
             run += usize::from(rank == x.1[run] as usize);
             runs[row as usize] = run as u32;
         }
-        let partners = memory::collect(y.0.iter().map(|&row| runs[row as usize]))?;
+        let partners = at_rows(job, &y.0, |row| runs[row])?;
         Ok(Self { sides: [x, y], partners })
     }
 }
@@ -175,28 +182,33 @@ impl Walk for Spearman {
     const MOST_ROWS: usize = 1 << 19;
 
     #[inline(always)]
-    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>> {
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, job: &Job, weights: &[L]) -> Result<f64x8<S>> {
         let (zero, lowest) =
             (f64x8::splat(simd, 0.0), total_weight(simd, &self.sides[0].0, weights) * -0.5);
         let mut x_ranks: Vec<L::Kept> = memory::with_capacity(self.sides[0].1.len())?;
         let (mut squares, mut product) = ([zero; 2], zero);
         for (side, (rows, ends)) in self.sides.iter().enumerate() {
             let (mut passed, mut next, mut own_squares) = (lowest, 0, zero);
-            for &end in ends {
-                let (mut length, mut of_partners) = (zero, zero);
-                while next < end as usize {
-                    let weight = weights[rows[next] as usize].load(simd);
-                    if side == 1 {
-                        of_partners +=
-                            weight * L::restore(simd, &x_ranks[self.partners[next] as usize]);
-                    }
-                    (length, next) = (length + weight, next + 1);
+            for (index, ends) in ends.chunks(STRETCH).enumerate() {
+                if index > 0 {
+                    job.check()?;
                 }
-                let rank = passed + length * 0.5;
-                (passed, own_squares) = (passed + length, own_squares + length * rank * rank);
-                match side {
-                    0 => x_ranks.push(L::keep(rank)),
-                    _ => product += rank * of_partners,
+                for &end in ends {
+                    let (mut length, mut of_partners) = (zero, zero);
+                    while next < end as usize {
+                        let weight = weights[rows[next] as usize].load(simd);
+                        if side == 1 {
+                            of_partners +=
+                                weight * L::restore(simd, &x_ranks[self.partners[next] as usize]);
+                        }
+                        (length, next) = (length + weight, next + 1);
+                    }
+                    let rank = passed + length * 0.5;
+                    (passed, own_squares) = (passed + length, own_squares + length * rank * rank);
+                    match side {
+                        0 => x_ranks.push(L::keep(rank)),
+                        _ => product += rank * of_partners,
+                    }
                 }
             }
             squares[side] = own_squares;

@@ -7,9 +7,12 @@ use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result};
 use fearless_simd::{f64x8, prelude::*};
 
+/// A walk looks for a cancellation after this many rows.
+pub const STRETCH: usize = 1 << 18;
+
 /// One row's weight in each lane.
 pub trait Lanes: Copy {
-    /// As much of a vector as differs between the lanes.
+    /// Room for ranks, which in eights are halves below 2²³ and so fit in single precision.
     type Kept: Copy;
 
     fn load<S: Simd>(&self, simd: S) -> f64x8<S>;
@@ -22,7 +25,7 @@ pub trait Lanes: Copy {
 }
 
 impl Lanes for Eight {
-    type Kept = [f64; 8];
+    type Kept = [f32; 8];
 
     #[inline(always)]
     fn load<S: Simd>(&self, simd: S) -> f64x8<S> {
@@ -49,13 +52,20 @@ impl Lanes for Eight {
     }
 
     #[inline(always)]
-    fn keep<S: Simd>(values: f64x8<S>) -> [f64; 8] {
-        values.to_array()
+    fn keep<S: Simd>(values: f64x8<S>) -> [f32; 8] {
+        values.to_array().map(
+            #[inline(always)]
+            |value| value as f32,
+        )
     }
 
     #[inline(always)]
-    fn restore<S: Simd>(simd: S, kept: &[f64; 8]) -> f64x8<S> {
-        f64x8::load_array_ref(simd, kept)
+    fn restore<S: Simd>(simd: S, kept: &[f32; 8]) -> f64x8<S> {
+        f64x8::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| kept[lane].into(),
+        )
     }
 }
 
@@ -109,7 +119,7 @@ pub trait Walk: Send + Sync + 'static {
     const MOST_ROWS: usize = usize::MAX;
 
     /// Must be `#[inline(always)]`, like all that it calls.
-    fn walk<S: Simd, L: Lanes>(&self, simd: S, weights: &[L]) -> Result<f64x8<S>>;
+    fn walk<S: Simd, L: Lanes>(&self, simd: S, job: &Job, weights: &[L]) -> Result<f64x8<S>>;
 
     /// Quantiles have shortcuts of their own.
     fn as_quantile(&self) -> Option<&Quantile> {
@@ -136,10 +146,7 @@ pub trait Walker: Send + Sync {
 }
 
 fn run<L: Lanes>(job: &Job, statistic: &impl Walk, weights: &[L]) -> Result<[f64; 8]> {
-    if weights.len() > 1 << 16 {
-        job.check()?;
-    }
-    vectorized!(simd => Ok(statistic.walk(simd, weights)?.to_array()))
+    vectorized!(simd => Ok(statistic.walk(simd, job, weights)?.to_array()))
 }
 
 impl<T: Walk> Walker for T {

@@ -1,0 +1,130 @@
+"""Dataframes and series as tables.
+
+Plain numbers in pandas and Polars are read without narwhals, which takes longer than a small call.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .columns import SAME_NAMES, SERIAL, Column
+from .table import Table
+from .types import Array
+
+
+def _wrap(data: Any) -> Any:
+    from . import frames
+
+    return frames.wrap(data)
+
+
+class FrameTable(Table):
+    def __init__(self, owner: str, source: Any, names: Sequence[Hashable]) -> None:
+        super().__init__(owner, names, len(source))
+        self.source = source
+
+    @cached_property
+    def wrapped(self) -> Any:
+        return _wrap(self.source)
+
+    def _series(self, position: int) -> Any:
+        raise NotImplementedError
+
+    def _is_plain(self, series: Any) -> bool:
+        return False
+
+    def _read(self, position: int) -> Column:
+        name, title, series = self.names[position], self._title(position), self._series(position)
+        if self._is_plain(series):
+            return Column(name, title, series.to_numpy())
+        from .frames import SeriesColumn
+
+        return SeriesColumn(name, title, _wrap(series))
+
+
+class WrappedTable(FrameTable):
+    """Arrow, and whatever else narwhals knows."""
+
+    def __init__(self, owner: str, wrapped: Any) -> None:
+        from . import frames
+
+        self.is_vector, self.index = not hasattr(wrapped, "columns"), frames.index_of(wrapped)
+        super().__init__(owner, wrapped, [wrapped.name or 0] if self.is_vector else wrapped.columns)
+
+    def _series(self, position: int) -> Any:
+        return self.source if self.is_vector else self.source.get_column(self.names[position])
+
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
+        return self.source.to_native().take(rows)
+
+
+class PandasTable(FrameTable):
+    def __init__(self, owner: str, source: Any) -> None:
+        self.is_vector, self.index = source.ndim == 1, source.index
+        names = [source.name or 0] if self.is_vector else source.columns.tolist()
+        if len(set(names)) < len(names):
+            raise ValueError(SAME_NAMES)
+        super().__init__(owner, source, names)
+
+    def _series(self, position: int) -> Any:
+        return self.source if self.is_vector else self.source[self.names[position]]
+
+    def _is_plain(self, series: Any) -> bool:
+        return _is_real(series.dtype)
+
+    def numeric_array(self) -> Array | None:
+        kinds = [self.source.dtype] if self.is_vector else set(self.source.dtypes.tolist())
+        return self.source.to_numpy(np.float64) if all(map(_is_real, kinds)) else None
+
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
+        taken = self.source.take(rows)
+        if fresh_index:
+            taken.index = sys.modules["pandas"].RangeIndex(len(rows))
+        return taken
+
+    def copy(self) -> Any:
+        # ``take`` skips the copy where the rows are in order.
+        return self.take(np.arange(self.n_rows)).copy()
+
+
+def _is_real(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+class PolarsTable(FrameTable):
+    def __init__(self, owner: str, source: Any) -> None:
+        self.is_vector = len(source.shape) == 1
+        super().__init__(owner, source, [source.name or 0] if self.is_vector else source.columns)
+
+    def _series(self, position: int) -> Any:
+        return self.source if self.is_vector else self.source.to_series(position)
+
+    def _is_plain(self, series: Any) -> bool:
+        kind = type(series.dtype).__name__
+        return (
+            kind in ("Float64", "Float32", "Int64", "Int32", "Boolean") and not series.null_count()
+        )
+
+    def numeric_array(self) -> Array | None:
+        every = [self.source] if self.is_vector else self.source.get_columns()
+        is_numeric = all(self._is_plain(own) and own.dtype == every[0].dtype for own in every)
+        return self.source.to_numpy() if is_numeric else None
+
+    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
+        return self.source[rows]
+
+
+def frame_table(data: Any, owner: str) -> FrameTable | None:
+    """``None`` if the data are no dataframe or series."""
+    for library, kind in (("pandas", PandasTable), ("polars", PolarsTable)):
+        if (module := sys.modules.get(library)) and isinstance(
+            data, module.Series | module.DataFrame
+        ):
+            return kind(owner, data)
+    return None if (wrapped := _wrap(data)) is None else WrappedTable(owner, wrapped)
