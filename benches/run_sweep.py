@@ -49,6 +49,8 @@ if __name__ == "__main__":
             )
     for title, are_callbacks in (("compiled", False), ("callback", True)):
         own = {name: row for name, row in ratios.items() if sweep.JOBS[name][2] == are_callbacks}
+        if not own:
+            continue
         every = [ratio for row in own.values() for ratio in row.values()]
         print(
             f"| {title} job | fastest peer | " + " | ".join(f"{n:,}" for n in options.rows) + " |"
@@ -64,10 +66,12 @@ if __name__ == "__main__":
             if not any(map(is_by_hand, fastest[name]))
             for ratio in row.values()
         ]
-        print(
-            f"\nGeometric mean of the {len(of_libraries)} cells against a library: "
-            f"{statistics.geometric_mean(of_libraries or [1]):.1f}×. Of all {len(every)}: "
-            f"{statistics.geometric_mean(every or [1]):.1f}×. "
-            f"{sum(ratio < goal for ratio in every)} are under {goal}×.\n"
-        )
+        print()
+        for cells, which in ((of_libraries, "against a library"), (every, "in all")):
+            if cells:
+                print(
+                    f"Geometric mean of {len(cells)} cells {which}: "
+                    f"{statistics.geometric_mean(cells):.1f}×."
+                )
+        print(f"{sum(ratio < goal for ratio in every)} are under {goal}×.\n")
     sys.exit("\n".join(disagreements) or None)

@@ -43,7 +43,10 @@ def in_tasks(
 
 def kept_rows(rows: Codes, is_kept: Flags) -> Any:
     """The rows that each line of flags keeps: a matrix, or a list if they differ in number."""
-    kept, sizes = np.broadcast_to(rows, is_kept.shape)[is_kept], np.count_nonzero(is_kept, axis=1)
+    sizes, flags = np.count_nonzero(is_kept, axis=1), is_kept.ravel()
+    every = np.tile(rows, len(is_kept))
+    # Indexing branches on each flag, which takes five times as long where they are random.
+    kept = every[flags] if sizes.sum() > 0.95 * len(flags) else every.compress(flags)
     if (sizes == sizes[0]).all():
         return kept.reshape(len(sizes), -1)
     return np.split(kept, np.cumsum(sizes)[:-1])
@@ -137,7 +140,7 @@ class Resampled:
             for layout in self.layouts
         ]
         stays = deleted_with != np.arange(start, stop, dtype=np.uint32)[:, None]
-        rows[sample] = kept_rows(rows[sample], stays)
+        rows[sample] = kept_rows(rows[sample][0], stays)
         return rows
 
     def jackknife(self, deletions: int, resources: Resources) -> list[Deleted]:
