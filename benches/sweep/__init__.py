@@ -1,4 +1,4 @@
-"""Every public function, at every size, on data that nothing was tuned to."""
+"""Every public function, at every size, on awkward data."""
 
 from __future__ import annotations
 
