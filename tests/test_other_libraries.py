@@ -144,6 +144,22 @@ def test_dask_reads_only_the_columns_in_use_and_takes_keys_by_position():
     assert all(columns is not None and "wide" not in columns for columns in read)
 
 
+@pytest.mark.parametrize("kind", [pa.string_view(), pa.binary_view(), pa.dictionary("i1", "str")])
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_function_gets_the_rows_of_any_arrow_text(kind, as_table):
+    texts = ["a" * length for length in range(1, 31)]
+    column = pa.array(texts, kind)
+
+    def mean_length(taken):
+        return np.mean([len(text) for text in (taken["s"] if as_table else taken).to_pylist()])
+
+    data = pa.table({"s": column}) if as_table else column
+    result = bf.bootstrap(data, mean_length, n_resamples=2000, rng=1)
+    expected = bf.bootstrap(np.arange(1.0, 31), lambda x: x.mean(), n_resamples=2000, rng=1)
+    assert result.estimate == 15.5
+    np.testing.assert_allclose(result.replicates, expected.replicates)
+
+
 def test_rarer_column_types_are_read_or_refused_by_name():
     assert bf.bootstrap(pl.Series([1, 2, 6], dtype=pl.Int128), "mean").estimate == 3
     assert bf.bootstrap(Y, "mean", by=pa.array(["a", "b"] * 30, pa.string_view())).groups == (

@@ -60,8 +60,15 @@ class WrappedTable(FrameTable):
     def _series(self, position: int) -> Any:
         return self.source if self.is_vector else self.source.get_column(self.names[position])
 
+    @cached_property
+    def _native(self) -> Any:
+        from . import frames
+
+        native = self.source.to_native()
+        return frames.without_views(native) if self.source.implementation.is_pyarrow() else native
+
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
-        return self.source.to_native().take(rows)
+        return self._native.take(rows)
 
 
 class PandasTable(FrameTable):

@@ -125,11 +125,28 @@ class SeriesColumn(Column):
         return in_order(np.asarray(codes, np.uint32), np.fromiter(levels, object))
 
 
-def _decoded(chunks: Any) -> Any:
-    """Arrow's kernels do not take string views, and a dictionary may hide nulls among its values."""
+def _viewless(kind: Any) -> Any:
+    """Arrow's kernels do not take views of text or bytes."""
     arrow = nw.dependencies.get_pyarrow()
-    kind = getattr(chunks.type, "value_type", chunks.type)
-    kind = arrow.large_string() if str(kind) == "string_view" else kind
+    plain = {"string_view": arrow.large_string(), "binary_view": arrow.large_binary()}
+    return plain.get(str(kind), kind)
+
+
+def without_views(data: Any) -> Any:
+    """An Arrow table or chunked array whose rows can be taken."""
+    arrow = nw.dependencies.get_pyarrow()
+    if isinstance(data, arrow.ChunkedArray):
+        return data.cast(_viewless(data.type))
+    for position, field in enumerate(data.schema):
+        if (kind := _viewless(field.type)) != field.type:
+            data = data.set_column(position, field.with_type(kind), data[position].cast(kind))
+    return data
+
+
+def _decoded(chunks: Any) -> Any:
+    """An Arrow dictionary may hide nulls among its values."""
+    arrow = nw.dependencies.get_pyarrow()
+    kind = _viewless(getattr(chunks.type, "value_type", chunks.type))
     if not arrow.types.is_dictionary(chunks.type):
         return chunks.cast(kind)
     return arrow.chunked_array(
