@@ -2,7 +2,7 @@
 
 use super::indices::fill_uniform;
 use super::labels::{add_counts, count_codes, group_positions};
-use super::stream::{Scalar, Seed, below, shuffle};
+use super::stream::{Scalar, Seed, below, rebalance, shuffle};
 use super::units::Units;
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
@@ -30,11 +30,11 @@ pub fn fold_labels<L: Label>(
     if let Some(groups) = groups {
         return grouped_folds(job, seed, folds, (groups, strata));
     }
+    let dealt = |cards: usize, fold: usize| (cards + folds - 1 - fold) / folds;
     if seed.is_none() && strata.is_none() {
         let mut labels = memory::with_capacity(rows)?;
-        (0..folds).for_each(|fold| {
-            labels.resize(labels.len() + (rows + folds - 1 - fold) / folds, L::from(fold as u32))
-        });
+        (0..folds)
+            .for_each(|fold| labels.resize(labels.len() + dealt(rows, fold), L::from(fold as u32)));
         return Ok(labels);
     }
     // The strata are dealt one after another, like cards, so that the folds' sizes differ by at
@@ -42,7 +42,6 @@ pub fn fold_labels<L: Label>(
     let mut scalar = seed.map(Seed::scalar);
     by_stratum(rows, strata, |start, labels| match &mut scalar {
         Some(scalar) if labels.len() / folds >= 64 => {
-            let dealt = |cards: usize, fold: usize| (cards + folds - 1 - fold) / folds;
             let sizes =
                 (0..folds).map(|fold| dealt(start + labels.len(), fold) - dealt(start, fold));
             scatter(job, scalar, memory::collect(sizes)?, (folds, |fold| fold), labels)
@@ -88,9 +87,8 @@ fn by_stratum<L: Label>(
 
 /// Labels in a uniformly random order, `sizes[k]` of them being `k`.
 ///
-/// Every row first picks a label for itself, by `pick` of a draw below `bound`; then random rows
-/// move from the labels with too many to those with too few. No step tells one row from another,
-/// so every order is equally likely, and only about √rows are touched out of order.
+/// Every row first picks a label for itself, by `pick` of a draw below `bound`; then [`rebalance`]
+/// touches only about √rows out of order.
 fn scatter<L: Label>(
     job: &Job,
     scalar: &mut Scalar,
@@ -118,17 +116,7 @@ fn scatter<L: Label>(
     let count = |label: usize| counts.iter().map(|own| i64::from(own[label])).sum::<i64>();
     let mut excess =
         memory::collect(sizes.iter().enumerate().map(|(label, &size)| count(label) - size as i64))?;
-    for short in 0..sizes.len() {
-        let mut missing = -excess[short];
-        while missing > 0 {
-            let label = &mut labels[below(scalar, labels.len() as u32) as usize];
-            let own = &mut excess[(*label).into() as usize];
-            let moves = i64::from(*own > 0);
-            *own -= moves;
-            *label = std::hint::select_unpredictable(moves == 1, (short as u32).into(), *label);
-            missing -= moves;
-        }
-    }
+    rebalance(scalar, labels, (&mut excess, sizes.len()), |label| (label as u32).into());
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 
 use super::abreast::{ABREAST, deal_labels, draw_run};
 use super::relabel::Relabelling;
-use super::stream::{Stream, below, shuffle};
+use super::stream::{Stream, rebalance, shuffle};
 use super::tiles::{Draw, Tile, block_for};
 use super::units::Units;
 use crate::matrix::{Panel, pieces};
@@ -89,9 +89,7 @@ impl<'a> Dealer<'a> {
         Membership { tiles: &self.whole, dealt, first, label }
     }
 
-    /// Every unit picks a label for itself, roughly in proportion; then random units move from the
-    /// labels with too many to those with too few. No step tells one unit from another, so every
-    /// arrangement is equally likely.
+    /// Every unit picks a label for itself, roughly in proportion, and [`rebalance`] does the rest.
     #[inline(always)]
     fn deal<S: Simd>(
         simd: S,
@@ -122,17 +120,8 @@ impl<'a> Dealer<'a> {
             let so_far = (len - end) as i64 - *slot;
             (*slot, before) = (so_far - before, so_far);
         }
-        let (out, mut scalar) = (&mut out[..len], stream.scalar.clone());
-        for short in 0..ends.len() {
-            let mut missing = -excess[short];
-            while missing > 0 {
-                let slot = &mut out[below(&mut scalar, len as u32) as usize];
-                let moves = i64::from(excess[usize::from(*slot)] > 0);
-                excess[usize::from(*slot)] -= moves;
-                *slot = std::hint::select_unpredictable(moves == 1, short as u8, *slot);
-                missing -= moves;
-            }
-        }
+        let mut scalar = stream.scalar.clone();
+        rebalance(&mut scalar, &mut out[..len], (excess, ends.len()), |label| label as u8);
         stream.scalar = scalar;
     }
 }

@@ -158,6 +158,29 @@ pub fn shuffle<T>(scalar: &mut Scalar, items: &mut [T]) {
     *scalar = own;
 }
 
+/// Moves random units from the labels with an excess to those, of the first `kinds`, that are short.
+///
+/// No step tells one unit from another, so after independent picks every arrangement is equally likely.
+#[inline(always)]
+pub fn rebalance<L: Copy + Into<i64>>(
+    scalar: &mut Scalar,
+    labels: &mut [L],
+    (excess, kinds): (&mut [i64], usize),
+    label_of: impl Fn(usize) -> L,
+) {
+    for short in 0..kinds {
+        let mut missing = -excess[short];
+        while missing > 0 {
+            let label = &mut labels[below(scalar, labels.len() as u32) as usize];
+            let own = &mut excess[(*label).into() as usize];
+            let moves = i64::from(*own > 0);
+            *own -= moves;
+            *label = std::hint::select_unpredictable(moves == 1, label_of(short), *label);
+            missing -= moves;
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
