@@ -77,6 +77,7 @@ ARGUMENTS = {
     "hold_out": (st.tuples(sizes, sizes), st.none() | codes, sizes),
     "sides": (codes, st.lists(sizes, max_size=3), sizes),
     "group_positions": (codes, sizes),
+    "factorize_records": (arrays(sizes, np.uint8), sizes),
     "distinct": (floats, sizes),
     "loo_residuals": (data, st.booleans(), candidates),
     "linear_held_out": (data, batches, candidates),

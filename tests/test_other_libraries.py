@@ -160,6 +160,54 @@ def test_a_function_gets_the_rows_of_any_arrow_text(kind, as_table):
     np.testing.assert_allclose(result.replicates, expected.replicates)
 
 
+@pytest.mark.parametrize(
+    ("kind", "wrap"),
+    [
+        (pa.list_(pa.string_view()), lambda text: [text]),
+        (pa.large_list(pa.string_view()), lambda text: [text]),
+        (pa.list_(pa.string_view(), 1), lambda text: [text]),
+        (pa.struct({"a": pa.list_(pa.string_view())}), lambda text: {"a": [text]}),
+        (pa.map_(pa.string_view(), pa.int8()), lambda text: [(text, 1)]),
+    ],
+)
+def test_a_function_gets_the_rows_of_nested_arrow_text(kind, wrap):
+    nested = [wrap("a" * length) for length in range(30)]
+    table = pa.table({"row": range(30), "nested": pa.array(nested, kind)})
+
+    def mean_row(taken):
+        assert taken["nested"].to_pylist() == [nested[row] for row in taken["row"].to_pylist()]
+        return np.mean(taken["row"])
+
+    np.testing.assert_allclose(
+        bf.bootstrap_replicates(table, mean_row, 20, rng=1),
+        bf.bootstrap_indices(30, 20, rng=1).mean(axis=1),
+    )
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("options", [{}, {"nan_policy": "omit"}, {"scheme": bf.Blocks()}])
+def test_a_column_of_lists_reaches_a_function(form, options):
+    def mean_y(taken):
+        return np.mean(np.asarray(taken["y"]))
+
+    ours, expected = (
+        bf.bootstrap(form(columns), mean_y, n_resamples=20, rng=1, **options).replicates
+        for columns in ({"y": Y, "embedding": X.tolist()}, {"y": Y})
+    )
+    np.testing.assert_array_equal(ours, expected)
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_column_of_arrays_reaches_a_model(form):
+    def first_entry(_, __, test):
+        return [np.asarray(own[0].as_py() if form is pa.table else own[0]) for own in test["e"]]
+
+    table = form({"e": [None, *X[1:]] if form is not pl.DataFrame else [None, *X[1:].tolist()]})
+    result = bf.cross_validate(first_entry, table, Y, nan_policy="omit")
+    np.testing.assert_array_equal(result.held_out["prediction"], X[result.held_out["row"], 0])
+    assert result.n_omitted == 1
+
+
 def test_rarer_column_types_are_read_or_refused_by_name():
     assert bf.bootstrap(pl.Series([1, 2, 6], dtype=pl.Int128), "mean").estimate == 3
     assert bf.bootstrap(Y, "mean", by=pa.array(["a", "b"] * 30, pa.string_view())).groups == (
@@ -172,7 +220,10 @@ def test_rarer_column_types_are_read_or_refused_by_name():
         assert bf.bootstrap(Y, "mean", by=keys, nan_policy="omit").groups == ("a", "b")
     never = pd.Series(pd.Categorical(["no"] * 9, ["no", "yes"]))
     assert bf.bootstrap(never, stats.proportion(positive="yes")).estimate == 0
+    nested = pl.DataFrame({"a": [{"b": 1}, {"b": 2}], "x": [1, 2]})
+    with refused("column 'a' holds lists or records, but numbers are needed", TypeError):
+        bf.bootstrap(nested, "mean")
     with refused("column 'a' holds lists or records, but single values are needed", TypeError):
-        bf.bootstrap(pl.DataFrame({"a": [{"b": 1}, {"b": 2}]}), "mean")
+        bf.bootstrap(nested, stats.mean("x"), by="a")
     with refused("a table has two columns of one name; rename or drop one"):
         bf.bootstrap(pd.DataFrame(X, columns=["a", "a", "b"]), stats.mean("b"))

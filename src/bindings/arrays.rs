@@ -9,7 +9,8 @@ use numpy::{
     PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyList};
+use pyo3::pyclass::CompareOp;
+use pyo3::types::{PyBool, PyFloat, PyList};
 use std::ops::Deref;
 
 /// An input that is sure to be aligned. Arrays that Dask or pickle has carried often are not.
@@ -87,4 +88,14 @@ pub fn floats_of<'py>(list: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, P
     };
     let shape = Vec::from_iter([list.len()].into_iter().chain(width));
     are_floats.then(|| values.into_pyarray(list.py()).reshape(shape)).transpose()
+}
+
+/// Whether each object is not `None`, and answers `True` to a comparison with itself.
+#[pyfunction]
+pub fn are_self_equal<'py>(objects: &Bound<'py, PyList>) -> PyResult<NewVector<'py, bool>> {
+    let (mut flags, yes) = (memory::with_capacity(objects.len())?, PyBool::new(objects.py(), true));
+    for own in objects {
+        flags.push(!own.is_none() && own.rich_compare(&own, CompareOp::Eq)?.is(yes));
+    }
+    Ok(flags.into_pyarray(objects.py()))
 }

@@ -8,6 +8,7 @@ mod fit;
 mod laws;
 mod partial;
 mod reduce;
+mod texts;
 
 use pyo3::prelude::*;
 
@@ -16,7 +17,7 @@ mod _core {
     use super::*;
 
     #[pymodule_export]
-    use arrays::{first_non_finite, floats_of};
+    use arrays::{are_self_equal, first_non_finite, floats_of};
     #[pymodule_export]
     use call::{cores, simd_level};
     #[pymodule_export]
@@ -37,6 +38,8 @@ mod _core {
     use partial::{partial_finish, partial_frames, partial_reframe, partial_sums};
     #[pymodule_export]
     use reduce::{bootstrap, distinct, evaluate, permute, permuted_products, summarize};
+    #[pymodule_export]
+    use texts::{factorize_arrow, factorize_records, factorize_strings, seeds_of_strings};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals)]

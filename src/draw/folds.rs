@@ -4,6 +4,7 @@ use super::indices::fill_uniform;
 use super::labels::{add_counts, count_codes, group_positions};
 use super::stream::{Scalar, Seed, below, rebalance, shuffle};
 use super::units::Units;
+use crate::matrix::count_levels;
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 use bytemuck::Zeroable;
@@ -59,10 +60,6 @@ fn check_fold_count(folds: usize, units: usize) -> Result<()> {
     require!((1..=units).contains(&folds), "cannot deal {units} units into {folds} folds");
     require!(u32::try_from(units).is_ok(), "there are more than {} rows", u32::MAX);
     Ok(())
-}
-
-fn count_levels(codes: &[u32]) -> usize {
-    vectorized!(codes.iter().fold(0, |most, &code| most.max(code))) as usize + 1
 }
 
 /// Lets `deal` label the rows of each stratum, given the number of rows in those before it.

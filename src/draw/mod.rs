@@ -16,6 +16,7 @@ mod poisson;
 pub mod relabel;
 pub mod sides;
 mod stream;
+pub mod texts;
 mod tiles;
 mod units;
 pub mod weights;

@@ -30,6 +30,11 @@ impl Seed {
         ))
     }
 
+    pub fn of_text(bytes: &[u8]) -> Self {
+        let word = |part: &[u8]| part.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        bytes.chunks(8).map(word).fold(Self(bytes.len() as u64), Self::child)
+    }
+
     pub fn scalar(self) -> Scalar {
         Scalar::seed_from_u64(self.child(u64::MAX).0)
     }
@@ -81,13 +86,13 @@ pub struct Stream<S: Simd> {
 impl<S: Simd> Stream<S> {
     #[inline(always)]
     pub fn new(simd: S, seed: Seed) -> Self {
+        let mut words = [[0; 8]; 8];
+        for (index, word) in (0..).zip(words.as_flattened_mut()) {
+            *word = seed.child(index).0;
+        }
         let mut state = [[u64x8::splat(simd, 0); 4]; 2];
-        for (part, words) in state.as_flattened_mut().iter_mut().enumerate() {
-            *words = u64x8::from_fn(
-                simd,
-                #[inline(always)]
-                |lane| seed.child((8 * part + lane) as u64).0,
-            );
+        for (part, words) in state.as_flattened_mut().iter_mut().zip(&words) {
+            *part = u64x8::load_array_ref(simd, words);
         }
         Self { lanes: Lanes(state[0]), twin: Lanes(state[1]), scalar: seed.scalar() }
     }

@@ -1,7 +1,6 @@
 //! A batch of train/test splits, as the compiled models take them.
 
-use crate::matrix::{Band, Rows, carve};
-use crate::runtime::simd::vectorized;
+use crate::matrix::{Band, Rows, carve, count_levels};
 use crate::runtime::{Job, Result, memory, require};
 use std::borrow::Cow;
 
@@ -31,10 +30,7 @@ impl<'a> Splits<'a> {
                 bounds[0] == 0 && bounds[bounds.len() - 1] == listed.len(),
                 "the bounds do not cover the rows"
             );
-            require!(
-                (vectorized!(listed.iter().fold(0, |most, &row| most.max(row))) as usize) < rows,
-                "a row of a split is out of range"
-            );
+            require!(count_levels(listed) <= rows, "a row of a split is out of range");
         }
         Ok(Self { rows, tests, trains })
     }

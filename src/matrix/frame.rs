@@ -1,6 +1,7 @@
 //! Centring and scaling, which keep sums of powers from cancelling or overflowing.
 
-use super::largest;
+use super::scan::{by_shares, largest};
+use crate::runtime::{Job, Result};
 use fearless_simd::{f64x8, prelude::*};
 
 /// An origin and a unit for one column. The unit is a power of two, so scaling is exact.
@@ -33,6 +34,13 @@ impl Frame {
 
     pub fn around(centre: f64, values: &[f64]) -> Self {
         Self::new(centre, largest(values, move |value| (value - centre).abs()))
+    }
+
+    /// The frame around the sampled median.
+    pub fn of(job: &Job, values: &[f64]) -> Result<Self> {
+        let centre = Self::sampled_median(values.len(), |row| values[row]);
+        let reach = |share: &[f64]| largest(share, move |value| (value - centre).abs());
+        Ok(Self::new(centre, by_shares(job, values, reach, f64::max)?))
     }
 
     /// The median of a few evenly spaced values: a centre that no outlier can move.

@@ -15,7 +15,7 @@ pub use eights::{Eight, add_sums_of_eights, transposed, write_eights};
 pub use frame::{Frame, power_of_two_above};
 pub use panel::Panel;
 pub use products::{Factors, Weight, Weights, add_cross_products, add_gram, add_sums, multiply};
-pub use scan::{dot, first_non_finite, largest, sum};
+pub use scan::{by_shares, count_levels, dot, first_non_finite, largest, sum};
 pub use view::{Matrix, Rows};
 
 use crate::runtime::{Result, memory};

@@ -64,6 +64,11 @@ pub fn largest(values: &[f64], term: impl Fn(f64) -> f64 + Copy) -> f64 {
     lanes.into_iter().chain(rest).fold(0.0, |a, b| if b > a { b } else { a })
 }
 
+/// One more than the largest code, or 1 if there is none.
+pub fn count_levels(codes: &[u32]) -> usize {
+    vectorized!(codes.iter().fold(0, |most, &code| most.max(code))) as usize + 1
+}
+
 pub fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {
     let len = left.len().min(right.len());
     let lanes = if len < 8 {
@@ -77,15 +82,23 @@ pub fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {
     total(lanes, (len / 8 * 8..len).map(|index| left[index].into() * right[index]))
 }
 
+/// Scans shares of the values on all threads, and joins the results in order.
+pub fn by_shares<T: Send>(
+    job: &Job,
+    values: &[f64],
+    scan: impl Fn(&[f64]) -> T + Sync,
+    join: impl Fn(T, T) -> T,
+) -> Result<T> {
+    const SHARE: usize = 1 << 16;
+    if values.len() <= SHARE {
+        return Ok(scan(values));
+    }
+    let parts = job.map(values.len() / 6, values.chunks(SHARE), |share| Ok(scan(share)))?;
+    Ok(parts.into_iter().reduce(join).expect("there are several"))
+}
+
 pub fn first_non_finite(job: &Job, values: &[f64]) -> Result<Option<usize>> {
-    const CHUNK: usize = 1 << 16;
     // Zero times a number is zero; zero times an infinity or NaN is NaN.
-    let is_clean = |chunk: &[f64]| sum(chunk, |value| value * 0.0) == 0.0;
-    let all_clean = match values.len() {
-        ..=CHUNK => is_clean(values),
-        len => {
-            !job.map(len / 6, values.chunks(CHUNK), |chunk| Ok(is_clean(chunk)))?.contains(&false)
-        }
-    };
-    Ok(if all_clean { None } else { values.iter().position(|value| !value.is_finite()) })
+    let zero = by_shares(job, values, |share| sum(share, |value| value * 0.0), |a, b| a + b)?;
+    Ok(if zero == 0.0 { None } else { values.iter().position(|value| !value.is_finite()) })
 }

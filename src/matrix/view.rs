@@ -137,8 +137,11 @@ impl<'a> Matrix<'a> {
         let width = frames.len();
         // The processor cannot foresee wide rows that are read down their columns, so each is asked
         // for about this many rows early.
-        let ahead =
-            if width > 8 && self.values.len() > 1 << 16 { (1024 / width).clamp(8, 64) } else { 0 };
+        let is_unforeseen = width > 8 || matches!(rows, Rows::Listed(_));
+        let ahead = match is_unforeseen && self.values.len() > 1 << 16 {
+            true => (1024 / width).clamp(8, 64),
+            false => 0,
+        };
         for index in 0..ahead.min(rows.len()) {
             (0..width)
                 .step_by(8)

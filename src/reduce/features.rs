@@ -6,7 +6,7 @@
 use super::statistics::{Statistic, Statistics};
 use super::sums::Summed;
 use crate::draw::Units;
-use crate::matrix::{Frame, Panel, pieces};
+use crate::matrix::{Frame, Panel, carve, pieces, sum};
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
 
@@ -113,6 +113,29 @@ impl<'a> Features<'a> {
         for Part { summed, columns, counted, .. } in &self.parts {
             summed.fill(units.clone(), &summed.frames, *counted, (panel, columns.start));
         }
+    }
+
+    /// A row of sums for each piece of `step` units, which fit in a panel.
+    pub fn sums_by_piece(&self, job: &Job, step: usize) -> Result<Panel> {
+        let (count, width) = (self.units.div_ceil(step), self.width());
+        let mut totals = Panel::new(count, width)?;
+        let tasks = carve(totals.columns_mut(0).collect(), pieces(0..count, 32))?.into_iter();
+        job.for_each_with(
+            self.units * width / 3,
+            tasks,
+            || self.panel(width),
+            |panel, (own, mut totals)| {
+                let units = own.start * step..self.units.min(own.end * step);
+                for (index, piece) in pieces(units, step).enumerate() {
+                    self.fill(piece, panel);
+                    for (totals, feature) in totals.iter_mut().zip(panel.columns_mut(0)) {
+                        totals[index] = sum(feature, |value| value);
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok(totals)
     }
 
     /// From each row of sums to the summed statistics' columns of that row of `values`.

@@ -9,7 +9,7 @@ use super::settle::Settler;
 use super::statistics::{Quantile, Statistic};
 use crate::draw::folds::{EXACT_JACKKNIFE, deletion_groups};
 use crate::draw::{Observed, Seed, Units};
-use crate::matrix::{Panel, carve, pieces, sum};
+use crate::matrix::{Panel, carve, pieces};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};
 use fearless_simd::{f64x8, prelude::*};
@@ -95,29 +95,10 @@ impl Reducer<'_> {
 
     /// A row for each piece of `step` units, with the sums of all the other pieces.
     fn outside_each_piece(&self, job: &Job, step: usize) -> Result<Panel> {
-        let (units, width) = (self.units.count(), self.features.width());
-        let mut totals = Panel::new(units.div_ceil(step), width)?;
-        if units <= step || width == 0 {
-            return Ok(totals);
+        if self.units.count() <= step {
+            return Panel::new(1, self.features.width());
         }
-        let tasks = carve(totals.columns_mut(0).collect(), pieces(0..units.div_ceil(step), 32))?;
-        let panel = || self.features.panel(width);
-        job.for_each_with(
-            units * width / 3,
-            tasks.into_iter(),
-            panel,
-            |panel, (own, mut totals)| {
-                for (index, piece) in
-                    pieces(own.start * step..units.min(own.end * step), step).enumerate()
-                {
-                    self.features.fill(piece, panel);
-                    for (totals, feature) in totals.iter_mut().zip(panel.columns_mut(0)) {
-                        totals[index] = sum(feature, |value| value);
-                    }
-                }
-                Ok(())
-            },
-        )?;
+        let mut totals = self.features.sums_by_piece(job, step)?;
         let mut after = memory::zeros(totals.padded_rows())?;
         sums_of_others(&mut totals, |_| 0.0, &mut after);
         Ok(totals)

@@ -8,7 +8,7 @@ use super::settle::{Settler, takes_eights};
 use super::statistics::Statistics;
 use super::studentize::{Studentizer, Workspace};
 use crate::draw::{ABREAST, Draw, Observed, Units};
-use crate::matrix::{Eight, Panel, add_sums, add_sums_of_eights, carve, pieces, write_eights};
+use crate::matrix::{Eight, Panel, add_sums, add_sums_of_eights, carve, pieces, sum, write_eights};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
@@ -53,8 +53,20 @@ impl<'a> Reducer<'a> {
 
     /// The values of the data themselves.
     pub fn estimate(&self, job: &Job) -> Result<Vec<f64>> {
-        let mut out = memory::zeros(self.outputs())?;
-        self.replicate(job, &Observed::whole(self.units)?, &mut out).map(|()| out)
+        let (mut out, whole) = (memory::zeros(self.outputs())?, Observed::whole(self.units)?);
+        let mut scratch = self.scratch(&whole, 1)?;
+        if self.units.frequencies().is_some() || self.studentizer.outputs() > 0 {
+            self.add_up(job, &whole, 0..1, &mut scratch)?;
+        } else {
+            // Weights of one need no product, and so these sums can be shared out.
+            let mut parts = self.features.sums_by_piece(job, self.features.panel_rows())?;
+            scratch.sums[1].clear(1);
+            for (total, parts) in scratch.sums[1].columns_mut(0).zip(parts.columns_mut(0)) {
+                total[0] = sum(parts, |part| part);
+            }
+        }
+        self.finish(job, &whole, 0..1, &mut scratch, &mut Vec::from_iter(out.chunks_mut(1)))?;
+        Ok(out)
     }
 
     /// A rough guess at the time of one replicate.
@@ -133,6 +145,17 @@ impl<'a> Reducer<'a> {
         out: &mut [&mut [f64]],
     ) -> Result<()> {
         self.add_up(job, draw, replicates.clone(), scratch)?;
+        self.finish(job, draw, replicates, scratch, out)
+    }
+
+    fn finish<D: Draw>(
+        &self,
+        job: &Job,
+        draw: &D,
+        replicates: Range<usize>,
+        scratch: &mut Scratch<D::Weight>,
+        out: &mut [&mut [f64]],
+    ) -> Result<()> {
         let Scratch { sums: [_, totals], workspace, values, settler, .. } = scratch;
         if self.stops_at_sums {
             totals.copy_to(out, 0);

@@ -1,6 +1,6 @@
 //! The first three moments of replicates or jackknife values, at any scale and without a copy.
 
-use crate::matrix::{Frame, sum};
+use crate::matrix::{Frame, by_shares, sum};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result};
 use fearless_simd::{f64x8, prelude::*};
@@ -76,18 +76,11 @@ impl Summary {
     pub fn of(job: &Job, values: &[f64], origin: f64) -> Result<Self> {
         let centre = values.get(values.len() / 2).copied().unwrap_or(f64::NAN);
         let of_share = |share: &[f64]| {
-            share.chunks(4096).map(|own| Moments::of(own, centre)).reduce(Moments::with)
-        };
-        let whole = match values.len() {
-            ..=0x1_0000 => of_share(values),
-            len => job
-                .map(len / 3, values.chunks(0x1_0000), |share| Ok(of_share(share)))?
-                .into_iter()
-                .flatten()
-                .reduce(Moments::with),
+            let parts = share.chunks(4096).map(|own| Moments::of(own, centre));
+            parts.reduce(Moments::with).unwrap_or_else(|| Moments::of(&[], centre))
         };
         let Moments { frame, mean, squares, cubes, .. } =
-            whole.unwrap_or_else(|| Moments::of(&[], centre));
+            by_shares(job, values, of_share, Moments::with)?;
         let asymmetry = if squares > 0.0 { cubes / (squares * squares.sqrt()) } else { 0.0 };
         Ok(Self {
             mean: (centre - origin) + mean * frame.scale,

@@ -6,7 +6,7 @@
 use super::statistics::{Spec, Statistic, Weighted};
 use crate::matrix::{Frame, Panel, Weight, dot, pieces};
 use crate::runtime::simd::vectorized;
-use crate::runtime::{Result, memory, require};
+use crate::runtime::{Job, Result, memory, require};
 use std::array::from_fn;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -22,12 +22,12 @@ pub trait FromSums<const COLUMNS: usize, const FEATURES: usize>: Send + Sync + '
     /// `n` is the total weight. The centre of the first frame may only shift the result.
     fn finish(&self, n: f64, sums: [f64; FEATURES], frames: &[Frame; COLUMNS]) -> f64;
 
-    fn bind<'a>(self, spec: &Spec<'a>) -> Result<Statistic<'a>>
+    fn bind<'a>(self, job: &Job, spec: &Spec<'a>) -> Result<Statistic<'a>>
     where
         Self: Sized,
     {
         require!(spec.columns.len() == COLUMNS, "{} takes {COLUMNS} columns", spec.name);
-        Summed::bind(Box::new(Fixed::<Self, COLUMNS, FEATURES>(self)), spec)
+        Summed::bind(job, Box::new(Fixed::<Self, COLUMNS, FEATURES>(self)), spec)
     }
 }
 
@@ -123,34 +123,21 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
     ) {
         let (frames, len): ([Frame; C], _) =
             (from_fn(|j| frames[j]), sums.rows().next_multiple_of(8));
-        let (is_counted, n) = (n.is_none(), n.unwrap_or(0.0));
         vectorized!({
+            // As copies, or the compiler would choose between addresses, and gather from them.
+            let (is_counted, n, frames) = (n.is_none(), n.unwrap_or(0.0), frames);
             let columns: [&[f64]; F] = from_fn(
                 #[inline(always)]
                 |j| &sums.whole(own.start + j)[..len],
             );
             let (counts, out) = (&sums.whole(own.end - 1)[..len], &mut out.whole_mut(first)[..len]);
-            for top in (0..len).step_by(8) {
-                // Through copies, which the compiler knows not to overlap.
-                let eight =
-                    |column: &[f64]| *column[top..].first_chunk::<8>().expect("whole eights");
-                let sums: [[f64; 8]; F] = from_fn(
+            for row in 0..len {
+                let sums = from_fn(
                     #[inline(always)]
-                    |j| eight(columns[j]),
+                    |j| columns[j][row],
                 );
-                let (counts, mut values) =
-                    (if is_counted { eight(counts) } else { [n; 8] }, [0.0; 8]);
-                for row in 0..8 {
-                    values[row] = self.0.finish(
-                        counts[row],
-                        from_fn(
-                            #[inline(always)]
-                            |j| sums[j][row],
-                        ),
-                        &frames,
-                    );
-                }
-                out[top..][..8].copy_from_slice(&values);
+                let count = std::hint::select_unpredictable(is_counted, counts[row], n);
+                out[row] = self.0.finish(count, sums, &frames);
             }
         });
     }
@@ -167,24 +154,24 @@ pub struct Summed<'a> {
 }
 
 impl<'a> Summed<'a> {
-    pub fn bind(formula: Box<dyn Formula>, spec: &Spec<'a>) -> Result<Statistic<'a>> {
+    pub fn bind(job: &Job, formula: Box<dyn Formula>, spec: &Spec<'a>) -> Result<Statistic<'a>> {
         let columns = spec.columns.iter().map(|&column| column.into()).collect();
-        Self::of_columns(formula, spec, columns).map(Statistic::Sums)
+        Self::of_columns(job, formula, spec, columns).map(Statistic::Sums)
     }
 
     /// With `columns` in place of those of the `spec`.
     pub fn of_columns(
+        job: &Job,
         formula: Box<dyn Formula>,
         spec: &Spec<'a>,
         columns: Vec<Cow<'a, [f64]>>,
     ) -> Result<Self> {
-        let frame = |values: &[f64]| {
-            Frame::around(Frame::sampled_median(values.len(), |row| values[row]), values)
-        };
         let frames = columns.iter().map(|column| match (formula.is_centred(), spec.mask) {
             (false, _) => Ok(Frame::RAW),
-            (true, None) => Ok(frame(column)),
-            (true, Some(_)) => Ok(frame(&memory::collect(spec.rows().map(|row| column[row]))?)),
+            (true, None) => Frame::of(job, column),
+            (true, Some(_)) => {
+                Frame::of(job, &memory::collect(spec.rows().map(|row| column[row]))?)
+            }
         });
         let frames = frames.collect::<Result<_>>()?;
         Ok(Self { formula, frames, columns, mask: spec.mask, exact: None })

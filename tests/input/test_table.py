@@ -180,11 +180,17 @@ def test_lists_of_floats_may_end_in_any_number(last):
     assert bf.jackknife([1.5, 3.0, last], "mean").estimate == pytest.approx((4.5 + last) / 3)
 
 
-@pytest.mark.parametrize("count", [3, 5000])
-def test_polars_text_gives_the_clusters_of_the_same_numbers(count):
-    ids, x = np.arange(15_000) * 7919 % count, np.sin(np.arange(15_000.0))
-    text = pl.Series([f"a rather long id, number {own:05}" for own in ids])
+@pytest.mark.parametrize(
+    "form",
+    [
+        pl.Series,
+        pa.array,
+        lambda values: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values))),
+    ],
+)
+def test_decimals_become_their_nearest_floats(form):
+    values = [Decimal(cents).scaleb(-2) for cents in range(-500, 500, 7)]
     np.testing.assert_array_equal(
-        bf.jackknife(x, "mean", clusters=text).replicates,
-        bf.jackknife(x, "mean", clusters=ids).replicates,
+        bf.jackknife(form([None, *values]), "mean", nan_policy="omit").replicates,
+        bf.jackknife([float(value) for value in values], "mean").replicates,
     )

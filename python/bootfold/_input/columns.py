@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from numbers import Complex, Number, Real
 from typing import Any, NamedTuple, TypeAlias
 
@@ -69,6 +69,11 @@ def plain_values(values: Array) -> list[Any]:
     return list(values.tolist())
 
 
+def _are_texts(values: Sequence[Any]) -> bool:
+    """With or without gaps."""
+    return str in map(type, values[:8]) and set(map(type, values)) <= {str, float, type(None)}
+
+
 def as_array(values: Any, owner: str) -> Array:
     if isinstance(values, np.ndarray):
         return np.asarray(values) if isinstance(values, np.matrix) else values
@@ -78,6 +83,8 @@ def as_array(values: Any, owner: str) -> Array:
         )
     if type(values) is list and (floats := _core.floats_of(values)) is not None:
         return floats
+    if isinstance(values, list | tuple) and _are_texts(values):
+        return np.fromiter(values, object, len(values))
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -118,8 +125,16 @@ def encode(values: Array) -> Labels:
             return Labels(close[0], values[close[1]])
         codes, firsts = _core.factorize(keys.view(np.uint64))
         levels = values[firsts]
+    elif values.dtype.kind in "US":
+        records = np.ascontiguousarray(values).view(np.uint8)
+        codes, rows = _core.factorize_records(records, values.itemsize, all_threads())
+        codes, levels, _ = in_order(codes, values[rows])
+        return Labels(codes, levels.astype(object))
     else:
-        items = values.tolist()
+        objects = values.astype(object, copy=False)
+        if (strings := _core.factorize_strings(objects)) is not None:
+            return Labels(strings[0], objects[strings[1]])
+        items = objects.tolist()
         known = {item: code for code, item in enumerate(dict.fromkeys(items))}
         codes = np.fromiter(map(known.__getitem__, items), np.uint32, len(items))
         levels = np.fromiter(known, object, len(known))
@@ -191,8 +206,9 @@ class Column:
         kind = values.dtype.kind
         if kind in "fcMm":
             flags = np.isnat(values) if kind in "Mm" else np.isnan(values)
-        elif kind in "OT":
-            flags = np.fromiter(map(_is_missing, values), bool, len(values))
+        elif kind == "O" or hasattr(values.dtype, "na_object"):
+            flags = ~_core.are_self_equal(values.tolist())
+            flags[flags] = np.fromiter(map(_is_missing, values[flags]), bool)
         else:
             flags = np.zeros(len(values), bool)
         if type(self.source) is not np.ndarray and np.ma.isMaskedArray(self.source):
@@ -209,6 +225,10 @@ class Column:
         values = self.values()
         if values.dtype.kind != "O":
             return None if values.dtype.kind in "biuf" else _KINDS.get(values.dtype.kind, "records")
+        if len(values) and isinstance(values[0], str):
+            return "text"
+        if set(map(type, values.tolist())) <= {float, int, bool, type(None)}:
+            return None
         for kind, value in dict(zip(map(type, values), values, strict=True)).items():
             if issubclass(kind, Complex) and not issubclass(kind, Real):
                 return "complex numbers"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -10,7 +9,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .. import _core
-from .columns import SAME_NAMES, Column, Labels, as_floats, in_order
+from .columns import SAME_NAMES, Column, Labels, as_floats, encode, in_order
+from .resources import all_threads
 from .types import Array, Flags, Floats
 
 
@@ -61,14 +61,14 @@ class SeriesColumn(Column):
 
     def __init__(self, name: Hashable, title: str, source: nw.Series[Any]) -> None:
         self._dtype = source.dtype
-        if self._dtype.is_nested():
-            raise TypeError(f"{title} holds lists or records, but single values are needed")
         self._as_given = source
         if self._dtype in (nw.String, nw.Categorical) and source.implementation.is_pyarrow():
             source = nw.from_native(_decoded(source.to_native()), series_only=True)
         super().__init__(name, title, source)
 
     def values(self) -> Array:
+        if self._dtype.is_nested():
+            raise TypeError(f"{self.title} holds lists or records, but single values are needed")
         if self._dtype in (nw.Int128, nw.UInt128):
             return np.array(self.source.to_list(), object)
         return np.asarray(self.source.to_numpy())
@@ -98,11 +98,16 @@ class SeriesColumn(Column):
     def _find_unlike(self) -> str | None:
         if self._dtype.is_numeric() or self._dtype == nw.Boolean:
             return None
+        if self._dtype.is_nested():
+            return "lists or records"
         if self._dtype in (nw.Categorical, nw.Enum):
             return Column(self.name, self.title, self.labels().levels).unlike_numbers()
         return "text" if self._is_text() else super()._find_unlike()
 
     def _read_numbers(self) -> Floats:
+        if self._dtype == nw.Decimal:
+            # By way of text, because the direct cast may miss the nearest float.
+            return as_floats(self.source.cast(nw.String).cast(nw.Float64).to_numpy())
         if self._dtype.is_numeric() and (values := self.values()).dtype.kind in "iuf":
             return as_floats(values)
         return super()._read_numbers()
@@ -110,24 +115,32 @@ class SeriesColumn(Column):
     def _read_labels(self, missing: Flags | None) -> Labels:
         # Nulls go first, because numpy would turn integers with nulls into floats.
         present = self.source if missing is None else self.source[np.flatnonzero(~missing)]
-        is_categorical = self._dtype in (nw.Categorical, nw.Enum)
-        if not ((self._is_text() or is_categorical) and len(present)):
-            labels = Column(
-                self.name, self.title, SeriesColumn(self.name, self.title, present).values()
-            ).labels()
-            if getattr(self._dtype, "time_zone", None) is None:
-                return labels
-            # numpy has no time zones.
-            rows = np.empty(len(labels.levels), np.intp)
-            rows[labels.codes] = np.arange(len(present))
-            return Labels(labels.codes, np.array(present[rows].to_list(), object))
-        codes, levels = _numbered(present)
-        return in_order(np.asarray(codes, np.uint32), np.fromiter(levels, object))
+        if len(present) and (text := _arrow_text(present)) is not None:
+            codes, levels = _core.factorize_arrow(text, all_threads())
+            return Labels(codes, np.fromiter(levels, object, len(levels)))
+        if len(present) and present.dtype in (nw.Categorical, nw.Enum):
+            return _of_categories(present)
+        labels = encode(SeriesColumn(self.name, self.title, present).values())
+        if getattr(self._dtype, "time_zone", None) is None:
+            return labels
+        # numpy has no time zones.
+        rows = np.empty(len(labels.levels), np.intp)
+        rows[labels.codes] = np.arange(len(present))
+        return Labels(labels.codes, np.array(present[rows].to_list(), object))
 
 
 def _viewless(kind: Any) -> Any:
-    """Arrow's kernels do not take views of text or bytes."""
+    """Arrow's kernels do not take views of text or bytes, at any depth."""
     arrow = nw.dependencies.get_pyarrow()
+    fields = [own.with_type(_viewless(own.type)) for own in map(kind.field, range(kind.num_fields))]
+    if any(own != kind.field(position) for position, own in enumerate(fields)):
+        if arrow.types.is_struct(kind):
+            return arrow.struct(fields)
+        if arrow.types.is_map(kind):
+            return arrow.map_(*fields[0].type)
+        if arrow.types.is_large_list(kind):
+            return arrow.large_list(*fields)
+        return arrow.list_(*fields, getattr(kind, "list_size", -1))
     plain = {"string_view": arrow.large_string(), "binary_view": arrow.large_binary()}
     return plain.get(str(kind), kind)
 
@@ -154,18 +167,22 @@ def _decoded(chunks: Any) -> Any:
     )
 
 
-def _numbered(series: nw.Series[Any]) -> tuple[Any, list[Any]]:
-    """Codes and levels, by each library's own hashing, which narwhals does not offer."""
+def _arrow_text(series: nw.Series[Any]) -> Any:
+    """What offers Arrow's stream, if the series is text that lies in Arrow's memory."""
+    native = series.to_native()
+    if series.implementation.is_pandas_like():
+        is_arrow = getattr(native.dtype, "storage", "") == "pyarrow"
+        native = native.array.__arrow_array__() if is_arrow else None
+    return native if series.dtype == nw.String and hasattr(native, "__arrow_c_stream__") else None
+
+
+def _of_categories(series: nw.Series[Any]) -> Labels:
+    """By each library's own codes, which narwhals does not offer."""
     native = series.to_native()
     if series.implementation.is_polars():
-        for seed in itertools.count():
-            codes, firsts = _core.factorize(native.hash(seed).to_numpy())
-            levels = native[firsts]
-            # The chance that two of so few texts share a 64-bit hash is under 10⁻¹².
-            if len(levels) <= 4096 or levels[codes].equals(native):
-                return codes, levels.to_list()
-    if series.implementation.is_pyarrow():
-        encoded = native.dictionary_encode().combine_chunks()
-        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    codes, levels = native.factorize()
-    return codes, levels.tolist()
+        codes, rows = _core.factorize(native.to_physical().to_numpy().astype(np.uint64))
+        levels = native[rows].to_list()
+    else:
+        codes, found = native.factorize()
+        levels = found.tolist()
+    return in_order(np.asarray(codes, np.uint32), np.fromiter(levels, object))

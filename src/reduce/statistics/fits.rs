@@ -14,7 +14,7 @@ pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     Some(match spec.name {
         "ols" => Design::of(spec).and_then(|design| design.least_squares(job, spec)),
         // For sums that are gathered piece by piece, where there is no other way.
-        "ols_by_sums" => NormalEquations::bind(spec),
+        "ols_by_sums" => NormalEquations::bind(job, spec),
         "logistic" => Design::of(spec).and_then(|design| Ok(Logit::new(job, design)?.into())),
         _ => return None,
     })
@@ -81,7 +81,7 @@ impl Design {
         }
         let formula = NormalEquations::of_whitened(slopes, fit.basis.raw_coefficients(whitening)?);
         let columns = [spec.columns[0].into()].into_iter().chain(white.into_iter().map(Cow::Owned));
-        let mut summed = Summed::of_columns(Box::new(formula), spec, columns.collect())?;
+        let mut summed = Summed::of_columns(job, Box::new(formula), spec, columns.collect())?;
         summed.exact = Some(Box::new(Refitted(self)));
         Ok(Statistic::Sums(summed))
     }

@@ -103,8 +103,8 @@ impl<'a, T: FromWeights + 'a> From<T> for Statistic<'a> {
 impl<'a> Statistic<'a> {
     pub fn new(job: &Job, spec: &Spec<'a>) -> Result<Self> {
         spec.check(spec.row_count())?;
-        moments::build(spec)
-            .or_else(|| predictions::build(spec))
+        moments::build(job, spec)
+            .or_else(|| predictions::build(job, spec))
             .or_else(|| ranking::build(job, spec))
             .or_else(|| ranks::build(job, spec))
             .or_else(|| fits::build(job, spec))

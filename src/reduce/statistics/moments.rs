@@ -3,20 +3,20 @@
 use super::{Spec, Statistic};
 use crate::matrix::Frame;
 use crate::reduce::sums::{FromSums, spread};
-use crate::runtime::Result;
+use crate::runtime::{Job, Result};
 
-pub fn build<'a>(spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
+pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     Some(match spec.name {
-        "sum" => Sum.bind(spec),
-        "mean" => Mean.bind(spec),
-        "weighted_mean" => WeightedMean.bind(spec),
-        "skew" => Skewness.bind(spec),
-        "kurtosis" => Kurtosis.bind(spec),
-        "var" => Variance { ddof: spec.option(0), root: false }.bind(spec),
-        "std" => Variance { ddof: spec.option(0), root: true }.bind(spec),
-        "cov" => Covariance { ddof: spec.option(0) }.bind(spec),
-        "corr" => Correlation.bind(spec),
-        "alpha" => Alpha.bind(spec),
+        "sum" => Sum.bind(job, spec),
+        "mean" => Mean.bind(job, spec),
+        "weighted_mean" => WeightedMean.bind(job, spec),
+        "skew" => Skewness.bind(job, spec),
+        "kurtosis" => Kurtosis.bind(job, spec),
+        "var" => Variance { ddof: spec.option(0), root: false }.bind(job, spec),
+        "std" => Variance { ddof: spec.option(0), root: true }.bind(job, spec),
+        "cov" => Covariance { ddof: spec.option(0) }.bind(job, spec),
+        "corr" => Correlation.bind(job, spec),
+        "alpha" => Alpha.bind(job, spec),
         _ => return None,
     })
 }

@@ -4,7 +4,7 @@ use super::{Spec, Statistic};
 use crate::matrix::{Frame, Panel, Rows};
 use crate::reduce::sums::{Formula, Summed};
 use crate::runtime::simd::vectorized;
-use crate::runtime::{Result, require};
+use crate::runtime::{Job, Result, require};
 use fearless_simd::{f64x8, prelude::*};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -25,13 +25,13 @@ pub struct NormalEquations {
 }
 
 impl NormalEquations {
-    pub fn bind<'a>(spec: &Spec<'a>) -> Result<Statistic<'a>> {
+    pub fn bind<'a>(job: &Job, spec: &Spec<'a>) -> Result<Statistic<'a>> {
         let slopes = spec.columns.len() - 1;
         require!(
             slopes <= MOST_SUMMED,
             "for data in pieces, ols takes at most {MOST_SUMMED} predictors, not {slopes}"
         );
-        Summed::bind(Box::new(Self { slopes, to_raw: None, lenient: None }), spec)
+        Summed::bind(job, Box::new(Self { slopes, to_raw: None, lenient: None }), spec)
     }
 
     pub fn of_whitened(slopes: usize, to_raw: Vec<f64>) -> Self {

@@ -4,22 +4,24 @@
 use super::{Spec, Statistic};
 use crate::matrix::Frame;
 use crate::reduce::sums::{FromSums, spread};
-use crate::runtime::Result;
+use crate::runtime::{Job, Result};
 
-pub fn build<'a>(spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
+pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     let positive = spec.option(0);
-    let rate = |numerator, denominator| Rate { positive, numerator, denominator }.bind(spec);
+    let rate = |numerator, denominator| Rate { positive, numerator, denominator }.bind(job, spec);
     Some(match spec.name {
-        "mse" => mean_loss(|truth, prediction| (truth - prediction).powi(2)).bind(spec),
+        "mse" => mean_loss(|truth, prediction| (truth - prediction).powi(2)).bind(job, spec),
         "rmse" => MeanLoss {
             loss: |truth: f64, prediction: f64| (truth - prediction).powi(2),
             root: true,
         }
-        .bind(spec),
-        "mae" => mean_loss(|truth, prediction| (truth - prediction).abs()).bind(spec),
-        "r2" => RSquared.bind(spec),
-        "error_rate" => mean_loss(|truth, prediction| f64::from(truth != prediction)).bind(spec),
-        "accuracy" => mean_loss(|truth, prediction| f64::from(truth == prediction)).bind(spec),
+        .bind(job, spec),
+        "mae" => mean_loss(|truth, prediction| (truth - prediction).abs()).bind(job, spec),
+        "r2" => RSquared.bind(job, spec),
+        "error_rate" => {
+            mean_loss(|truth, prediction| f64::from(truth != prediction)).bind(job, spec)
+        }
+        "accuracy" => mean_loss(|truth, prediction| f64::from(truth == prediction)).bind(job, spec),
         "precision" => rate([1.0, 0.0, 0.0, 0.0], [1.0, 1.0, 0.0, 0.0]),
         "recall" => rate([1.0, 0.0, 0.0, 0.0], [1.0, 0.0, 1.0, 0.0]),
         "f1" => rate([2.0, 0.0, 0.0, 0.0], [2.0, 1.0, 1.0, 0.0]),
@@ -28,16 +30,18 @@ pub fn build<'a>(spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
         "cost" => rate([0.0, spec.option(1), spec.option(2), 0.0], [1.0; 4]),
         // The share of the rows in which either column has the class.
         "either_share" => {
-            mean_loss(move |a, b| f64::from(a == positive || b == positive)).bind(spec)
+            mean_loss(move |a, b| f64::from(a == positive || b == positive)).bind(job, spec)
         }
-        "brier" => mean_loss(move |truth, p| (f64::from(truth == positive) - p).powi(2)).bind(spec),
+        "brier" => {
+            mean_loss(move |truth, p| (f64::from(truth == positive) - p).powi(2)).bind(job, spec)
+        }
         "log_loss" => mean_loss(move |truth, p| {
             // Clipped as in scikit-learn, so that one sure mistake is not infinitely bad.
             -(if truth == positive { p } else { 1.0 - p })
                 .clamp(f64::EPSILON, 1.0 - f64::EPSILON)
                 .ln()
         })
-        .bind(spec),
+        .bind(job, spec),
         _ => return None,
     })
 }
@@ -89,13 +93,11 @@ struct Rate {
 
 impl FromSums<2, 2> for Rate {
     fn features(&self, [truth, prediction]: [f64; 2], _: &[Frame; 2]) -> [f64; 2] {
+        let [truth, said] = [truth, prediction].map(|class| f64::from(class == self.positive));
+        // As products, because a choice among the four would compile to a slow gather.
         [self.numerator, self.denominator].map(|[tp, fp, fn_, tn]| {
-            match (truth == self.positive, prediction == self.positive) {
-                (true, true) => tp,
-                (false, true) => fp,
-                (true, false) => fn_,
-                (false, false) => tn,
-            }
+            said * (truth * tp + (1.0 - truth) * fp)
+                + (1.0 - said) * (truth * fn_ + (1.0 - truth) * tn)
         })
     }
 

@@ -134,14 +134,19 @@ def _cluster_ids(key: Key) -> Array:
     """The same number for the same id, whatever its type in this piece."""
     if len(key.levels) == 1 and key.levels[0].dtype.kind in "iub":
         return key.levels[0].astype(np.uint64)
+    values = key.values()
+    if set(map(type, values)) == {str}:
+        return _core.seeds_of_strings(values)
 
     def number(value: Any) -> int:
+        if isinstance(value, str):
+            return int(_core.seeds_of_strings([value])[0])
         is_whole = (
             isinstance(value, int | float | Decimal) and math.isfinite(value) and value % 1 == 0
         )
         return int(value) % 2**64 if is_whole else group_seed(0, value)
 
-    return np.array(list(map(number, key.values())), np.uint64)
+    return np.array(list(map(number, values)), np.uint64)
 
 
 class Piece:
