@@ -37,6 +37,22 @@ def test_a_function_gets_the_data_in_its_own_form_with_rows_whole(form):
     )
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.DataFrame])
+def test_a_function_may_change_its_table(form):
+    def doubled_mean(own):
+        if form is pd.DataFrame:
+            own.loc[:, "x"] *= 2
+        else:
+            own.replace_column(0, own["x"] * 2)
+        return own["x"].mean()
+
+    expected = 2 * X[bf.bootstrap_indices(30, 400, rng=1)].mean(axis=1)
+    np.testing.assert_allclose(
+        bf.bootstrap_replicates(form({"x": X}), doubled_mean, 400, rng=1), expected
+    )
+
+
 def test_a_tuple_is_unpacked():
     result = bf.bootstrap(
         (X, X + 1, X), lambda a, b, c: (b - a).mean() + c.mean(), paired=True, n_resamples=20, rng=1

@@ -23,9 +23,7 @@ def _resamples(table: Table, rows: Codes | Sequence[Codes]) -> Iterable[Any]:
         return map(
             table.rebuild, zip(*(_resamples(part, rows) for part in table.parts), strict=True)
         )
-    if table.array is not None and isinstance(rows, np.ndarray):
-        return gather(table.array, rows)
-    return map(table.take, rows)
+    return table.take_each(rows) if isinstance(rows, np.ndarray) else map(table.take, rows)
 
 
 def _vectors(table: Table) -> list[Array] | None:

@@ -20,7 +20,8 @@ from .sources import Findings, Source
 
 #: A batch of groups holds at most about this many rows, or as many replicates.
 _BATCH_VALUES = 2**19
-_BATCH_GROUPS = 256
+#: With more, their short-lived objects would set off full runs of the garbage collector.
+_BATCH_GROUPS = 64
 
 
 class Wanted(NamedTuple):

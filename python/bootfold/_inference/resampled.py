@@ -134,13 +134,19 @@ class Resampled:
     def replicates(self, count: int, resources: Resources) -> Floats:
         return self._run(self._drawn_rows, count, resources)
 
-    def _remaining_rows(self, sample: int, deleted_with: Codes, start: int, stop: int) -> list[Any]:
-        rows: list[Any] = [
-            np.tile(np.arange(layout.units.n_rows, dtype=np.uint32), (stop - start, 1))
-            for layout in self.layouts
-        ]
-        stays = deleted_with != np.arange(start, stop, dtype=np.uint32)[:, None]
-        rows[sample] = kept_rows(rows[sample][0], stays)
+    def _remaining_rows(
+        self, sample: int, deleted_with: Codes | None, start: int, stop: int
+    ) -> list[Any]:
+        """``deleted_with`` has the deletion that takes each row, unless that is its own number."""
+        deleted, rows = np.arange(start, stop, dtype=np.uint32)[:, None], []
+        for index, layout in enumerate(self.layouts):
+            every = np.arange(layout.units.n_rows, dtype=np.uint32)
+            if index != sample:
+                rows.append(np.tile(every, (stop - start, 1)))
+            elif deleted_with is None:
+                rows.append(every[:-1] + (every[:-1] >= deleted))
+            else:
+                rows.append(kept_rows(every, deleted_with != deleted))
         return rows
 
     def jackknife(self, deletions: int, resources: Resources) -> list[Deleted]:
@@ -152,15 +158,8 @@ class Resampled:
                 groups, bounds = _core.deletion_groups(
                     layout.units, deletions, _core.child_seed(seed, 2**64 - 2)
                 )
-            samples.append(
-                Deleted(
-                    self._run(
-                        partial(self._remaining_rows, sample, layout.of_rows(groups)),
-                        bounds[-1],
-                        resources,
-                    ),
-                    None,
-                    np.array(bounds),
-                )
-            )
+            of_rows = layout.of_rows(groups)
+            is_row_by_row = (of_rows[1:] > of_rows[:-1]).all()
+            rows = partial(self._remaining_rows, sample, None if is_row_by_row else of_rows)
+            samples.append(Deleted(self._run(rows, bounds[-1], resources), None, np.array(bounds)))
         return samples

@@ -6,7 +6,7 @@ Plain numbers in pandas and Polars are read without narwhals, which takes longer
 from __future__ import annotations
 
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -38,6 +38,16 @@ class FrameTable(Table):
 
     def _is_plain(self, series: Any) -> bool:
         return False
+
+    def _slice(self, taken: Any, start: int, length: int) -> Any:
+        return taken.slice(start, length)
+
+    def take_each(self, rows: Array) -> Iterable[Any]:
+        # A short slice costs these libraries much less than a take does.
+        if len(rows) < 8:
+            return super().take_each(rows)
+        taken, length = self.take(rows.ravel(), False), rows.shape[1]
+        return (self._slice(taken, line * length, length) for line in range(len(rows)))
 
     def _read(self, position: int) -> Column:
         name, title, series = self.names[position], self._title(position), self._series(position)
@@ -91,13 +101,19 @@ class PandasTable(FrameTable):
 
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         taken = self.source.take(rows)
-        if fresh_index:
-            taken.index = sys.modules["pandas"].RangeIndex(len(rows))
-        return taken
+        return _renumbered(taken) if fresh_index else taken
+
+    def _slice(self, taken: Any, start: int, length: int) -> Any:
+        return _renumbered(taken.iloc[start : start + length].copy())
 
     def copy(self) -> Any:
         # ``take`` skips the copy where the rows are in order.
         return self.take(np.arange(self.n_rows)).copy()
+
+
+def _renumbered(taken: Any) -> Any:
+    taken.index = sys.modules["pandas"].RangeIndex(len(taken))
+    return taken
 
 
 def _is_real(dtype: Any) -> bool:

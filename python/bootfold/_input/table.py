@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,10 @@ class Table:
 
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         raise NotImplementedError
+
+    def take_each(self, rows: Array) -> Iterable[Any]:
+        """``take`` of each line of a matrix."""
+        return map(self.take, rows) if self.array is None else gather(self.array, rows)
 
     def copy(self) -> Any:
         """All the rows, in the form in which they came."""
