@@ -79,6 +79,35 @@ def test_training_and_test_curves_are_of_fits_to_all_the_rows():
     )
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_an_outside_model_has_the_curves_and_the_choice_of_its_own_fits(n_jobs):
+    alphas, test = [1e4, 0.1, 50], (X[50:], X[50:, 0])
+    result = bf.tune(
+        linear_model.Ridge(), {"alpha": alphas}, X[:50], X[:50, 0], test=test, n_jobs=n_jobs
+    )
+    fits = [linear_model.Ridge(alpha).fit(X[:50], X[:50, 0]) for alpha in alphas]
+    errors = np.array([fit.predict(X) - X[:, 0] for fit in fits]) ** 2
+    np.testing.assert_allclose(
+        [result.training, result.test], [errors[:, :50].mean(axis=1), errors[:, 50:].mean(axis=1)]
+    )
+    np.testing.assert_allclose(result.model.coef_, fits[1].coef_)
+
+
+@pytest.mark.parametrize(
+    ("options", "whole_fits"), [({"test": (X, Y)}, 3), ({"training": False}, 1)]
+)
+def test_no_candidate_is_fitted_to_all_the_rows_twice(options, whole_fits):
+    sizes = []
+
+    class Noted(linear_model.Ridge):
+        def fit(self, X, y):
+            sizes.append(len(y))
+            return super().fit(X, y)
+
+    bf.tune(Noted(), {"alpha": [1, 2, 3]}, X, Y, cv=4, **options)
+    assert sizes == [60] * 12 + [80] * whole_fits
+
+
 def test_a_mistyped_grid_is_refused():
     with refused("Linear has no setting 'alpha'; it has 'degree', 'ridge'"):
         bf.tune(Linear(), {"alpha": [1]}, X, Y)

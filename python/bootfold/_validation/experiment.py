@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from .._input.types import Floats, Rng
 from .._statistics.metrics import AVERAGES
 from .estimator import Estimator, clone, kind_of
 from .losses import FunctionMetric, Metric, Predictions, Segments, metrics_from
-from .runners import Needs, X_for, check_model, fit_rows, held_out, predict_with, reads_matrix
+from .runners import Needs, check_model, fit_all_rows, held_out, is_compiled, reads_matrix
 from .scores import Scores
 from .splits.batches import Batch
 from .splits.plan import Plan
@@ -146,6 +146,11 @@ class Experiment:
     ) -> Floats:
         return metric.evaluate(self.task, segments, predictions, self.resources.quiet)
 
+    def _as_steps(self, batches: Iterator[Batch], count: int) -> Iterator[Batch]:
+        """Of the progress bar, for about ``count`` splits."""
+        first = next(batches)
+        return self.resources.steps(chain([first], batches), math.ceil(count / first.size) or 1)
+
     def run(self, plan: Plan, keep: bool = False) -> Outcome:
         """Cross-validates every model. With ``keep``, holds on to the splits and predictions."""
         needs, shape = Needs(self.needs.scores, keep), (len(self.metrics), len(self.models))
@@ -156,9 +161,7 @@ class Experiment:
         folds, kept, count, tested, trained = [], [], 0, 0, 0
         starts: list[int] = []
         units: dict[tuple[int, int], Floats] = {}
-        for batch in self.resources.steps(
-            chain(first, batches), math.ceil(plan.expected_count() / first[0].size) or 1
-        ):
+        for batch in self._as_steps(chain(first, batches), plan.expected_count()):
             values = np.empty((*shape, batch.size))
             segments = Segments(
                 batch.test, batch.bounds, False, gather(self.task.truth, batch.test, self.task.core)
@@ -208,11 +211,7 @@ class Experiment:
         self, batches: Iterable[Batch], needs: Needs, count: int, is_approximate: bool = False
     ) -> Iterator[tuple[Batch, Predictions]]:
         """Each batch with the only model's predictions; there are about ``count`` splits."""
-        batches = iter(batches)
-        first = next(batches)
-        for batch in self.resources.steps(
-            chain([first], batches), math.ceil(count / first.size) or 1
-        ):
+        for batch in self._as_steps(iter(batches), count):
             [(_, [own])] = held_out(
                 self.models, self.task, batch, needs, is_approximate, self.resources
             )
@@ -285,13 +284,6 @@ class Experiment:
                 f"{remedy}"
             )
 
-    def fitted(self, model: Any) -> Any:
-        """A copy fitted to all the rows, for the user: it takes ``X`` as the user gave it."""
-        fitted = fit_rows(clone(model), self.task, np.arange(self.task.n_rows))
-        if reads_matrix(model) and self.task.coding is not None:
-            fitted._remember(self.task.coding)
-        return fitted
-
     def on_training_rows(self) -> Floats:
         """A row for each metric, and a column for each model on the rows that it was fitted to."""
         values = np.empty((len(self.metrics), len(self.models)))
@@ -304,20 +296,32 @@ class Experiment:
                 row[indices] = self.judge(metric, rows, predictions)[:, 0]
         return values
 
-    def on_test_set(self, X: Any, y: Any) -> Floats:
-        """Each metric of each model, fitted to all the rows, on other rows."""
-        test = self.task.for_other_rows(X, vector_of(y, "the test set's y"), self.resources.quiet)
-        everything, rows = np.arange(self.task.n_rows), np.arange(test.n_rows)
-        fits = ((model, fit_rows(clone(model), self.task, everything)) for model in self.models)
-        predictions = (
-            predict_with(fitted, X_for(model, test, rows), len(rows), test, self.needs)
-            for model, fitted in fits
+    def refit(
+        self, chosen: int = 0, training: bool = False, test: Task | None = None
+    ) -> tuple[Any, Floats | None, Floats | None]:
+        """A copy of the chosen model that is fitted to all the rows, and takes ``X`` as the user gave
+        it. Then every model's values on those rows and on the test rows, from one fit of each.
+        """
+        task, are_compiled = self.task, all(map(is_compiled, self.models))
+        sets = [task] * (training and not are_compiled) + ([] if test is None else [test])
+        indices = range(len(self.models)) if sets else [chosen]
+        jobs = ((clone(self.models[own]), task, sets, self.needs, own == chosen) for own in indices)
+        fits = (
+            starmap(fit_all_rows, jobs)
+            if are_compiled
+            else self.resources.map(fit_all_rows, jobs, len(indices))
         )
-        values = [
-            [
-                metric.evaluate(test, Segments.whole(rows), [own], self.resources.quiet).item()
-                for metric in self.metrics
-            ]
-            for own in predictions
-        ]
-        return np.array(values).T
+        values = np.empty((len(sets), len(self.metrics), len(self.models)))
+        for index, (fit, predictions) in zip(indices, fits, strict=True):
+            if index == chosen:
+                fitted = fit
+            for table, own, answers in zip(values, sets, predictions, strict=True):
+                rows = Segments.whole(np.arange(own.n_rows), own.truth)
+                for row, metric in zip(table, self.metrics, strict=True):
+                    row[index] = metric.evaluate(own, rows, [answers], task.core).item()
+        if reads_matrix(fitted) and task.coding is not None:
+            fitted._remember(task.coding)
+        on_training = None
+        if training:
+            on_training = self.on_training_rows() if are_compiled else values[0]
+        return fitted, on_training, None if test is None else values[-1]

@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import refusal, resample_count
+from .._input.columns import SERIAL
 from .._input.resources import Resources
 from .._input.seeds import seed_from
 from .._input.table import vector_of
@@ -40,7 +41,9 @@ def _constants(task: Task, metric: Metric) -> list[Predictions]:
 def _shuffled_run(
     procedure: Callable[[Any, Any], Any], task: Task, needs: Needs, seed: int
 ) -> tuple[Array, Predictions]:
-    order, rows = np.random.default_rng(seed).permutation(task.n_rows), np.arange(task.n_rows)
+    rows = np.arange(task.n_rows, dtype=np.uint32)
+    # With a fold for each row, the labels are a permutation.
+    order = _core.fold_labels((task.n_rows, task.n_rows, None, None, seed), SERIAL)
     y = task.y_rows(order)
     if hasattr(y, "index"):
         y.index = task.y_rows(rows).index

@@ -252,13 +252,27 @@ def _fit_and_predict(
     )
 
 
+def fit_all_rows(
+    model: Any, task: Task, sets: Sequence[Task], needs: Needs, is_kept: bool
+) -> tuple[Any, list[Predictions]]:
+    """The fitted copy if it is to be kept, and its predictions for all the rows of each set."""
+    fitted, predictions = fit_rows(model, task, np.arange(task.n_rows)), []
+    for own in sets:
+        rows = np.arange(own.n_rows)
+        X = X_for(model, own, rows, rows if own is task else None)
+        predictions.append(predict_with(fitted, X, own.n_rows, own, needs))
+    return fitted if is_kept else None, predictions
+
+
+def is_compiled(model: Any) -> bool:
+    return isinstance(model, Compiled) and model._is_plain()
+
+
 def _groups_of(models: Sequence[Any], most: int) -> list[list[int]]:
     """Built-ins of one kind share work. Other models come together only to share the workers."""
     kinds: dict[type | None, list[int]] = {}
     for index, model in enumerate(models):
-        kinds.setdefault(
-            type(model) if isinstance(model, Compiled) and model._is_plain() else None, []
-        ).append(index)
+        kinds.setdefault(type(model) if is_compiled(model) else None, []).append(index)
     return [
         indices[start : start + most]
         for indices in kinds.values()
@@ -279,7 +293,7 @@ def held_out(
     groups = _groups_of(models, max(_GROUP_VALUES // per_model, 4))
     for indices in resources.steps(groups, len(groups)):
         group = [models[index] for index in indices]
-        if isinstance(first := group[0], Compiled) and first._is_plain():
+        if is_compiled(first := group[0]):
             yield indices, first._held_out(group, task, batch, is_approximate, resources.core)
             continue
         if is_approximate:

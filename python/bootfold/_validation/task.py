@@ -144,7 +144,7 @@ class Task:
             is_classification,
         )
 
-    def for_other_rows(self, X: Any, y: Table, core: _core.Resources) -> Task:
+    def for_other_rows(self, X: Any, y: Table) -> Task:
         """With the same dummies and classes."""
         return Task(
             X,
@@ -152,7 +152,7 @@ class Task:
             is_classification=self.classes is not None,
             reads_X=self.matrix is not None,
             omit=self._omit,
-            core=core,
+            core=self.core,
             like=self,
         )
 

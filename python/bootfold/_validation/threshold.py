@@ -231,7 +231,7 @@ def tune_threshold(
     cautious = min if max_false_negative_rate is not None else max
     fitted, is_at_the_edge = None, np.zeros(len(folds), bool)
     if model is not None:
-        fitted = experiment.fitted(experiment.models[0])
+        fitted, _, _ = experiment.refit()
         if isinstance(objective, Cap):
             edge, is_at_the_edge = _edge_of_refit(fitted, task, scored, objective, yes)
             threshold = cautious(threshold, edge)

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._input.arguments import choice, flag, refusal
 from .._input.resources import Resources
+from .._input.table import vector_of
 from .._input.types import Floats, NanPolicy, Rng
 from .._results.choice import Curve, TuningResult
 from .estimator import Estimator, clone
@@ -173,31 +174,30 @@ def tune(
             nan_policy=nan_policy,
         )
         plan, task = experiment.plan(cv, rng), experiment.task
-        outcome = experiment.run(plan)
-        on_training = experiment.on_training_rows() if training else None
-        on_test = None if test is None else experiment.on_test_set(*test)
+        test_set = (
+            None
+            if test is None
+            else task.for_other_rows(test[0], vector_of(test[1], "the test set's y"))
+        )
+        deciding = (scores := experiment.run(plan).scores)[0]
+        losses = experiment.as_losses(deciding.estimates())
+        best, one_se = _simplest_within(0.0, losses, complexities, candidates), None
+        if complexities is not None:
+            margin = float(np.nan_to_num(deciding.standard_errors()[best]))
+            one_se = _simplest_within(margin, losses, complexities, candidates)
+        chosen = best if rule == "best" or one_se is None else one_se
+        fitted, on_training, on_test = experiment.refit(chosen, training, test_set)
 
     curves = tuple(
         Curve(
             metric.name,
-            scores.estimates(),
-            scores.standard_errors(),
-            scores.by_repeat(),
+            own.estimates(),
+            own.standard_errors(),
+            own.by_repeat(),
             None if on_training is None else on_training[index],
             None if on_test is None else on_test[index],
         )
-        for index, (metric, scores) in enumerate(
-            zip(experiment.metrics, outcome.scores, strict=True)
-        )
-    )
-    losses = experiment.as_losses(curves[0].estimates)
-    best = _simplest_within(0.0, losses, complexities, candidates)
-    margin = float(np.nan_to_num(curves[0].standard_errors[best]))
-    one_se = (
-        None if complexities is None else _simplest_within(margin, losses, complexities, candidates)
-    )
-    fitted = experiment.fitted(
-        experiment.models[best if rule == "best" or one_se is None else one_se]
+        for index, (metric, own) in enumerate(zip(experiment.metrics, scores, strict=True))
     )
     return TuningResult(
         curves,
@@ -208,6 +208,6 @@ def tune(
         fitted,
         task.n_rows,
         task.n_passed - task.n_rows,
-        outcome.scores[0].folds.shape[1],
+        deciding.folds.shape[1],
         plan.seed,
     )
