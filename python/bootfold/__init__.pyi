@@ -2,11 +2,11 @@ from . import models as models
 from . import stats as stats
 from ._inference.bootstrap import bootstrap as bootstrap
 from ._inference.bootstrap import bootstrap_replicates as bootstrap_replicates
-from ._inference.bootstrap import jackknife as jackknife
 from ._inference.classical import classical_variance as classical_variance
 from ._inference.classical import logistic as logistic
 from ._inference.classical import ols as ols
 from ._inference.indices import bootstrap_indices as bootstrap_indices
+from ._inference.jackknife import jackknife as jackknife
 from ._inference.permutation.tester import permutation_test as permutation_test
 from ._inference.pieces.streaming import StreamingBootstrap as StreamingBootstrap
 from ._inference.schemes import Bayesian as Bayesian

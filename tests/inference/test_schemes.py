@@ -112,6 +112,28 @@ def test_a_draw_may_reuse_its_buffer():
     np.testing.assert_array_equal(reused.replicates, fresh.replicates)
 
 
+@pytest.mark.parametrize(
+    "name", ["mean", "sum", "var", "std", "skew", "kurtosis", "median", "trimmed_mean", "iqr"]
+)
+@pytest.mark.parametrize("n", [5, 3000])
+def test_the_jackknife_of_an_array_is_that_of_its_list(name, n):
+    x = normal(n)
+    assert bf.jackknife(x, name).to_dict() == bf.jackknife(x.tolist(), name).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([1.0], "data has 1 usable row, and at least 2 are needed"),
+        ([1.0, 1.0, 1.0], "skew is undefined on the data, because a column is constant"),
+        ([1.0, 1.0, 2.0], "skew is undefined without unit 2, because a column is constant"),
+    ],
+)
+def test_the_jackknife_of_an_array_says_why_it_is_undefined(values, message):
+    with refused(message):
+        bf.jackknife(np.array(values), "skew")
+
+
 def test_the_jackknife_matches_r_and_removes_the_bias_of_a_variance():
     assert bf.jackknife(islr("Portfolio")[["X", "Y"]], "alpha").standard_error == pytest.approx(
         0.09273897325, abs=1e-10

@@ -1,4 +1,4 @@
-"""The bootstrap and the jackknife: check, draw, reduce, wrap."""
+"""The bootstrap: check, draw, reduce, wrap."""
 
 from __future__ import annotations
 
@@ -16,10 +16,9 @@ from .._input.types import Floats, NanPolicy, Rng
 from .._results.bootstrap import BootstrapResult
 from .._results.cells import Grid
 from .._results.intervals import ALTERNATIVES
-from .._results.spread import JackknifeResult
 from .conclusions import Wanted, conclude, shortage, undefined
 from .design import designs_of, groups_of
-from .evidence import Evidence, Influence
+from .evidence import Evidence
 from .methods import METHODS
 from .schemes import Scheme, scheme_from
 from .sources import Settings, Source, source_for
@@ -136,7 +135,7 @@ def bootstrap(
     )
 
 
-def _evidence(
+def ungrouped_evidence(
     data: Any,
     statistic: Any,
     paired: bool | None,
@@ -187,7 +186,7 @@ def bootstrap_replicates(
     (1000, 2)
     """
     with Resources(n_jobs, progress) as resources:
-        source, evidence, _ = _evidence(
+        source, evidence, _ = ungrouped_evidence(
             data,
             statistic,
             paired,
@@ -201,69 +200,4 @@ def bootstrap_replicates(
         evidence[0].replicates
         if source.is_scalar
         else np.stack([own.replicates for own in evidence], axis=1)
-    )
-
-
-def jackknife(
-    data: Any,
-    statistic: Any,
-    *,
-    paired: bool | None = None,
-    strata: Any = None,
-    clusters: Any = None,
-    nan_policy: NanPolicy = "raise",
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> JackknifeResult:
-    """A statistic without each row, or each cluster, in turn. Nothing is drawn.
-
-    Its standard error is sound for smooth statistics, but not for quantiles.
-
-    Parameters
-    ----------
-    data, statistic, paired, strata, clusters, nan_policy, n_jobs, progress
-        As in `bootstrap`.
-
-    Returns
-    -------
-    JackknifeResult
-
-    Examples
-    --------
-    >>> bf.jackknife([1, 2, 6], "mean").replicates
-    array([4. , 3.5, 1.5])
-    """
-    with Resources(n_jobs, progress) as resources:
-        source, evidence, n_omitted = _evidence(
-            data,
-            statistic,
-            paired,
-            (strata, clusters),
-            omits(nan_policy),
-            Settings(0, is_jackknife=True),
-            0,
-            resources,
-        )
-    summaries, columns = [], []
-    for index, own in enumerate(evidence):
-        samples = own.jackknife or []
-        influence = Influence.of(samples, own.estimate, resources.quiet)
-        columns.append(
-            samples[0].values
-            if len(samples) == 1
-            else np.concatenate([sample.values for sample in samples])
-        )
-        if not math.isfinite(influence.bias) and not (is_defined := np.isfinite(columns[-1])).all():
-            unit = is_defined.argmin()
-            cause = (
-                source.why_undefined(index)[0] if np.isnan(columns[-1][unit]) else "it is infinite"
-            )
-            raise ValueError(
-                f"{source.names[index]} is undefined without unit {unit}, because {cause}"
-            )
-        summaries.append((own.estimate, influence.bias, influence.standard_error))
-    replicates = columns[0][:, None] if len(columns) == 1 else np.array(columns).T
-    estimates, biases, errors = np.array(summaries).T
-    return JackknifeResult(
-        source.names, source.is_scalar, replicates, estimates, biases, errors, n_omitted
     )

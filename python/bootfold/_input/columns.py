@@ -102,6 +102,19 @@ def as_floats(values: Array) -> Floats:
     return floats if flags.forc and flags.aligned else np.array(floats, order="C")
 
 
+def is_clean(array: Any, ndim: int, core: _core.Resources) -> bool:
+    """Whether it is finite floats that the core can read as they lie, and so needs no table."""
+    return (
+        type(array) is np.ndarray
+        and array.ndim == ndim
+        and array.dtype == np.float64
+        and array.size > 0
+        and (flags := array.flags).forc
+        and flags.aligned
+        and _core.first_non_finite(array, core) is None
+    )
+
+
 def _is_missing(value: Any) -> bool:
     # pandas's NA answers a comparison with itself, which is neither True nor False.
     same = value == value

@@ -10,10 +10,12 @@ import numpy as np
 from .. import stats
 from .._input.arguments import listing, name_of, refusal
 from .._input.table import Table
+from .._input.types import Floats
 from .expression import Statistic
+from .families import OfNumbers
 from .metrics import parse
 from .scope import Scope
-from .terms import Term
+from .terms import Leaf, Term
 
 _NUMPY: dict[Callable[..., Any], Statistic] = {
     np.mean: stats.mean(),
@@ -59,6 +61,14 @@ def _built_in(statistic: Any, samples: Sequence[Table]) -> Statistic | None:
     if len(samples) == 1 and samples[0].is_vector:
         return next((own for function, own in _NUMPY.items() if function is statistic), None)
     return None
+
+
+def lone_leaf(statistic: Any, values: Floats) -> Leaf | None:
+    """What binding would give, if the statistic is the name of one leaf of one column."""
+    own = _BY_NAME.get(statistic) if isinstance(statistic, str) else None
+    if not isinstance(own, OfNumbers) or len(own.keys) > 1:
+        return None
+    return Leaf(own.name, (values,), None, own.options)
 
 
 def built_ins(

@@ -304,7 +304,7 @@ class Experiment:
         """
         task, are_compiled = self.task, all(map(is_compiled, self.models))
         sets = [task] * (training and not are_compiled) + ([] if test is None else [test])
-        indices = range(len(self.models)) if sets else [chosen]
+        indices = [chosen, *(own for own in range(len(self.models)) if sets and own != chosen)]
         jobs = ((clone(self.models[own]), task, sets, self.needs, own == chosen) for own in indices)
         fits = (
             starmap(fit_all_rows, jobs)

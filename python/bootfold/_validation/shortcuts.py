@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import _core
 from .._input.arguments import flag, non_negative
-from .._input.columns import SERIAL
+from .._input.columns import SERIAL, is_clean
 from .._input.features import features_of, weights_of
 from .._input.resources import Resources
 from .._input.table import check_aligned, table_of, vector_of
@@ -19,28 +19,16 @@ from .._input.types import Array, Floats
 _SMALL = 10_000
 
 
-def _is_ready(array: Any, ndim: int, core: _core.Resources) -> bool:
-    return (
-        type(array) is np.ndarray
-        and array.ndim == ndim
-        and array.dtype == np.float64
-        and array.size > 0
-        and (flags := array.flags).forc
-        and flags.aligned
-        and _core.first_non_finite(array, core) is None
-    )
-
-
 def _is_small(X: Any, n_jobs: int | None, progress: bool | None) -> bool:
     return n_jobs is None and progress is None and getattr(X, "size", _SMALL) < _SMALL
 
 
 def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Data:
     # Clean arrays skip the tables, which would take longer than a small fit does.
-    if sample_weight is None and _is_ready(X, 2, core):
+    if sample_weight is None and is_clean(X, 2, core):
         if y is None:
             return X, np.zeros(len(X)), None
-        if _is_ready(y, 1, core) and len(X) == len(y):
+        if is_clean(y, 1, core) and len(X) == len(y):
             return X, y, None
     tables = [table_of(X, "X")]
     matrix, response, weights = (
