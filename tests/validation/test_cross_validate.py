@@ -1,3 +1,5 @@
+import os
+
 import bootfold as bf
 import numpy as np
 import pandas as pd
@@ -262,3 +264,33 @@ def test_long_folds_of_correlated_columns_match_lstsq(columns, order, misleads):
     np.testing.assert_allclose(
         bf.cross_validate(Linear(), X, y, cv=cv).predictions, expected, rtol=1e-8, atol=1e-10
     )
+
+
+def test_long_splits_reach_the_workers():
+    x, cv = normal(300_000), bf.OutOfBag(3, rng=1)
+    result = bf.cross_validate(
+        lambda *rows: np.full(len(rows[2]), float(os.getpid())), x, x, cv=cv, n_jobs=2
+    )
+    assert os.getpid() not in result.held_out["prediction"]
+
+
+@pytest.mark.parametrize("cv", [bf.KFold(3, repeats=7, rng=1), bf.OutOfBag(9, rng=1)])
+def test_workers_change_no_bit_however_the_splits_are_batched(cv):
+    X, y = normal(70_000, 2), normal(70_000, seed=1)
+    models = {"ours": Linear(), "mean": lambda X, y, new: np.full(len(new), y.mean())}
+    serial, parallel = (
+        bf.compare(models, X, y, cv=cv, n_jobs=n_jobs).to_dict() for n_jobs in (1, 2)
+    )
+    assert serial == parallel
+
+
+def test_scores_are_probabilities_only_if_those_of_every_fold_are():
+    scores = np.r_[np.linspace(0.1, 0.9, 10), np.linspace(-3, 3, 10)]
+    with refused("log_loss needs a model with predict_proba"):
+        bf.cross_validate(
+            lambda X, y, new: new,
+            scores,
+            np.arange(20) % 2,
+            loss="log_loss",
+            cv=bf.KFold(2, shuffle=False),
+        )

@@ -146,10 +146,21 @@ class Experiment:
     ) -> Floats:
         return metric.evaluate(self.task, segments, predictions, self.resources.quiet)
 
-    def _as_steps(self, batches: Iterator[Batch], count: int) -> Iterator[Batch]:
-        """Of the progress bar, for about ``count`` splits."""
-        first = next(batches)
-        return self.resources.steps(chain([first], batches), math.ceil(count / first.size) or 1)
+    def _held_out(
+        self, batches: Iterator[Batch], count: int, needs: Needs, is_approximate: bool = False
+    ) -> Iterator[tuple[Batch, Iterable[tuple[list[int], list[Predictions]]]]]:
+        """Each batch with the predictions of each group of models; there are about ``count`` splits."""
+        first, resources, together = next(batches), self.resources, 1
+        if count > first.size and not all(map(is_compiled, self.models)) and resources.workers > 1:
+            # A batch of long splits has too few to keep the workers busy.
+            together = math.ceil(max(2 * resources.workers, 16) / (first.size * len(self.models)))
+        batches = chain([first], batches)
+        rounds = iter(lambda: list(islice(batches, together)), [])
+        for own in resources.steps(rounds, math.ceil(count / (first.size * together)) or 1):
+            found = held_out(self.models, self.task, own, needs, is_approximate, resources)
+            groups = found if len(own) == 1 else list(found)
+            for position, batch in enumerate(own):
+                yield batch, ((indices, by_batch[position]) for indices, by_batch in groups)
 
     def run(self, plan: Plan, keep: bool = False) -> Outcome:
         """Cross-validates every model. With ``keep``, holds on to the splits and predictions."""
@@ -161,14 +172,14 @@ class Experiment:
         folds, kept, count, tested, trained = [], [], 0, 0, 0
         starts: list[int] = []
         units: dict[tuple[int, int], Floats] = {}
-        for batch in self._as_steps(chain(first, batches), plan.expected_count()):
+        for batch, groups in self._held_out(
+            chain(first, batches), plan.expected_count(), needs, plan.is_approximate
+        ):
             values = np.empty((*shape, batch.size))
             segments = Segments(
                 batch.test, batch.bounds, False, gather(self.task.truth, batch.test, self.task.core)
             )
-            for indices, predictions in held_out(
-                self.models, self.task, batch, needs, plan.is_approximate, self.resources
-            ):
+            for indices, predictions in groups:
                 for position, metric in enumerate(self.metrics):
                     values[position, indices] = self._fold_values(metric, segments, predictions)
                     if is_single:
@@ -211,10 +222,7 @@ class Experiment:
         self, batches: Iterable[Batch], needs: Needs, count: int, is_approximate: bool = False
     ) -> Iterator[tuple[Batch, Predictions]]:
         """Each batch with the only model's predictions; there are about ``count`` splits."""
-        for batch in self._as_steps(iter(batches), count):
-            [(_, [own])] = held_out(
-                self.models, self.task, batch, needs, is_approximate, self.resources
-            )
+        for batch, [(_, [own])] in self._held_out(iter(batches), count, needs, is_approximate):
             yield batch, own
 
     def is_plain_mean(self, metric: Metric) -> bool:
@@ -289,8 +297,8 @@ class Experiment:
         values = np.empty((len(self.metrics), len(self.models)))
         batch = Batch.of_all_rows(self.task.n_rows)
         rows = Segments.whole(batch.test, self.task.truth)
-        for indices, predictions in held_out(
-            self.models, self.task, batch, self.needs, False, self.resources
+        for indices, [predictions] in held_out(
+            self.models, self.task, [batch], self.needs, False, self.resources
         ):
             for row, metric in zip(values, self.metrics, strict=True):
                 row[indices] = self.judge(metric, rows, predictions)[:, 0]

@@ -65,7 +65,7 @@ class Predictions(NamedTuple):
         return cls(
             values,
             np.concatenate(scores, axis=1) if len(scores) == len(parts) else None,
-            parts[0].are_probabilities,
+            all(part.are_probabilities for part in parts),
         )
 
 

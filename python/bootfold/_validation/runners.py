@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -283,31 +284,33 @@ def _groups_of(models: Sequence[Any], most: int) -> list[list[int]]:
 def held_out(
     models: Sequence[Any],
     task: Task,
-    batch: Batch,
+    batches: Sequence[Batch],
     needs: Needs,
     is_approximate: bool,
     resources: Resources,
-) -> Iterator[tuple[list[int], list[Predictions]]]:
-    """Yields positions among the models, with those models' predictions for the test rows."""
-    per_model = len(batch.test) * (1 if task.classes is None else 1 + len(task.classes.levels))
-    groups = _groups_of(models, max(_GROUP_VALUES // per_model, 4))
+) -> Iterator[tuple[list[int], list[list[Predictions]]]]:
+    """Yields positions among the models, with those models' predictions for each batch's test rows."""
+    per_model = len(batches[0].test) * (1 if task.classes is None else 1 + len(task.classes.levels))
+    groups, core = _groups_of(models, max(_GROUP_VALUES // per_model, 4)), resources.core
     for indices in resources.steps(groups, len(groups)):
         group = [models[index] for index in indices]
         if is_compiled(first := group[0]):
-            yield indices, first._held_out(group, task, batch, is_approximate, resources.core)
+            yield (
+                indices,
+                [first._held_out(group, task, own, is_approximate, core) for own in batches],
+            )
             continue
         if is_approximate:
             raise ValueError(NO_APPROXIMATION)
         jobs = (
             (fresh, task, needs, *pair)
+            for batch in batches
             for fresh in map(clone, group)
             for pair in batch.pairs(resources.quiet)
         )
-        parts = list(resources.map(_fit_and_predict, jobs, len(group) * batch.size))
+        count = len(group) * sum([batch.size for batch in batches])
+        parts = iter(list(resources.map(_fit_and_predict, jobs, count)))
         yield (
             indices,
-            [
-                Predictions.join(parts[start : start + batch.size])
-                for start in range(0, len(parts), batch.size)
-            ],
+            [[Predictions.join(list(islice(parts, own.size))) for _ in group] for own in batches],
         )
