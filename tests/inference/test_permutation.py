@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 import scipy.stats
 from bootfold import stats
+from sklearn.metrics import roc_auc_score
 from support import SIGMAS, assert_same_law, normal, refused
 
 
@@ -256,3 +257,18 @@ def test_a_tiny_sample_has_the_null_variance_of_sampling_without_replacement(siz
     null = bf.permutation_test(tuple(np.split(x, sizes[:1])), rng=1).null_distribution
     variance = x.var(ddof=1) * (1 / sizes[0] + 1 / sizes[1])
     assert null.var() == pytest.approx(variance, rel=SIGMAS * np.sqrt(2 / len(null)))
+
+
+@pytest.mark.parametrize("n", [7, 60])
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_shuffled_auc_is_scikit_learns(n, positive):
+    truth, score = np.arange(n) % 3 // 2, normal(n).round()
+    ours, theirs = (
+        bf.permutation_test((truth, score), statistic, kind="association", n_resamples=200, rng=1)
+        for statistic in (
+            bf.stats.auc(positive=positive),
+            lambda truth, score: roc_auc_score(truth == positive, score),
+        )
+    )
+    np.testing.assert_allclose(ours.null_distribution, theirs.null_distribution, atol=1e-15)
+    assert (ours.statistic, ours.pvalue) == pytest.approx((theirs.statistic, theirs.pvalue))

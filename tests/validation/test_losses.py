@@ -181,3 +181,22 @@ def test_what_is_undefined_or_backwards_is_refused():
         'them, as in "f1_macro"'
     ):
         bf.cross_validate(KNNClassifier(), X, np.arange(120) % 3, score="f1")
+
+
+@pytest.mark.parametrize("cv", ["loo", bf.HoldOut(0.5, rng=1)])
+@pytest.mark.parametrize("weights", [None, np.arange(1.0, 201)])
+def test_a_loss_for_each_row_equals_the_built_in_after_a_few_calls(cv, weights):
+    x, calls = np.sin(np.arange(200.0)), []
+
+    def gaps(truth, prediction):
+        calls.append(len(truth))
+        return abs(truth - prediction)
+
+    ours, built_in = (
+        bf.cross_validate(bf.models.Linear(), x, x**3, cv=cv, loss=loss, sample_weight=weights)
+        for loss in (gaps, "mae")
+    )
+    assert (ours.estimate, ours.standard_error) == pytest.approx(
+        (built_in.estimate, built_in.standard_error)
+    )
+    assert len(calls) < 5

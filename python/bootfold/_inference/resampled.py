@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -73,17 +74,18 @@ class Layout:
     def rows(self, units: Codes) -> Any:
         """A matrix of rows, or for clusters a list. Each row's place goes to one of its own stratum."""
         if self.units.clusters is not None:
-            return [self._rows_of_clusters(own) for own in units]
+            return self._rows_of_clusters(units)
         if self._positions is None or self._in_data_order is None:
             return units
         return gather(self._positions, units).take(self._in_data_order, axis=1)
 
-    def _rows_of_clusters(self, clusters: Codes) -> Codes:
-        starts, sizes = self._bounds[clusters], self._bounds[clusters + 1] - self._bounds[clusters]
+    def _rows_of_clusters(self, lines: Codes) -> list[Codes]:
+        clusters = lines.ravel()
+        starts, sizes = gather(self._bounds, clusters), gather(np.diff(self._bounds), clusters)
         ends = np.cumsum(sizes)
-        return np.asarray(
-            self._members.take(np.repeat(starts - ends + sizes, sizes) + np.arange(ends[-1]))
-        )
+        rows = self._members.take(np.repeat(starts - ends + sizes, sizes) + np.arange(ends[-1]))
+        bounds = [0, *ends.reshape(lines.shape)[:, -1].tolist()]
+        return [rows[start:stop] for start, stop in pairwise(bounds)]
 
     def of_rows(self, of_units: Codes) -> Codes:
         """Each row's value, from its unit's."""

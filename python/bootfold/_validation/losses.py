@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -164,7 +165,7 @@ class Metric:
 class FunctionMetric(Metric):
     """A function of (truth, prediction) that returns one number, or one for each row."""
 
-    def _value(self, truth: Array, prediction: Array, weights: Floats | None) -> float:
+    def _answer(self, truth: Array, prediction: Array, weights: Floats | None) -> Floats:
         function: Callable[..., Any] = self._source
         takes_weights = weights is not None and "sample_weight" in parameters_of(function)
         value = np.asarray(
@@ -177,14 +178,37 @@ class FunctionMetric(Metric):
                 f"{self.name} must return one number, or one for each of the {len(truth)} rows, "
                 f"not {value!r}"
             )
-        if weights is None or (takes_weights and value.ndim == 0):
-            return float(value.mean(dtype=np.float64))
-        if value.ndim == 0:
+        if weights is not None and not takes_weights and value.ndim == 0:
             raise ValueError(
                 f"{self.name} cannot take the weights; give it a sample_weight parameter, or "
                 "return a value for each row"
             )
-        return float(value @ weights / weights.sum()) if weights.any() else np.nan
+        return value.astype(np.float64)
+
+    def _of_model(
+        self, task: Task, segments: Segments, predictions: Predictions, core: _core.Resources
+    ) -> Floats:
+        truth, said = task.y_values[segments.rows], predictions.values
+        said = said if task.classes is None else task.levels[said.astype(np.intp)]
+        weights = None if task.weights is None else task.weights[segments.rows]
+
+        def answer(rows: Array) -> Floats:
+            return self._answer(truth[rows], said[rows], None if weights is None else weights[rows])
+
+        def value(rows: Array) -> float:
+            if (own := answer(rows)).ndim == 0 or weights is None:
+                return float(own.mean())
+            return float(own @ weights[rows] / total) if (total := weights[rows].sum()) else np.nan
+
+        every, pairs = np.arange(len(truth)), pairwise(segments.bounds.tolist())
+        if not segments.outside:
+            return np.array([value(every[start:stop]) for start, stop in pairs])
+        if (of_rows := answer(every)).ndim and np.isfinite(of_rows).all():
+            # A mean over rows needs no call for each deletion.
+            return _core.evaluate(
+                [("mean", [of_rows], None, ())], segments.bounds, weights, True, core
+            )[0]
+        return np.array([value(np.delete(every, slice(*pair))) for pair in pairs])
 
     def evaluate(
         self,
@@ -193,29 +217,7 @@ class FunctionMetric(Metric):
         predictions: Sequence[Predictions],
         core: _core.Resources,
     ) -> Floats:
-        out = np.empty((len(predictions), len(segments.bounds) - 1))
-        everything = np.arange(len(segments.rows))
-        for column, (start, stop) in enumerate(
-            zip(segments.bounds[:-1], segments.bounds[1:], strict=True)
-        ):
-            chosen = (
-                np.delete(everything, slice(start, stop))
-                if segments.outside
-                else everything[start:stop]
-            )
-            rows = segments.rows[chosen]
-            for row, own in enumerate(predictions):
-                values = (
-                    own.values[chosen]
-                    if task.classes is None
-                    else task.levels[own.values[chosen].astype(np.intp)]
-                )
-                out[row, column] = self._value(
-                    task.y_values[rows],
-                    values,
-                    None if task.weights is None else task.weights[rows],
-                )
-        return out
+        return np.array([self._of_model(task, segments, own, core) for own in predictions])
 
 
 _OF_PROBABILITIES = {

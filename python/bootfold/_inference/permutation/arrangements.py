@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -153,52 +153,69 @@ def of_function(
     )
 
 
-def _as_product(leaf: Leaf, rows: Codes, partners: Codes) -> list[Floats] | None:
-    """Two columns whose sum of products is the leaf, however the second is shuffled."""
-    if leaf.name not in ("corr", "spearman") or (
+class Product(NamedTuple):
+    """A leaf as a function of the sum of two columns' products, however the second is shuffled."""
+
+    x: Floats
+    y: Floats
+    finish: Callable[[Floats], Floats]
+
+
+def _centred_ranks(values: Floats) -> Floats:
+    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray(counts.cumsum() - (counts + len(values)) / 2)[codes]
+
+
+def _standardized(values: Floats) -> Floats:
+    values = values - _core.summarize(values)[0]
+    mean, norm, _ = _core.summarize(values)
+    return (values - mean) / (norm or np.nan)
+
+
+def _as_product(leaf: Leaf, rows: Codes, partners: Codes) -> Product | None:
+    if leaf.name not in ("corr", "spearman", "auc") or (
         leaf.mask is not None and not leaf.mask[rows].all()
     ):
         return None
-    standardized = []
-    for column, own in zip(leaf.columns, (rows, partners), strict=True):
-        values = gather(column, own)
-        if leaf.name == "spearman":
-            _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-            values = (counts.cumsum() - counts / 2)[codes]
-        values -= _core.summarize(values)[0]
-        mean, norm, _ = _core.summarize(values)
-        standardized.append((values - mean) / (norm or np.nan))
-    return standardized
+    x, y = gather(leaf.columns[0], rows), gather(leaf.columns[1], partners)
+    if leaf.name == "auc":
+        is_positive = (x == leaf.options[0]).astype(np.float64)
+        pairs = is_positive.sum() * (len(x) - is_positive.sum()) or np.nan
+        return Product(is_positive, _centred_ranks(y), lambda ranks: 0.5 + ranks / pairs)
+    if leaf.name == "spearman":
+        x, y = _centred_ranks(x), _centred_ranks(y)
+    return Product(_standardized(x), _standardized(y), lambda total: total.clip(-1, 1))
 
 
-def of_correlations(
+def of_products(
     leaves: Sequence[Leaf],
     terms: Sequence[Term],
     shuffle: Shuffle,
     partners: Codes,
     resources: Resources,
 ) -> Null | None:
-    """Each leaf has a column of the first sample, and then one of the second. ``None`` unless all
-    are correlations, of which only one sum depends on the shuffle.
+    """Each leaf has a column of the first sample, and then one of the second. ``None`` unless, as
+    in a correlation or an AUC, only one sum of each depends on the shuffle.
     """
     observed, values, rows = [], [], shuffle.rows()
     for leaf in leaves:
         if (
             shuffle.units.clusters is not None
-            or (columns := _as_product(leaf, rows, partners)) is None
+            or (product := _as_product(leaf, rows, partners)) is None
         ):
             return None
-        observed.append(np.array([[np.einsum("i,i", *columns)]]).clip(-1, 1))
+        x, y, finish = product
+        observed.append(finish(np.array([[np.einsum("i,i", x, y)]])))
         products = _core.permuted_products(
-            columns[0],
-            columns[1],
+            x,
+            y,
             shuffle.units,
             shuffle.labels,
             shuffle.n_resamples,
             shuffle.seed,
             resources.core,
         )
-        values.append(products.clip(-1, 1)[:, None])
+        values.append(finish(products)[:, None])
     return _null(terms, observed, values, shuffle.exact_count() is not None)
 
 

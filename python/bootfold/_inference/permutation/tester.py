@@ -28,8 +28,8 @@ from .arrangements import (
     Shuffle,
     of_association,
     of_built_ins,
-    of_correlations,
     of_function,
+    of_products,
     rows_by_sample,
 )
 from .contrasts import SampleScope, contrast
@@ -106,7 +106,7 @@ class Tester:
         if self.function is None:
             assert partners is not None
             null = (
-                of_correlations(self.leaves, self.terms, shuffle, partners, self.resources)
+                of_products(self.leaves, self.terms, shuffle, partners, self.resources)
                 if self._relates_samples
                 else None
             )
