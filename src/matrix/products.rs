@@ -108,6 +108,7 @@ fn dot_block<S: Simd, W: Weight, const BLOCK: usize, const N: usize>(
 
 /// Adds the products of some of `left`'s columns with `N` of `right`'s.
 #[inline(always)]
+#[expect(clippy::needless_range_loop, reason = "`from_fn` is not inlined here")]
 fn add_strip<S: Simd, W: Weight, const BLOCK: usize, const N: usize>(
     simd: S,
     (left, first_row, columns): (&Panel<W>, usize, Range<usize>),
@@ -115,15 +116,15 @@ fn add_strip<S: Simd, W: Weight, const BLOCK: usize, const N: usize>(
     (out, steps): (&mut [f64], [usize; 2]),
 ) {
     let rows = right.rows().next_multiple_of(8);
-    let values: [&[f64]; N] = from_fn(
-        #[inline(always)]
-        |j| &right.whole(first + j)[..rows],
-    );
+    let mut values: [&[f64]; N] = [&[]; N];
+    for j in 0..N {
+        values[j] = &right.whole(first + j)[..rows];
+    }
     for top in columns.clone().step_by(BLOCK) {
-        let weights: [_; BLOCK] = from_fn(
-            #[inline(always)]
-            |i| &left.whole((top + i).min(columns.end - 1))[first_row..][..rows],
-        );
+        let mut weights: [&[W]; BLOCK] = [&[]; BLOCK];
+        for i in 0..BLOCK {
+            weights[i] = &left.whole((top + i).min(columns.end - 1))[first_row..][..rows];
+        }
         for (i, totals) in (top..columns.end).zip(dot_block(simd, weights, values, rows)) {
             for (j, total) in (first..).zip(totals) {
                 out[i * steps[0] + j * steps[1]] += total;

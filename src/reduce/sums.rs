@@ -5,7 +5,7 @@
 
 use super::statistics::{Spec, Statistic, Weighted};
 use crate::matrix::{Frame, Panel, Weight, dot, pieces};
-use crate::runtime::simd::vectorized;
+use crate::runtime::simd::{prefetch, vectorized};
 use crate::runtime::{Job, Result, memory, require};
 use std::array::from_fn;
 use std::borrow::Cow;
@@ -191,6 +191,10 @@ impl<'a> Summed<'a> {
     ) {
         let features = self.formula.features();
         self.formula.fill(&self.columns, rows.clone(), frames, (panel, first));
+        // The next panel's rows arrive while this one is multiplied.
+        for column in self.columns.iter().filter(|column| column.len() > 1 << 16) {
+            (rows.end..rows.end + rows.len()).step_by(8).for_each(|row| prefetch(column, row));
+        }
         if counted {
             panel.column_mut(first + features).fill(1.0);
         }
