@@ -18,7 +18,7 @@ from arch.bootstrap import (
 from bootfold import stats
 from harness import Race
 
-from . import correlated, generator, job, resamples_for, skewed, uneven_ids, words
+from . import add, correlated, generator, job, resamples_for, skewed, uneven_ids, words
 from .peers import (
     amounts,
     bootstrap,
@@ -53,9 +53,8 @@ def _(n: int) -> Race:
     return bootstrap(n, x, "mean", {"numpy": call}, strata=strata)
 
 
-@job("uneven clusters, pandas")
-def _(n: int) -> Race:
-    table = pd.DataFrame({"x": skewed(n), "id": uneven_ids(n)})
+def clustered(n: int, ids: Any) -> Race:
+    table = pd.DataFrame({"x": skewed(n), "id": ids})
 
     def call() -> float:
         sums = table.groupby("id", sort=False).x.agg(["sum", "size"]).to_numpy().T.copy()
@@ -69,6 +68,21 @@ def _(n: int) -> Race:
         return ratio["SciPy"]()
 
     return bootstrap(n, table, stats.mean("x"), {"pandas and SciPy": call}, clusters="id")
+
+
+add("uneven clusters, pandas", lambda n: clustered(n, uneven_ids(n)))
+add("text clusters, pandas", lambda n: clustered(n, "user " + pd.Series(uneven_ids(n)).astype(str)))
+
+
+@job("by text groups, numpy")
+def _(n: int) -> Race:
+    x, kinds = skewed(n), words(n, min(n // 15, 12)).astype(str)
+
+    def call() -> list[float]:
+        parts = [x[kinds == kind] for kind in np.unique(kinds)]
+        return [by_foostrap(n, part, "mean")["foostrap"]() for part in parts]
+
+    return bootstrap(n, x, "mean", {"foostrap": call}, by=kinds)
 
 
 @job("by text groups, Polars")

@@ -76,6 +76,21 @@ add(
     lambda n: permutation(n, amounts(n), "spearman", spearman, "association"),
     most=100_000,
 )
+
+
+@job("permutation: AUC", most=100_000)
+def _(n: int) -> Race:
+    """SciPy gets the ranks ready made."""
+    x, score = amounts(n)
+    truth, ranks = x > 1, scipy.stats.rankdata(score)
+    ones = truth.sum()
+
+    def auc(truth: np.ndarray, ranks: np.ndarray, axis: int) -> np.ndarray:
+        return (ranks @ truth - ones * (ones + 1) / 2) / (ones * (n - ones))
+
+    return permutation(n, (truth.astype(float), ranks), "auc", auc, "association")
+
+
 add(
     "permutation: function",
     lambda n: permutation(n, halves(n), difference(np.std), difference(np.std)),

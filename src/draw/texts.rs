@@ -4,6 +4,7 @@ use super::numbering::{BATCH, Numbering};
 use crate::runtime::simd::prefetch;
 use crate::runtime::{Error, Job, Result, memory, require};
 use foldhash::fast::RandomState;
+use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash};
 
 /// Equal keys are equal texts. A key may be quicker to hash and compare than its bytes are.
@@ -44,6 +45,24 @@ fn number<T: Text>(
     Ok(Some(levels))
 }
 
+/// A run's level, with enough of its text that most comparisons need not fetch the rest.
+#[derive(Clone, Copy)]
+struct Seen {
+    head: u128,
+    /// 17 for any text that is longer than its head.
+    len: u8,
+    run: u32,
+    code: u32,
+}
+
+impl Seen {
+    fn new(text: &[u8], run: u32, code: u32) -> Self {
+        let (mut head, len) = ([0; 16], text.len().min(16));
+        head[..len].copy_from_slice(&text[..len]);
+        Self { head: u128::from_be_bytes(head), len: text.len().min(17) as u8, run, code }
+    }
+}
+
 /// Each row's position among the sorted levels. The column comes in runs, each for one thread.
 pub fn factorize<T: Text>(
     job: &Job,
@@ -67,25 +86,28 @@ pub fn factorize<T: Text>(
         }
     })?;
 
-    // Most comparisons end within the first bytes, which then need not be fetched.
-    let head = |text: &T| {
-        let (mut head, len) = ([0; 16], text.as_ref().len().min(16));
-        head[..len].copy_from_slice(&text.as_ref()[..len]);
-        u128::from_be_bytes(head)
-    };
     let mut seen = memory::with_capacity(of_runs.iter().map(Vec::len).sum())?;
-    for (run, levels) in of_runs.iter().enumerate() {
-        seen.extend(levels.iter().enumerate().map(|(code, own)| (head(&own.0), own, run, code)));
+    for (run, levels) in (0u32..).zip(&of_runs) {
+        seen.extend(
+            levels.iter().zip(0u32..).map(|(own, code)| Seen::new(own.0.as_ref(), run, code)),
+        );
     }
-    seen.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.0.as_ref().cmp(b.1.0.as_ref())));
+    let level = |own: &Seen| &of_runs[own.run as usize][own.code as usize];
+    let compare = |a: &Seen, b: &Seen| match (a.head, a.len).cmp(&(b.head, b.len)) {
+        Ordering::Equal if a.len > 16 => level(a).0.as_ref().cmp(level(b).0.as_ref()),
+        ordering => ordering,
+    };
+    job.check()?;
+    seen.sort_unstable_by(compare);
+    job.check()?;
     let mut levels: Levels<T> = memory::with_capacity(seen.len())?;
     let mut ranks =
         of_runs.iter().map(|own| memory::zeros(own.len())).collect::<Result<Vec<Vec<u32>>>>()?;
-    for (_, &level, run, code) in seen {
-        if levels.last().is_none_or(|last| last.0 != level.0) {
-            levels.push(level);
-        }
-        ranks[run][code] = levels.len() as u32 - 1;
+    for equal in seen.chunk_by(|a, b| compare(a, b).is_eq()) {
+        equal
+            .iter()
+            .for_each(|own| ranks[own.run as usize][own.code as usize] = levels.len() as u32);
+        levels.push(*level(&equal[0]));
     }
     job.for_each(rows / 2, bands.into_iter().zip(ranks), |((_, codes), ranks)| {
         codes.iter_mut().for_each(|code| *code = ranks[*code as usize]);

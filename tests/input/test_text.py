@@ -10,7 +10,7 @@ from support import normal, refused
 
 #: Both sides of the twelve bytes that Arrow holds inline, and of the sixteen that sort first.
 WORDS = [
-    *("", "a", "B", "a b", "a\0b", "é", "z", "Ā", "\uffee", "😀"),
+    *("", "a", "B", "a b", "a\0b", "a\0c", "é", "z", "Ā", "\uffee", "😀"),
     *("x" * length + end for length in (11, 12, 15, 16, 40) for end in ("", "a", "b")),
 ]
 

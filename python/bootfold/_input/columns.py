@@ -135,7 +135,7 @@ def encode(values: Array) -> Labels:
         if (values.dtype.kind == "i" or values.dtype == np.uint32) and (
             close := _core.factorize_close(keys)
         ) is not None:
-            return Labels(close[0], values[close[1]])
+            return Labels(close[0], values.take(close[1]))
         codes, firsts = _core.factorize(keys.view(np.uint64))
         levels = values[firsts]
     elif values.dtype.kind in "US":

@@ -15,6 +15,8 @@ _ALLOWED = "a whole number (0 or more), a SeedSequence, a Generator or None"
 
 
 def seed_from(rng: Rng) -> int:
+    if type(rng) is int and 0 <= rng < 2**64:
+        return rng
     if rng is None:
         return int.from_bytes(os.urandom(8)) % _SAFE
     if isinstance(rng, int | np.integer) and is_integer(rng):

@@ -31,13 +31,15 @@ def row_count(X: Any) -> int:
 
 def aligned_columns(n_rows: int, X: Any, **given: Any) -> dict[str, Column]:
     """Those that are not ``None``, once they are known to match the rows of ``X``."""
-    tables = [vector_of(own, name) for name, own in given.items() if own is not None]
-    for table in tables:
-        if table.n_rows != n_rows:
-            raise ValueError(
-                f"{table.owner} has {table.n_rows:,} rows, but there are {n_rows:,} to split"
-            )
-    columns = {table.owner: table.at(0) for table in tables}
+    tables, columns = [], {}
+    for name, own in given.items():
+        if own is not None:
+            tables.append(table := vector_of(own, name))
+            if table.n_rows != n_rows:
+                raise ValueError(
+                    f"{name} has {table.n_rows:,} rows, but there are {n_rows:,} to split"
+                )
+            columns[name] = table.at(0)
     if hasattr(X, "iloc"):
         tables.insert(0, Table("X", (), n_rows))
         tables[0].index = X.index

@@ -69,17 +69,12 @@ def kfold_labels(
     array([4, 3, 3])
     """
     n, n_splits = integer("n", n, 2), integer("n_splits", n_splits, 2)
-    labels = {
-        name: column.complete_labels()
-        for name, column in aligned_columns(n, None, strata=strata, groups=groups).items()
-    }
-    population, seed = (
-        Population(n, None, labels.get("groups")),
-        _core.child_seed(seed_from(rng), 0),
+    columns = aligned_columns(n, None, strata=strata, groups=groups)
+    population = Population(
+        n, None, None if groups is None else columns["groups"].complete_labels()
     )
-    folding = _folding(
-        population, n_splits, None if strata is None else labels["strata"].codes, seed
-    )
+    codes = None if strata is None else columns["strata"].complete_labels().codes
+    folding = _folding(population, n_splits, codes, _core.child_seed(seed_from(rng), 0))
     return _core.fold_labels(folding, Resources(n_jobs).quiet)
 
 
