@@ -208,6 +208,19 @@ def test_a_column_of_arrays_reaches_a_model(form):
     assert result.n_omitted == 1
 
 
+def test_an_arrow_dictionary_keeps_its_time_zone():
+    moments = pa.array([0, 3600] * 30, pa.timestamp("s", "Europe/Paris"))
+    groups = bf.bootstrap(Y, "mean", by=moments.dictionary_encode()).groups
+    assert groups == tuple(moments[:2].to_pylist())
+
+
+def test_large_cells_are_taken_one_resample_at_a_time():
+    texts = pa.array(["a" * 20_000] * 100)
+    before = pa.total_allocated_bytes()
+    held = bf.bootstrap_replicates(texts, lambda _: pa.total_allocated_bytes() - before, 999)
+    assert held.max() < 4 * texts.nbytes
+
+
 def test_rarer_column_types_are_read_or_refused_by_name():
     assert bf.bootstrap(pl.Series([1, 2, 6], dtype=pl.Int128), "mean").estimate == 3
     assert bf.bootstrap(Y, "mean", by=pa.array(["a", "b"] * 30, pa.string_view())).groups == (

@@ -55,12 +55,18 @@ pub fn factorize_records<'py>(
 pub fn seeds_of_strings<'py>(strings: &Bound<'py, PyList>) -> PyResult<NewVector<'py, u64>> {
     let mut seeds = memory::with_capacity(strings.len())?;
     for string in strings {
-        seeds.push(Seed::of_text(string.cast::<PyString>()?.to_string_lossy().as_bytes()).0);
+        let seed = match string.cast::<PyString>()?.to_str() {
+            Ok(text) => Seed::of_text(text.as_bytes()),
+            Err(_) => {
+                Seed::of_text(string.call_method1("encode", ("utf-8", "surrogatepass"))?.extract()?)
+            }
+        };
+        seeds.push(seed.0);
     }
     Ok(seeds.into_pyarray(strings.py()))
 }
 
-/// `None` unless every object is a string that UTF-8 can spell. This keeps the GIL, without which
+/// `None` unless every object is a plain string that UTF-8 can spell. This keeps the GIL, without which
 /// the strings might be freed.
 #[pyfunction]
 pub fn factorize_strings<'py>(
@@ -70,7 +76,7 @@ pub fn factorize_strings<'py>(
     let objects = objects.as_array();
     let mut strings = memory::with_capacity(objects.len())?;
     for object in &objects {
-        match object.bind(py).cast::<PyString>().ok().and_then(|own| own.to_str().ok()) {
+        match object.bind(py).cast_exact::<PyString>().ok().and_then(|own| own.to_str().ok()) {
             Some(string) => strings.push(string.as_bytes()),
             None => return Ok(None),
         }

@@ -19,6 +19,10 @@ pub fn power_of_two_above(size: f64) -> f64 {
     if size == 0.0 { 1.0 } else { f64::from_bits((exponent + 1).min(2045) << 52) }
 }
 
+fn reach(centre: f64, values: &[f64]) -> f64 {
+    largest(values, move |value| (value - centre).abs())
+}
+
 impl Frame {
     pub const RAW: Self = Self { centre: 0.0, scale: 1.0, inverse: 1.0, is_constant: false };
 
@@ -33,14 +37,13 @@ impl Frame {
     }
 
     pub fn around(centre: f64, values: &[f64]) -> Self {
-        Self::new(centre, largest(values, move |value| (value - centre).abs()))
+        Self::new(centre, reach(centre, values))
     }
 
     /// The frame around the sampled median.
     pub fn of(job: &Job, values: &[f64]) -> Result<Self> {
         let centre = Self::sampled_median(values.len(), |row| values[row]);
-        let reach = |share: &[f64]| largest(share, move |value| (value - centre).abs());
-        Ok(Self::new(centre, by_shares(job, values, reach, f64::max)?))
+        Ok(Self::new(centre, by_shares(job, values, |share| reach(centre, share), f64::max)?))
     }
 
     /// The median of a few evenly spaced values: a centre that no outlier can move.

@@ -90,3 +90,25 @@ def test_long_columns_give_the_clusters_of_the_same_numbers(form, count):
 def test_bytes_and_text_that_utf8_cannot_spell_are_labels():
     assert_groups_are_those_of([b"b", b"a\xff", b"a"] * 8, np.array)
     assert_groups_are_those_of(["\udc80", "a", "\udc81"] * 8, list)
+
+
+def test_texts_that_utf8_cannot_spell_are_distinct_clusters_of_a_stream():
+    data = {"x": normal(400), "id": [chr(0xDC80 + row % 100) for row in range(400)]}
+    ours = bf.StreamingBootstrap(bf.stats.mean("x"), clusters="id", rng=1).update(data).result()
+    expected = bf.jackknife(data, bf.stats.mean("x"), clusters="id")
+    assert ours.standard_error == pytest.approx(expected.standard_error, rel=0.1)
+
+
+def test_a_subclass_of_str_decides_what_is_equal():
+    class Caseless(str):
+        def __eq__(self, other):
+            return self.lower() == other.lower()
+
+        def __hash__(self):
+            return hash(self.lower())
+
+    assert_groups_are_those_of([Caseless(text) for text in "aAb" * 8], list)
+
+
+def test_texts_of_no_width_are_one_group():
+    assert bf.bootstrap(normal(24), "mean", by=np.ndarray(24, "U0")).groups == ("",)

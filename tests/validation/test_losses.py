@@ -199,4 +199,17 @@ def test_a_loss_for_each_row_equals_the_built_in_after_a_few_calls(cv, weights):
     assert (ours.estimate, ours.standard_error) == pytest.approx(
         (built_in.estimate, built_in.standard_error)
     )
-    assert len(calls) < 5
+    assert len(calls) < 10
+
+
+@pytest.mark.parametrize("cv", ["loo", bf.HoldOut(0.5, rng=1)])
+def test_a_loss_for_each_row_may_depend_on_the_others(cv):
+    def relative(truth, prediction):
+        return (truth - prediction) ** 2 / np.mean(truth**2)
+
+    x = np.sin(np.arange(1.0, 61))
+    by_row, as_one = (
+        bf.cross_validate(bf.models.Linear(), x, x**3, cv=cv, loss=loss).standard_error
+        for loss in (relative, lambda *both: relative(*both).mean())
+    )
+    assert by_row == pytest.approx(as_one)

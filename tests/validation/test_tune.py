@@ -108,6 +108,17 @@ def test_no_candidate_is_fitted_to_all_the_rows_twice(options, whole_fits):
     assert sizes == [60] * 12 + [80] * whole_fits
 
 
+def test_a_function_may_change_its_training_rows():
+    def shrunk_mean(_, y, new, factor):
+        y *= factor
+        return np.full(len(new), y.mean())
+
+    result = bf.tune(shrunk_mean, {"factor": [0.5, 0.1]}, X, Y, test=(X, Y), rng=1)
+    errors = [np.mean((Y - factor * Y.mean()) ** 2) for factor in (0.5, 0.1)]
+    np.testing.assert_allclose([result.training, result.test], [errors, errors])
+    np.testing.assert_allclose([result.model.predict(X) for _ in range(2)], Y.mean() / 2)
+
+
 def test_a_mistyped_grid_is_refused():
     with refused("Linear has no setting 'alpha'; it has 'degree', 'ridge'"):
         bf.tune(Linear(), {"alpha": [1]}, X, Y)

@@ -138,9 +138,10 @@ def encode(values: Array) -> Labels:
             return Labels(close[0], values.take(close[1]))
         codes, firsts = _core.factorize(keys.view(np.uint64))
         levels = values[firsts]
-    elif values.dtype.kind in "US":
+    elif values.dtype.kind in "US" and values.itemsize:
         records = np.ascontiguousarray(values).view(np.uint8)
         codes, rows = _core.factorize_records(records, values.itemsize, all_threads())
+        # The order of their bytes is not that of wide characters.
         codes, levels, _ = in_order(codes, values[rows])
         return Labels(codes, levels.astype(object))
     else:

@@ -5,6 +5,7 @@ Plain numbers in pandas and Polars are read without narwhals, which takes longer
 
 from __future__ import annotations
 
+import math
 import sys
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
@@ -16,6 +17,9 @@ from .. import _core
 from .columns import SAME_NAMES, SERIAL, Column
 from .table import Table
 from .types import Array
+
+#: The most bytes of resamples to take at once.
+_MOST_TAKEN = 2**22
 
 
 def _wrap(data: Any) -> Any:
@@ -39,12 +43,16 @@ class FrameTable(Table):
     def _is_plain(self, series: Any) -> bool:
         return False
 
+    @cached_property
+    def _bytes(self) -> float:
+        return math.inf
+
     def _slice(self, taken: Any, start: int, length: int) -> Any:
         return taken.slice(start, length)
 
     def take_each(self, rows: Array) -> Iterable[Any]:
         # A short slice costs these libraries much less than a take does.
-        if len(rows) < 8:
+        if len(rows) < 8 or len(rows) * self._bytes > _MOST_TAKEN:
             return super().take_each(rows)
         taken, length = self.take(rows.ravel(), False), rows.shape[1]
         return (self._slice(taken, line * length, length) for line in range(len(rows)))
@@ -80,6 +88,10 @@ class WrappedTable(FrameTable):
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         return self._native.take(rows)
 
+    @cached_property
+    def _bytes(self) -> float:
+        return self._native.nbytes if self.source.implementation.is_pyarrow() else math.inf
+
 
 class PandasTable(FrameTable):
     def __init__(self, owner: str, source: Any) -> None:
@@ -102,6 +114,10 @@ class PandasTable(FrameTable):
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         taken = self.source.take(rows)
         return _renumbered(taken) if fresh_index else taken
+
+    @cached_property
+    def _bytes(self) -> float:
+        return float(np.sum(self.source.memory_usage()))
 
     def _slice(self, taken: Any, start: int, length: int) -> Any:
         return _renumbered(taken.iloc[start : start + length].copy())
@@ -141,6 +157,10 @@ class PolarsTable(FrameTable):
 
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         return self.source[rows]
+
+    @cached_property
+    def _bytes(self) -> float:
+        return float(self.source.estimated_size())
 
 
 def frame_table(data: Any, owner: str) -> FrameTable | None:

@@ -121,7 +121,7 @@ class SeriesColumn(Column):
         if len(present) and present.dtype in (nw.Categorical, nw.Enum):
             return _of_categories(present)
         labels = encode(SeriesColumn(self.name, self.title, present).values())
-        if getattr(self._dtype, "time_zone", None) is None:
+        if getattr(present.dtype, "time_zone", None) is None:
             return labels
         # numpy has no time zones.
         rows = np.empty(len(labels.levels), np.intp)

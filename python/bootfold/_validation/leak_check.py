@@ -48,6 +48,7 @@ def _shuffled_run(
     if hasattr(y, "index"):
         y.index = task.y_rows(rows).index
     as_model = FunctionModel(lambda X, y, _: procedure(X, y), task.X_rows(rows), y, {})
+    as_model.is_used_once = True
     return order, predict_with(as_model, None, task.n_rows, task, needs)
 
 

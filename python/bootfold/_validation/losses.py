@@ -203,8 +203,16 @@ class FunctionMetric(Metric):
         every, pairs = np.arange(len(truth)), pairwise(segments.bounds.tolist())
         if not segments.outside:
             return np.array([value(every[start:stop]) for start, stop in pairs])
-        if (of_rows := answer(every)).ndim and np.isfinite(of_rows).all():
-            # A mean over rows needs no call for each deletion.
+        of_rows = answer(every)
+        if (
+            of_rows.ndim
+            and len(every) > 8
+            and np.isfinite(of_rows).all()
+            and all(
+                np.array_equal(answer(half), of_rows[half]) for half in np.array_split(every, 2)
+            )
+        ):
+            # No row's value depends on the others, so deletions need no further calls.
             return _core.evaluate(
                 [("mean", [of_rows], None, ())], segments.bounds, weights, True, core
             )[0]

@@ -103,13 +103,18 @@ def _takes_groups(model: Any) -> bool:
 class FunctionModel:
     """A function with the training rows that it is to be called with."""
 
+    #: Otherwise the function gets copies, in case it changes them.
+    is_used_once = False
+
     def __init__(
         self, function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]
     ) -> None:
         self.function, self.X, self.y, self.arguments = function, X, y, arguments
 
     def predict(self, X: Any) -> Any:
-        return self.function(self.X, self.y, X, **self.arguments)
+        own = self.X, self.y, self.arguments
+        X_train, y_train, arguments = own if self.is_used_once else copy.deepcopy(own)
+        return self.function(X_train, y_train, X, **arguments)
 
 
 def fit_model(
@@ -248,9 +253,10 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
 def _fit_and_predict(
     model: Any, task: Task, needs: Needs, train: Array, test: Array
 ) -> Predictions:
-    return predict_with(
-        fit_rows(model, task, train), X_for(model, task, test, train), len(test), task, needs
-    )
+    fitted = fit_rows(model, task, train)
+    if isinstance(fitted, FunctionModel):
+        fitted.is_used_once = True
+    return predict_with(fitted, X_for(model, task, test, train), len(test), task, needs)
 
 
 def fit_all_rows(
