@@ -66,8 +66,8 @@ pub fn seeds_of_strings<'py>(strings: &Bound<'py, PyList>) -> PyResult<NewVector
     Ok(seeds.into_pyarray(strings.py()))
 }
 
-/// `None` unless every object is a plain string that UTF-8 can spell. This keeps the GIL, without which
-/// the strings might be freed.
+/// `None` unless every object is a plain string that UTF-8 can spell. This keeps the GIL, without
+/// which the strings might be freed.
 #[pyfunction]
 pub fn factorize_strings<'py>(
     py: Python<'py>,

@@ -135,8 +135,8 @@ impl<'a> Matrix<'a> {
         first: usize,
     ) {
         let width = frames.len();
-        // The processor cannot foresee wide rows that are read down their columns, so each is asked
-        // for about this many rows early.
+        // The processor cannot foresee listed rows, or wide ones that are read down their columns,
+        // so each is asked for about this many rows early.
         let is_unforeseen = width > 8 || matches!(rows, Rows::Listed(_));
         let ahead = match is_unforeseen && self.values.len() > 1 << 16 {
             true => (1024 / width).clamp(8, 64),
