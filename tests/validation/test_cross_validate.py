@@ -266,8 +266,10 @@ def test_long_folds_of_correlated_columns_match_lstsq(columns, order, misleads):
     )
 
 
-def test_long_splits_reach_the_workers():
+@pytest.mark.parametrize("is_counted", [True, False])
+def test_long_splits_reach_the_workers(is_counted):
     x, cv = normal(300_000), bf.OutOfBag(3, rng=1)
+    cv = cv if is_counted else cv.split(x)
     result = bf.cross_validate(
         lambda *rows: np.full(len(rows[2]), float(os.getpid())), x, x, cv=cv, n_jobs=2
     )

@@ -151,7 +151,7 @@ class Experiment:
     ) -> Iterator[tuple[Batch, Iterable[tuple[list[int], list[Predictions]]]]]:
         """Each batch with the predictions of each group of models; there are about ``count`` splits."""
         first, resources, together = next(batches), self.resources, 1
-        if count > first.size and not all(map(is_compiled, self.models)) and resources.workers > 1:
+        if not all(map(is_compiled, self.models)) and resources.workers > 1:
             # A batch of long splits has too few to keep the workers busy.
             together = math.ceil(max(2 * resources.workers, 16) / (first.size * len(self.models)))
         batches = chain([first], batches)
