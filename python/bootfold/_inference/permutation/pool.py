@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..._input.columns import Column, either, plain_values
+from ..._input.keys import key_of
 from ..._input.stacking import stacked
 from ..._input.table import Table, check_aligned, is_several, samples_of, table_of
 from ..._input.types import Codes, Flags
 from ..._statistics.scope import Scope
-from ..design import Design, Group, Part, Units, key_of
+from ..design import Design, Group, Part, Units
 from .arrangements import Shuffle
 
 

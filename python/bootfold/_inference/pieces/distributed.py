@@ -13,11 +13,12 @@ import numpy as np
 from ... import _core, stats
 from ..._input.arguments import is_integer
 from ..._input.columns import in_order
+from ..._input.keys import group_seed
 from ..._input.resources import Resources
 from ..._input.table import Table, table_of
 from ..._results.cells import Cell, Grid
 from ..conclusions import Judge, Wanted
-from ..design import Design, Group, Part, Units, group_seed
+from ..design import Design, Group, Part, Units
 from ..sources import Settings
 from .streaming import check_names
 from .totals import Piece, Summed, Totals, built_ins_only, cells_of, check_conditions, simple_method

@@ -13,6 +13,7 @@ import numpy as np
 from ... import _core
 from ..._input.arguments import choice
 from ..._input.columns import either, encode, gather
+from ..._input.keys import Key, group_seed
 from ..._input.resources import Resources
 from ..._input.table import Table
 from ..._input.types import Array, Codes, Floats
@@ -24,7 +25,7 @@ from ..._statistics.request import Bound, bind, built_ins
 from ..._statistics.scope import Scope
 from ..._statistics.terms import Leaf, Range, Value, take_rows, why_undefined
 from ..conclusions import Judge
-from ..design import Design, Group, Key, Part, Units, group_seed
+from ..design import Design, Group, Part, Units
 from ..evidence import Evidence
 from ..methods import Rule
 from ..sources import Settings, Source
