@@ -232,7 +232,7 @@ def quantile(column: Key | None = None, q: float = 0.5) -> Statistic:
         raise TypeError(
             f"the first argument is a column; for the level, write quantile(q={column})"
         )
-    return OfNumbers("quantile", (column,), f"quantile {share('q', q):g}", (float(q),))
+    return OfNumbers("quantile", (column,), f"quantile {share('q', q):.15g}", (float(q),))
 
 
 def iqr(column: Key | None = None) -> Statistic:
@@ -427,7 +427,8 @@ def log_loss(
 ) -> Statistic:
     """The mean of minus the log of the probability given to the true class.
 
-    ``prediction`` is the positive class's column, or a list with one for each class in order.
+    ``prediction`` is the positive class's column, or a list with one for each class in order. A
+    column that is named after a class is that class's.
 
     Examples
     --------
@@ -442,7 +443,8 @@ def brier(
 ) -> Statistic:
     """The mean squared error of the probabilities.
 
-    ``prediction`` is the positive class's column, or a list with one for each class in order.
+    ``prediction`` is the positive class's column, or a list with one for each class in order. A
+    column that is named after a class is that class's.
 
     Examples
     --------
@@ -461,7 +463,8 @@ def auc(
 ) -> Statistic:
     """The area under the ROC curve: the chance that a positive outscores a negative.
 
-    ``prediction`` is the positive class's column, or a list with one for each class in order.
+    ``prediction`` is the positive class's column, or a list with one for each class in order. A
+    column that is named after a class is that class's.
 
     Examples
     --------
@@ -480,7 +483,8 @@ def average_precision(
 ) -> Statistic:
     """The mean precision at the positives' own scores.
 
-    ``prediction`` is the positive class's column, or a list with one for each class in order.
+    ``prediction`` is the positive class's column, or a list with one for each class in order. A
+    column that is named after a class is that class's.
 
     Examples
     --------
@@ -512,7 +516,7 @@ def logistic(
 
     Examples
     --------
-    >>> bf.jackknife([[0, 0], [0, 1], [1, 0], [1, 1], [1, 1]] * 2, bf.stats.logistic(1)).estimate
-    array([..., 0.693...])
+    >>> bf.jackknife([[0, 0], [0, 1], [1, 0], [1, 1], [1, 1]] * 2, bf.stats.logistic(1)).estimate[1].item()
+    0.693...
     """
     return Coefficients("logistic", (y, *_keys(x)), None, positive)

@@ -31,9 +31,9 @@ def test_a_function_gets_the_data_in_its_own_form_with_rows_whole(form):
         np.testing.assert_array_equal(own["twice"], 2 * np.asarray(own["x"]))
         return np.asarray(own["x"]).mean()
 
-    expected = X[bf.bootstrap_indices(30, 20, rng=1)].mean(axis=1)
+    expected = X[bf.bootstrap_indices(30, 39, rng=1)].mean(axis=1)
     np.testing.assert_allclose(
-        bf.bootstrap(data, mean_x, n_resamples=20, rng=1).replicates, expected
+        bf.bootstrap(data, mean_x, n_resamples=39, rng=1).replicates, expected
     )
 
 
@@ -55,10 +55,10 @@ def test_a_function_may_change_its_table(form):
 
 def test_a_tuple_is_unpacked():
     result = bf.bootstrap(
-        (X, X + 1, X), lambda a, b, c: (b - a).mean() + c.mean(), paired=True, n_resamples=20, rng=1
+        (X, X + 1, X), lambda a, b, c: (b - a).mean() + c.mean(), paired=True, n_resamples=39, rng=1
     )
     np.testing.assert_allclose(
-        result.replicates, 1 + X[bf.bootstrap_indices(30, 20, rng=1)].mean(axis=1)
+        result.replicates, 1 + X[bf.bootstrap_indices(30, 39, rng=1)].mean(axis=1)
     )
 
 
@@ -102,7 +102,7 @@ def test_a_function_may_sort_or_keep_its_argument():
 
 def test_numpy_functions_keep_numpys_meaning():
     assert bf.bootstrap(X, np.var).estimate == pytest.approx(X.var(ddof=0))
-    assert bf.bootstrap(X.reshape(15, 2), np.std, n_resamples=9).estimate == pytest.approx(X.std())
+    assert bf.bootstrap(X.reshape(15, 2), np.std, n_resamples=39).estimate == pytest.approx(X.std())
 
 
 def test_a_functions_exception_propagates():
@@ -111,8 +111,8 @@ def test_a_functions_exception_propagates():
 
 
 def test_a_wrong_answer_is_refused():
-    with refused("statistic returned shape () for a batch of resamples, where (9,) was expected"):
-        bf.bootstrap(X, lambda x, axis: x.mean(), n_resamples=9)
+    with refused("statistic returned shape () for a batch of resamples, where (39,) was expected"):
+        bf.bootstrap(X, lambda x, axis: x.mean(), n_resamples=39)
     with refused("statistic must return real numbers, not NoneType", TypeError):
         bf.bootstrap(X, lambda x: None)
     with refused("unique returned answers of different lengths"):

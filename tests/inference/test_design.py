@@ -104,7 +104,7 @@ def test_each_built_in_omits_only_its_own_incomplete_rows():
             data,
             lambda own: len(own["cancelled"]) + own["latency"].mean(),
             nan_policy="omit",
-            n_resamples=9,
+            n_resamples=39,
         ).estimate
         == 34
     )
@@ -128,7 +128,10 @@ def test_unsound_designs_are_refused():
         bf.bootstrap((x, x), "corr", paired=False)
     with refused("stratum 'b' has only one row, so its spread is unknown; merge it with another"):
         bf.bootstrap(x, "mean", strata=list("aabccc"))
-    with refused("cluster 2 lies in more than one stratum, but each must lie in one"):
+    with refused(
+        "cluster 2 lies in more than one stratum, but each must lie in one; if the ids start afresh in "
+        "each stratum, pass both columns, as in clusters=[stratum, id]"
+    ):
         bf.bootstrap(x, "mean", strata=list("aaabbb"), clusters=[0, 1, 2, 2, 3, 4])
     with refused("data has 1 usable cluster, and at least 2 are needed"):
         bf.bootstrap(x, "mean", clusters=[7] * 6)

@@ -29,7 +29,7 @@ def test_blocks_have_archs_law(kind, peer):
 def test_the_automatic_length_is_politis_and_whites_for_the_series_or_its_squares():
     # For an AR(1), the best stationary length is (2 phi / (1 - phi²))^(2/3) n^(1/3).
     long = scipy.signal.lfilter([1], [1, -0.7], normal(200_000))
-    length = bf.bootstrap(long, "mean", scheme=bf.Blocks(), n_resamples=9).block_length
+    length = bf.bootstrap(long, "mean", scheme=bf.Blocks(), n_resamples=39).block_length
     assert length == pytest.approx((1.4 / 0.51) ** (2 / 3) * 200_000 ** (1 / 3), rel=0.1)
     volatile = normal(500, seed=2) * np.exp(SERIES / 2)
     for series in (SERIES, volatile):
@@ -37,7 +37,7 @@ def test_the_automatic_length_is_politis_and_whites_for_the_series_or_its_square
             np.column_stack([series, (series - series.mean()) ** 2])
         ).max()
         assert bf.bootstrap(
-            series, "mean", scheme=bf.Blocks(), n_resamples=9
+            series, "mean", scheme=bf.Blocks(), n_resamples=39
         ).block_length == pytest.approx(expected["stationary"], rel=0.15)
 
 

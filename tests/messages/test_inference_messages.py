@@ -117,7 +117,8 @@ REFUSALS = [
     (
         lambda: bootstrap(PARTS, stats.mean("x"), strata="half", clusters="kind"),
         ValueError,
-        "a cluster lies in more than one stratum, but each must lie in one",
+        "a cluster lies in more than one stratum, but each must lie in one; if the ids start afresh in "
+        "each stratum, pass both columns, as in clusters=[stratum, id]",
     ),
     (
         lambda: bootstrap(PARTS, stats.mean("x"), scheme=bf.Blocks()),

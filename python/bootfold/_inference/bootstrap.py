@@ -119,19 +119,20 @@ def bootstrap(
                 "n_jobs": n_jobs,
                 "progress": progress or None,
             }
-            grid = bootstrap_partitions(
+            grid, n_clusters = bootstrap_partitions(
                 data, statistic, (strata, clusters, by), unusable, omit, settings, wanted, seed
             )
         else:
             samples = samples_from(data, paired)
             designs = designs_of(samples, omit, strata, clusters, by)
             source = source_for(statistic, samples, designs, omit, vectorized, settings, resources)
+            n_clusters = source.count_clusters()
             cells = conclude(source, designs, groups_of(designs, source.dropped, seed), wanted)
             grid = Grid.of(
                 cells, source.names, source.is_scalar, designs[0].by_names(), source.notes
             )
     return BootstrapResult(
-        grid, settings.n_resamples, wanted.confidence_level, wanted.alternative, seed
+        grid, settings.n_resamples, wanted.confidence_level, wanted.alternative, seed, n_clusters
     )
 
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from .._input.arguments import flag, name_of, parameters_of
 from .._input.columns import gather
 from .._input.table import JoinedTable, Table
 from .._input.types import Array, Codes, Floats
+from .._statistics.names import distinct_names
 
 #: A batch this small is still in the cache when the function reads it.
 _BATCH_VALUES = 2**16
@@ -37,6 +40,38 @@ def _vectors(table: Table) -> list[Array] | None:
     return [np.ascontiguousarray(part.at(0).values()) for part in parts]
 
 
+class Ids(NamedTuple):
+    """Fresh ids for a column of clusters, so that each drawn copy has one of its own."""
+
+    position: int
+    #: For each resample.
+    values: Sequence[Array]
+
+
+def _with_ids(table: Table, resample: Any, position: int, ids: Array) -> Any:
+    """A resample of the table, with ``ids`` in the column at ``position``."""
+    name = table.names[position]
+    if table.is_vector:
+        return ids
+    if isinstance(table, JoinedTable):
+        parts = list(resample.values() if isinstance(resample, dict) else resample)
+        for index, part in enumerate(table.parts):
+            if 0 <= position < len(part.names):
+                parts[index] = _with_ids(part, parts[index], position, ids)
+            position -= len(part.names)
+        return table.rebuild(parts)
+    if isinstance(resample, np.ndarray) or table.index is not None:
+        is_matrix = isinstance(resample, np.ndarray) and resample.dtype.names is None
+        resample[np.s_[:, position] if is_matrix else name] = ids
+        return resample
+    import narwhals.stable.v2 as nw
+
+    frame = nw.from_native(resample, eager_only=True)
+    return frame.with_columns(
+        nw.new_series(str(name), ids, backend=frame.implementation)
+    ).to_native()
+
+
 class Answers:
     """Checks what a function returns against its first answer, and lays it out as rows."""
 
@@ -54,7 +89,7 @@ class Answers:
         self._shape, self.estimate = estimate.shape, estimate.ravel()
         self.is_scalar = estimate.ndim == 0
         labels = self._keys or range(estimate.size)
-        self.names = (self._name,) if self.is_scalar else tuple(map(str, labels))
+        self.names = (self._name,) if self.is_scalar else distinct_names(labels)
 
     def _numbers(self, answers: Any) -> Floats:
         try:
@@ -170,17 +205,24 @@ class Callback:
             ]
         )
 
-    def evaluate(self, rows: Sequence[Any]) -> Floats:
+    def evaluate(self, rows: Sequence[Any], ids: Sequence[Ids | None] = ()) -> Floats:
         """A row of values for each resample. For each sample, ``rows`` has a matrix with a
         resample in each line, or a list of resamples that differ in length.
         """
-        if self._vectors is None:
+        if self._vectors is None or any(ids):
             resamples = [
                 _resamples(table, own) for table, own in zip(self.samples, rows, strict=True)
             ]
+            for sample, fresh in enumerate(ids):
+                if fresh is not None:
+                    relabel = partial(_with_ids, self.samples[sample])
+                    resamples[sample] = map(
+                        relabel, resamples[sample], repeat(fresh.position), fresh.values
+                    )
+            function = self.function if self._vectors is None else partial(self.function, axis=-1)
             if self._unpacks:
-                return self.answers.rows([self.function(*arrays) for arrays in resamples[0]])
-            return self.answers.rows(list(map(self.function, *resamples)))
+                return self.answers.rows([function(*arrays) for arrays in resamples[0]])
+            return self.answers.rows(list(map(function, *resamples)))
         if all(isinstance(own, np.ndarray) for own in rows):
             return self.answers.batch(self.call(rows), len(rows[0]))
         return self.answers.rows([self.call(own) for own in zip(*rows, strict=True)])

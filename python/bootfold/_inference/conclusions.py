@@ -88,6 +88,7 @@ class Judge:
     def __init__(self, source: Source, wanted: Wanted, is_grouped: bool) -> None:
         self.source, self.wanted, self.is_grouped = source, wanted, is_grouped
         self._remarks: defaultdict[str, int] = defaultdict(int)
+        self._shortfall: str | None = None
 
     def _remark(self, for_one: str, for_groups: str) -> None:
         self._remarks[for_groups if self.is_grouped else for_one] += 1
@@ -141,6 +142,7 @@ class Judge:
                 f"every replicate of {name} is the same, so its interval has no width",
                 "had replicates that were all the same",
             )
+        self._shortfall = self._shortfall or method.shortfall(count, 1 - level, alternative)
         replicates = evidence.replicates if keep_replicates else None
         if replicates is not None and not replicates.flags.c_contiguous:
             replicates = replicates.copy()
@@ -159,6 +161,7 @@ class Judge:
             replicates,
             OK,
             block_length,
+            group.count_clusters(),
         )
 
     def failed(self, estimate: float, group: Group, status: str) -> Cell:
@@ -173,6 +176,8 @@ class Judge:
         ]
 
     def warn(self) -> None:
+        if self._shortfall:
+            warn(self._shortfall)
         if self.is_grouped and self._remarks:
             warn(
                 "of the groups' estimates, "

@@ -4,15 +4,43 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._input.columns import Omit, either, encode, gather
+from .._input.arguments import listing
+from .._input.columns import Column, Omit, either, encode, gather
 from .._input.keys import Key, group_seed, key_of
 from .._input.table import Table, is_several
 from .._input.types import Array, Codes, Flags
+
+#: Past this many times its own units, a group's size is Poisson's to within 1% of its spread.
+MOST_PADDING = 50
+RESTARTING_IDS = (
+    "if the ids start afresh in each stratum, pass both columns, as in clusters=[stratum, id]"
+)
+
+
+def _is_same(column: Column, passed: Column) -> bool:
+    """Whether an array or a series was taken out of a table as this column."""
+    if isinstance(passed.name, str):
+        return passed.name == column.name and np.array_equal(
+            column.labels().codes, passed.labels().codes
+        )
+    are_arrays = type(passed.source) is type(column.source) is np.ndarray
+    return are_arrays and passed.source.__array_interface__ == column.source.__array_interface__
+
+
+def check_not_crossed(names: Sequence[Hashable]) -> None:
+    """For clusters that all have one row."""
+    if len(names) > 1:
+        raise ValueError(
+            f"each combination of {listing(names)} is one row, so clusters= would cluster nothing; "
+            "a list of columns makes one id, not clusters that cross, so pass the one column whose "
+            "rows go together"
+        )
 
 
 class Units(NamedTuple):
@@ -47,6 +75,8 @@ class Part(NamedTuple):
     #: In the order of the units' rows; ``None`` for all the rows as they are.
     rows: Codes | None
     units: Units
+    #: Which of the rows are the group's, if some only stand for the other groups' units.
+    is_real: Flags | None = None
 
 
 def _sorted_rows(rows: Codes | None, key: Key) -> tuple[Codes, Array]:
@@ -62,12 +92,84 @@ class Design:
 
     def __init__(self, table: Table, strata: Any, clusters: Any, by: Any, omit: Omit) -> None:
         self.n_rows = table.n_rows
+        self._table = table
         self.strata = key_of(table, strata, "strata", omit)
         self.clusters = key_of(table, clusters, "clusters", omit)
         self.by = key_of(table, by, "by", omit)
         keys = [key for key in (self.strata, self.clusters, self.by) if key is not None]
         self.columns = [column for key in keys for column in key.columns]
         self.missing = either(*[key.missing for key in keys])
+
+    def cluster_names(self) -> list[Hashable]:
+        """The columns of the clusters, but for those that only say where ids start afresh."""
+        outer = [column for key in (self.strata, self.by) if key for column in key.columns]
+        columns = self.clusters.columns if self.clusters else []
+        return [column.name for column in columns if column not in outer]
+
+    @cached_property
+    def id_column(self) -> int | None:
+        """The position of the table's column that tells the clusters apart, if it has one."""
+        if self.clusters is None:
+            return None
+        inner = [column for column in self.clusters.columns if column.name in self.cluster_names()]
+        if not inner:
+            return None
+        finest = max(reversed(inner), key=lambda column: len(column.labels().levels))
+        columns = [] if self._table.is_vector else self._table.columns()
+        if finest in columns:
+            return columns.index(finest)
+        return next(
+            (index for index, column in enumerate(columns) if _is_same(column, finest)), None
+        )
+
+    def count_clusters(self, dropped: Flags | None) -> int | None:
+        """Of the rows that are used."""
+        if self.clusters is None:
+            return None
+        if (dropped := either(dropped, self.missing)) is None:
+            count, n_rows = self.clusters.size, self.n_rows
+        else:
+            codes = self.clusters.codes[~dropped]
+            count, n_rows = int(np.count_nonzero(np.bincount(codes))), len(codes)
+        if count == n_rows > 1:
+            check_not_crossed(self.cluster_names())
+        return count
+
+    @cached_property
+    def _stratum_sizes(self) -> Array:
+        """The units of each stratum, over all the groups."""
+        is_used = slice(None) if self.missing is None else ~self.missing
+        strata = np.zeros(self.n_rows, np.uint32) if self.strata is None else self.strata.codes
+        if self.clusters is None:
+            return np.bincount(strata[is_used])
+        pairs = strata.astype(np.int64) << 32 | self.clusters.codes
+        return np.bincount(np.unique(pairs[is_used]) >> 32)
+
+    def among_all_groups(self, part: Part) -> Part:
+        """A group with empty units in place of the other groups', so that its size is drawn too."""
+        assert part.rows is not None
+        n_rows, clusters, bounds = part.units
+        firsts = np.array(bounds[:-1])
+        if clusters is not None:
+            rows_of_units = np.empty(bounds[-1], np.intp)
+            rows_of_units[clusters] = np.arange(n_rows)
+            firsts = rows_of_units[firsts]
+        strata = [0] if self.strata is None else self.strata.codes[part.rows[firsts]]
+        sizes = np.diff(bounds)
+        padded = np.minimum(self._stratum_sizes[strata], sizes * MOST_PADDING)
+        new_bounds = np.concatenate([[0], np.cumsum(padded)])
+        moved = np.arange(bounds[-1]) + np.repeat(new_bounds[:-1] - bounds[:-1], sizes)
+        units = moved if clusters is None else moved[clusters]
+        is_empty = np.ones(new_bounds[-1], bool)
+        is_empty[moved] = False
+        # Each empty unit has one row, which every statistic skips.
+        units = np.concatenate([units, np.flatnonzero(is_empty)]).astype(np.uint32)
+        rows = np.concatenate([part.rows, np.full(len(units) - n_rows, part.rows[0])])
+        is_real = np.arange(len(units)) < n_rows
+        if clusters is not None:
+            return Part(rows, Units(len(units), units, new_bounds.tolist()), is_real)
+        order = np.argsort(units)
+        return Part(rows[order], Units(len(units), None, new_bounds.tolist()), is_real[order])
 
     def by_names(self) -> tuple[str, ...]:
         columns = [] if self.by is None else self.by.columns
@@ -139,7 +241,7 @@ class Design:
         if (is_torn := gather(of_cluster, clusters) != strata).any():
             raise ValueError(
                 f"cluster {self.clusters.values()[ids[clusters[is_torn.argmax()]]]!r} lies in more "
-                "than one stratum, but each must lie in one"
+                f"than one stratum, but each must lie in one; {RESTARTING_IDS}"
             )
         order, bounds = _core.group_positions(of_cluster, len(kinds))
         numbers = np.empty(len(ids), np.uint32)
@@ -198,6 +300,11 @@ class Group(NamedTuple):
     @classmethod
     def of(cls, key: Hashable, parts: list[Part], seed: int) -> Group:
         return cls(key, parts, seed, sum([part.units.n_rows for part in parts]))
+
+    def count_clusters(self) -> int | None:
+        return (
+            sum([part.units.size for part in self.parts if part.units.clusters is not None]) or None
+        )
 
     def seed_of(self, sample: int) -> int:
         return self.seed if len(self.parts) == 1 else _core.child_seed(self.seed, 2**63 + sample)

@@ -39,7 +39,7 @@ def _of_clean_vector(data: Any, statistic: Any, resources: Resources) -> Jackkni
     if not math.isfinite(bias):
         return None
     return JackknifeResult(
-        (statistic,), True, values.T, estimate[0], np.array([bias]), np.array([error]), 0
+        (statistic,), True, values.T, estimate[0], np.array([bias]), np.array([error]), 0, None
     )
 
 
@@ -107,5 +107,12 @@ def jackknife(
     replicates = columns[0][:, None] if len(columns) == 1 else np.array(columns).T
     estimates, biases, errors = np.array(summaries).T
     return JackknifeResult(
-        source.names, source.is_scalar, replicates, estimates, biases, errors, n_omitted
+        source.names,
+        source.is_scalar,
+        replicates,
+        estimates,
+        biases,
+        errors,
+        n_omitted,
+        source.count_clusters(),
     )

@@ -13,9 +13,9 @@ import numpy as np
 from .. import _core
 from .._input.columns import SERIAL, gather
 from .._input.resources import Resources
-from .._input.types import Codes, Flags, Floats
-from .callback import Callback
-from .design import Group, Part
+from .._input.types import Array, Codes, Flags, Floats
+from .callback import Callback, Ids
+from .design import Design, Group, Part
 from .evidence import Deleted
 
 
@@ -58,26 +58,42 @@ class Layout:
 
     def __init__(self, part: Part) -> None:
         self.units = part.units
+        self.is_real = part.is_real
         # The table has the part's rows in the data's order.
-        order = None if part.rows is None else np.argsort(part.rows)
-        self._in_data_order = (
-            None if order is None or (order == np.arange(len(order))).all() else order
-        )
-        self._positions = (
-            None
-            if self._in_data_order is None
-            else np.argsort(self._in_data_order).astype(np.uint32)
-        )
-        if (clusters := self.units.clusters) is not None:
-            self._members, self._bounds = _core.group_positions(clusters, self.units.size)
+        self._positions: Codes | None = None
+        self._in_data_order: Array | None = None
+        if part.rows is not None:
+            real = (
+                np.arange(len(part.rows)) if part.is_real is None else np.flatnonzero(part.is_real)
+            )
+            order = real[np.argsort(part.rows[real])]
+            if part.is_real is not None or (order != real).any():
+                self._in_data_order = order
+                self._positions = np.zeros(len(part.rows), np.uint32)
+                self._positions[order] = np.arange(len(order))
+        self.n_rows = self.units.n_rows if self._in_data_order is None else len(self._in_data_order)
+        self.is_ragged = self.units.clusters is not None or part.is_real is not None
+        if self.is_ragged:
+            units = self.of_rows(np.arange(self.units.size, dtype=np.uint32))
+            self._members, self._bounds = _core.group_positions(units, self.units.size)
 
     def rows(self, units: Codes) -> Any:
         """A matrix of rows, or for clusters a list. Each row's place goes to one of its own stratum."""
-        if self.units.clusters is not None:
+        if self.is_ragged:
             return self._rows_of_clusters(units)
         if self._positions is None or self._in_data_order is None:
             return units
         return gather(self._positions, units).take(self._in_data_order, axis=1)
+
+    def copies(self, units: Codes) -> list[Array]:
+        """For each line of clusters, the number of the draw that brought each of its rows."""
+        sizes = np.diff(self._bounds)
+        return [np.repeat(np.arange(len(line)), sizes[line]) for line in units]
+
+    def repeated_ids(self, times: int) -> Array:
+        """The id of each row's cluster, when the whole table is repeated."""
+        units = self.of_rows(np.arange(self.units.size, dtype=np.uint32))
+        return (units + self.units.size * np.arange(times)[:, None]).ravel()
 
     def _rows_of_clusters(self, lines: Codes) -> list[Codes]:
         clusters = lines.ravel()
@@ -90,14 +106,21 @@ class Layout:
     def of_rows(self, of_units: Codes) -> Codes:
         """Each row's value, from its unit's."""
         if self.units.clusters is not None:
-            return of_units[self.units.clusters]
+            of_units = of_units[self.units.clusters]
         return of_units if self._in_data_order is None else of_units[self._in_data_order]
 
 
 class Resampled:
-    def __init__(self, callback: Callback, group: Group, draws: Sequence[_core.Scheme]) -> None:
+    def __init__(
+        self,
+        callback: Callback,
+        group: Group,
+        draws: Sequence[_core.Scheme],
+        designs: Sequence[Design],
+    ) -> None:
         self.callback, self.draws = callback, draws
         self.layouts = [Layout(part) for part in group.parts]
+        self.id_columns = [design.id_column for design in designs]
         self.seeds = [group.seed_of(sample) for sample in range(len(group.parts))]
 
     def _in_batches(
@@ -106,7 +129,7 @@ class Resampled:
         size = self.callback.batch_size()
         return np.concatenate(
             [
-                self.callback.evaluate(rows(first, min(first + size, stop)))
+                self.callback.evaluate(*rows(first, min(first + size, stop)))
                 for first in range(start, stop, size)
             ]
         )
@@ -125,13 +148,40 @@ class Resampled:
             min(self.callback.batch_size(), 32),
         )
 
-    def _drawn_rows(self, start: int, stop: int) -> list[Any]:
-        rows = []
+    def _rows_of(self, drawn: Sequence[Codes]) -> tuple[list[Any], list[Ids | None]]:
+        """From each sample's lines of units, its rows and the ids of its clusters' copies."""
+        rows = [layout.rows(units) for layout, units in zip(self.layouts, drawn, strict=True)]
+        ids = [
+            None if position is None else Ids(position, layout.copies(units))
+            for position, layout, units in zip(self.id_columns, self.layouts, drawn, strict=True)
+        ]
+        return rows, ids
+
+    def _drawn_rows(self, start: int, stop: int) -> Sequence[Any]:
+        drawn = []
         for layout, draw, seed in zip(self.layouts, self.draws, self.seeds, strict=True):
             units = np.empty((stop - start, layout.units.size), np.uint32)
             _core.fill_units(units.ravel(), layout.units, draw, start, seed, SERIAL)
-            rows.append(layout.rows(units))
-        return rows
+            drawn.append(units)
+        return self._rows_of(drawn)
+
+    def is_total(self) -> bool:
+        """Whether some value grows with the data as a total does, or as a total's logarithm."""
+        values = [self.callback.answers.estimate]
+        for times in (2, 4):
+            rows = [
+                np.tile(np.arange(layout.n_rows, dtype=np.uint32), (1, times))
+                for layout in self.layouts
+            ]
+            ids = [
+                None if position is None else Ids(position, [layout.repeated_ids(times)])
+                for position, layout in zip(self.id_columns, self.layouts, strict=True)
+            ]
+            values.append(self.callback.evaluate(rows, ids)[0])
+        with np.errstate(all="ignore"):
+            first, second = np.diff(values, axis=0)
+            is_steady = np.isclose(second / first, [[1], [2]], rtol=1e-4).any(axis=0)
+            return bool((is_steady & (np.abs(first) > 1e-4 * np.abs(values[0]))).any())
 
     def replicates(self, count: int, resources: Resources) -> Floats:
         return self._run(self._drawn_rows, count, resources)
@@ -142,14 +192,52 @@ class Resampled:
         """``deleted_with`` has the deletion that takes each row, unless that is its own number."""
         deleted, rows = np.arange(start, stop, dtype=np.uint32)[:, None], []
         for index, layout in enumerate(self.layouts):
-            every = np.arange(layout.units.n_rows, dtype=np.uint32)
+            every = np.arange(layout.n_rows, dtype=np.uint32)
             if index != sample:
                 rows.append(np.tile(every, (stop - start, 1)))
             elif deleted_with is None:
                 rows.append(every[:-1] + (every[:-1] >= deleted))
             else:
                 rows.append(kept_rows(every, deleted_with != deleted))
-        return rows
+        return [rows]
+
+    def _replaced_rows(self, sample: int, pairs: Array, start: int, stop: int) -> Sequence[Any]:
+        """In each pair, the first unit of the sample gives way to a copy of the second."""
+        drawn = [
+            np.tile(np.arange(layout.units.size, dtype=np.uint32), (stop - start, 1))
+            for layout in self.layouts
+        ]
+        drawn[sample][np.arange(stop - start), pairs[start:stop, 0]] = pairs[start:stop, 1]
+        return self._rows_of(drawn)
+
+    def reweighted_jackknife(self, resources: Resources) -> list[Deleted]:
+        """Jackknife values with the rest of each stratum making up for its deleted unit.
+
+        A function takes no weights, so units are replaced instead. Replacing each by the same one
+        gives their influence, and replacing each by a different one the curvature.
+        """
+        samples = []
+        for sample, layout in enumerate(self.layouts):
+            bounds = np.array(layout.units.bounds)
+            sizes = np.diff(bounds)
+            units = np.arange(bounds[-1])
+            firsts = np.repeat(bounds[:-1], sizes)
+            n = np.repeat(sizes, sizes)
+            shuffled = np.lexsort((np.random.default_rng(0).random(len(units)), firsts))
+            following = shuffled[firsts + (units - firsts + 1) % n]
+            pairs = np.concatenate(
+                [[units, firsts], [firsts, units], [shuffled, following]], axis=1
+            ).T
+            values = self._run(partial(self._replaced_rows, sample, pairs), len(pairs), resources)
+            removed, added, exchanged = np.split(values - self.callback.answers.estimate, 3)
+            influence = (added - removed) / 2
+            mean_influence, curvature = (
+                np.repeat(np.add.reduceat(part, bounds[:-1]) / sizes[:, None], sizes, axis=0)
+                for part in (influence, exchanged)
+            )
+            changes = (n / (n - 1))[:, None] * (mean_influence - influence + curvature / 2)
+            samples.append(Deleted(self.callback.answers.estimate + changes, None, bounds))
+        return samples
 
     def jackknife(self, deletions: int, resources: Resources) -> list[Deleted]:
         """For each sample, with a column of values for each of the function's."""
@@ -161,7 +249,7 @@ class Resampled:
                     layout.units, deletions, _core.child_seed(seed, 2**64 - 2)
                 )
             of_rows = layout.of_rows(groups)
-            is_row_by_row = (of_rows[1:] > of_rows[:-1]).all()
+            is_row_by_row = len(of_rows) == bounds[-1] and (of_rows[1:] > of_rows[:-1]).all()
             rows = partial(self._remaining_rows, sample, None if is_row_by_row else of_rows)
             samples.append(Deleted(self._run(rows, bounds[-1], resources), None, np.array(bounds)))
         return samples

@@ -18,7 +18,7 @@ from .._input.types import Flags
 from .._statistics.expression import Statistic
 from .._statistics.request import bind, built_ins
 from .._statistics.scope import Scope
-from .._statistics.terms import ANYWHERE, Leaf, Range, take_rows, why_undefined
+from .._statistics.terms import ANYWHERE, Leaf, Range, Term, is_total, take_rows, why_undefined
 from . import regression
 from .callback import Callback
 from .compiled import (
@@ -35,6 +35,8 @@ from .resampled import Resampled
 from .schemes import UNITS, Bayesian, Blocks, Parametric, Residuals, Scheme, Wild
 from .simulation import FromData, Simulator
 
+REWEIGHTED = 2**32
+
 
 class Settings(NamedTuple):
     n_resamples: int
@@ -42,9 +44,13 @@ class Settings(NamedTuple):
     scheme: Scheme = UNITS
     #: Whether the jackknife is wanted for itself, and so must delete every unit.
     is_jackknife: bool = False
+    #: Whether the rest of a stratum then takes the weight of the deleted unit.
+    is_reweighted: bool = False
 
     def deletions(self, rules: Sequence[Rule]) -> int | None:
         """0 stands for every unit."""
+        if self.is_reweighted:
+            return REWEIGHTED
         return 0 if self.is_jackknife else deletions_for(rules, self.n_resamples)
 
 
@@ -72,6 +78,7 @@ class Source:
     names: tuple[str, ...] = ()
     is_scalar = True
     notes: Sequence[str] = ()
+    designs: Sequence[Design] = ()
 
     def __init__(self, samples: Sequence[Table], settings: Settings, resources: Resources) -> None:
         self.samples, self.settings, self.resources = samples, settings, resources
@@ -95,6 +102,19 @@ class Source:
 
     def why_undefined(self, index: int) -> tuple[str, str]:
         return "the function returns NaN", "make it handle such data"
+
+    def count_clusters(self) -> int | None:
+        pairs = zip(self.designs, self.dropped, strict=True)
+        return sum([design.count_clusters(dropped) or 0 for design, dropped in pairs]) or None
+
+    def has_chance_sizes(self) -> bool:
+        """Whether chance decided how many units each group has."""
+        is_of_units = self.settings.scheme is UNITS or isinstance(self.settings.scheme, Bayesian)
+        return is_of_units and self.designs[0].by is not None
+
+    def among_all_groups(self, group: Group) -> Group:
+        pairs = zip(self.designs, group.parts, strict=True)
+        return group._replace(parts=[design.among_all_groups(part) for design, part in pairs])
 
     def omitted(self, designs: Sequence[Design], index: int) -> list[dict[Hashable, int]]:
         return [
@@ -155,6 +175,11 @@ class BuiltIns(Source):
         leaves = take_rows(
             self.scope.leaves, [part.rows for part in group.parts], self.resources.quiet
         )
+        for index, leaf in enumerate(leaves):
+            if (is_real := group.parts[leaf.sample].is_real) is not None:
+                leaves[index] = leaf._replace(
+                    mask=is_real if leaf.mask is None else leaf.mask & is_real
+                )
         return [
             leaf if leaf.mask is None or not leaf.mask.all() else leaf._replace(mask=None)
             for leaf in leaves
@@ -173,9 +198,11 @@ class BuiltIns(Source):
                 )[0]
         return [term.evaluate(values).item() for term in self.terms]
 
-    def _job(self, group: Group) -> tuple[Job, list[Rule], list[float] | None]:
-        (_, method, scheme, _), core = self.settings, self.resources.quiet
-        leaves, terms, estimates, degrees = self._leaves(group), self.terms, None, math.inf
+    def _job(
+        self, group: Group, terms: Sequence[Term]
+    ) -> tuple[Job, list[Rule], list[float] | None]:
+        (_, method, scheme, *_), core = self.settings, self.resources.quiet
+        leaves, terms, estimates, degrees = self._leaves(group), terms, None, math.inf
         if scheme is UNITS:
             draws = [WITH_REPLACEMENT] * len(group.parts)
         elif isinstance(scheme, Residuals | Wild):
@@ -210,7 +237,23 @@ class BuiltIns(Source):
         )
 
     def run(self, groups: Sequence[Group]) -> list[Findings]:
-        plans, findings = [self._job(group) for group in groups], []
+        findings = self._run(groups, self.terms)
+        if not self.has_chance_sizes():
+            return findings
+        totals = [
+            index for index, term in enumerate(self.terms) if is_total(term, self.scope.leaves)
+        ]
+        if totals:
+            padded = [self.among_all_groups(group) for group in groups]
+            of_totals = self._run(padded, [self.terms[index] for index in totals])
+            for whole, found in zip(findings, of_totals, strict=True):
+                for index, evidence, rule in zip(totals, found.evidence, found.rules, strict=True):
+                    whole.evidence[index] = evidence
+                    whole.rules[index] = rule
+        return findings
+
+    def _run(self, groups: Sequence[Group], terms: Sequence[Term]) -> list[Findings]:
+        plans, findings = [self._job(group, terms) for group in groups], []
         found = run_jobs(
             [job for job, _, _ in plans], self.settings.n_resamples, self.resources.core
         )
@@ -279,7 +322,7 @@ class Function(InPython):
         return callback
 
     def _findings(self, group: Group) -> Findings:
-        (count, method, scheme, _), callback = self.settings, self._callback(group)
+        (count, method, scheme, *_), callback = self.settings, self._callback(group)
         draws = [
             _draw_for(
                 scheme,
@@ -288,7 +331,10 @@ class Function(InPython):
             )
             for table in callback.samples
         ]
-        resampled = Resampled(callback, group, draws)
+        resampled = Resampled(callback, group, draws, self.designs)
+        if self.has_chance_sizes() and resampled.is_total():
+            group = self.among_all_groups(group)
+            resampled = Resampled(callback, group, draws, self.designs)
         rule, estimate = (
             rule_for(method, scheme, group, None, (), self.resources.quiet),
             callback.answers.estimate,
@@ -296,7 +342,10 @@ class Function(InPython):
         is_defined = bool(np.isfinite(estimate).any())
         replicates = resampled.replicates(count if is_defined else 0, self.resources)
         deletions = self.settings.deletions([rule]) if is_defined else None
-        deleted = [] if deletions is None else resampled.jackknife(deletions, self.resources)
+        if deletions == REWEIGHTED:
+            deleted = resampled.reweighted_jackknife(self.resources)
+        else:
+            deleted = [] if deletions is None else resampled.jackknife(deletions, self.resources)
         evidence = [
             Evidence(
                 value,
@@ -354,18 +403,15 @@ def source_for(
         strata=first.strata,
         clusters=first.clusters,
     )
+    source: Source
     if isinstance(settings.scheme, Parametric):
-        return Simulated(statistic, samples, omit, vectorized, settings, resources)
-    if compiled is None:
-        return Function(statistic, samples, omit, vectorized, settings, resources)
-    return BuiltIns(
-        compiled,
-        Scope(
-            samples,
-            omit,
-            resources.quiet,
-            [column for design in designs for column in design.columns],
-        ),
-        settings,
-        resources,
-    )
+        source = Simulated(statistic, samples, omit, vectorized, settings, resources)
+    elif compiled is None:
+        source = Function(statistic, samples, omit, vectorized, settings, resources)
+    else:
+        reserved = [column for design in designs for column in design.columns]
+        source = BuiltIns(
+            compiled, Scope(samples, omit, resources.quiet, reserved), settings, resources
+        )
+    source.designs = designs
+    return source

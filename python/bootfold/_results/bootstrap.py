@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._input.arguments import choice, finite, fraction
+from .._input.arguments import choice, finite, fraction, warn
 from .._input.types import Floats
 from .base import Interval, Layout, Result, frozen, percent, show, show_interval
 from .cells import OK, Cell, Grid
@@ -61,6 +61,8 @@ class BootstrapResult(Result):
     confidence_level: float
     alternative: str
     seed: int
+    #: ``None`` without clusters. A stream or Dask estimates it, to about 1%, past 16,384.
+    n_clusters: int | None
 
     _stored = (
         *(
@@ -78,6 +80,7 @@ class BootstrapResult(Result):
             "method",
             "status",
             "n_rows",
+            "n_clusters",
             "n_resamples",
             "n_failed",
             "n_omitted",
@@ -188,8 +191,21 @@ class BootstrapResult(Result):
             *map(self._grid.shaped, zip(*map(errors, self._grid.cells), strict=True))
         )
 
+    def __iter__(self) -> Iterator[Hashable]:
+        """The groups, or without ``by`` the names of the statistics."""
+        return iter(self.groups or self.names)
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self.names or key in (self.groups or ())
+
     def __getitem__(self, key: Any) -> BootstrapResult:
-        return replace(self, _grid=self._grid.pick(key))
+        grid = self._grid.pick(key)
+        is_one_group = grid.groups != self.groups
+        return replace(
+            self,
+            _grid=grid,
+            n_clusters=grid.cells[0].n_clusters if is_one_group else self.n_clusters,
+        )
 
     def interval(
         self,
@@ -217,14 +233,21 @@ class BootstrapResult(Result):
             else choice("alternative", alternative, ALTERNATIVES)
         )
 
+        remarks: set[str] = set()
+
         def ends(cell: Cell) -> tuple[float, float]:
             if cell.method is None:
                 return math.nan, math.nan
             methods = {**SIMPLE, cell.method.name: cell.method}
             chosen = cell.method if method is None else methods[choice("method", method, methods)]
-            return chosen.within(cell.range, cell.draws(), 1 - level, sides)
+            if remark := chosen.shortfall(len(draws := cell.draws()), 1 - level, sides):
+                remarks.add(remark)
+            return chosen.within(cell.range, draws, 1 - level, sides)
 
-        return Interval(*map(self._grid.shaped, zip(*map(ends, self._grid.cells), strict=True)))
+        interval = Interval(*map(self._grid.shaped, zip(*map(ends, self._grid.cells), strict=True)))
+        if remarks:
+            warn(min(remarks))
+        return interval
 
     def pvalue(self, null: Any = 0, adjust: str | None = None) -> Any:
         """The smallest ``1 - confidence_level`` at which the interval leaves out ``null``.
@@ -265,6 +288,8 @@ class BootstrapResult(Result):
     def _layout(self) -> Layout:
         grid, methods = self._grid, {_shown_method(cell) for cell in self._grid.cells}
         groups = "" if self.groups is None else f" in {len(self.groups):,} groups"
+        if self.n_clusters:
+            groups = f" in {self.n_clusters:,} clusters{groups.replace(' in ', ' and ')}"
         title = (
             f"Bootstrap of {np.sum(self.n_rows):,} rows{groups}, {self.n_resamples:,} resamples, "
             f"seed {self.seed}"

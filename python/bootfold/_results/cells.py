@@ -36,6 +36,7 @@ class Cell(NamedTuple):
     replicates: Floats | None = None
     status: str = OK
     block_length: float | None = None
+    n_clusters: int | None = None
 
     def draws(self) -> Draws:
         if self.replicates is None:

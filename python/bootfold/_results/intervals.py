@@ -96,6 +96,17 @@ class Method:
             else abs(self.bound(draws, above) - self.bound(draws, below)) * step / (above - below)
         )
 
+    def shortfall(self, count: int, miss: float, alternative: str) -> str | None:
+        """What to tell the user if the ends lie beyond the most extreme of ``count`` replicates."""
+        tail = miss / 2 if alternative == "two-sided" else miss
+        needed = math.ceil((1 - 1e-9) / tail) - 1
+        if count >= needed or self.is_exact or self.name == "normal":
+            return None
+        return (
+            f"{count:,} resamples cannot reach the ends of a {100 * (1 - miss):.10g}% interval, so "
+            f"it is too narrow; n_resamples must be at least {needed:,}"
+        )
+
     def ends(self, draws: Draws, miss: float, alternative: str) -> tuple[float, float]:
         """The interval that misses the truth with probability ``miss``."""
         if alternative == "less":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -45,6 +45,7 @@ class PermutationResult(Result):
     alternative: str
     n_omitted: int
     seed: int
+    n_clusters: int | None
 
     _stored = (
         "names",
@@ -58,6 +59,7 @@ class PermutationResult(Result):
         "alternative",
         "n_omitted",
         "seed",
+        "n_clusters",
         "null_distribution",
     )
 
@@ -107,6 +109,13 @@ class PermutationResult(Result):
             adjusted(np.array([test.pvalue for test in self._grid.cells]), adjust).tolist()
         )
 
+    def __iter__(self) -> Iterator[Hashable]:
+        """The groups, or without ``by`` the names of the statistics."""
+        return iter(self.groups or self.names)
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self.names or key in (self.groups or ())
+
     def __getitem__(self, key: Any) -> PermutationResult:
         return replace(self, _grid=self._grid.pick(key))
 
@@ -128,9 +137,10 @@ class PermutationResult(Result):
 
         labels = [", ".join(self._grid.by), ""] if self._grid.by else [""]
         header = [*labels, "observed", f"p-value ({self.alternative})", "permutations"]
+        clusters = f" of {self.n_clusters:,} clusters" if self.n_clusters else ""
         rows = [label + row(test) for label, test in self._grid.labelled()]
         return Layout(
-            f"Permutation test ({self.kind}), seed {self.seed}",
+            f"Permutation test ({self.kind}){clusters}, seed {self.seed}",
             header,
             rows,
             [*self._grid.notes, *omission_note(self.n_omitted)],

@@ -114,8 +114,17 @@ class JackknifeResult(Replicated):
     _bias: Floats
     _standard_error: Floats
     n_omitted: int
+    n_clusters: int | None
 
-    _stored = ("names", "estimate", "bias", "standard_error", "n_omitted", "replicates")
+    _stored = (
+        "names",
+        "estimate",
+        "bias",
+        "standard_error",
+        "n_omitted",
+        "n_clusters",
+        "replicates",
+    )
 
     @property
     def estimate(self) -> Any:
@@ -134,7 +143,7 @@ class JackknifeResult(Replicated):
 
     def _layout(self) -> Layout:
         return self._table(
-            f"Jackknife of {len(self._replicates):,} units",
+            f"Jackknife of {len(self._replicates):,} {'clusters' if self.n_clusters else 'units'}",
             ("estimate", "standard_error", "bias"),
             omission_note(self.n_omitted),
         )

@@ -49,6 +49,16 @@ class Statistic:
     def _bind(self, scope: Scope) -> Components:
         raise NotImplementedError
 
+    def _spelled(self, in_full: bool) -> str:
+        """The name of its estimate, or in full with every option that sets it apart."""
+        raise NotImplementedError
+
+    def __str__(self) -> str:
+        return self._spelled(in_full=False)
+
+    def __repr__(self) -> str:
+        return self._spelled(in_full=True)
+
     def _reads(self) -> set[Key | None]:
         """The columns that it names, with ``None`` if it may read any."""
         raise NotImplementedError
@@ -109,14 +119,11 @@ class Statistic:
         return Arithmetic(np.absolute, (self,))
 
 
-def _as_operand(argument: Statistic | float) -> str:
+def _as_operand(argument: Statistic | float, in_full: bool) -> str:
     if isinstance(argument, float):
-        return f"{argument:.12g}"
-    return (
-        f"({argument!r})"
-        if isinstance(argument, Arithmetic) and argument.function in _SYMBOLS
-        else repr(argument)
-    )
+        return repr(argument).removesuffix(".0") if in_full else f"{argument:.12g}"
+    is_infix = isinstance(argument, Arithmetic) and argument.function in _SYMBOLS
+    return f"({argument._spelled(in_full)})" if is_infix else argument._spelled(in_full)
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,10 +131,12 @@ class Arithmetic(Statistic):
     function: np.ufunc
     arguments: tuple[Statistic | float, ...]
 
-    def __repr__(self) -> str:
+    def _spelled(self, in_full: bool) -> str:
         if self.function in _SYMBOLS:
-            return f" {_SYMBOLS[self.function]} ".join(map(_as_operand, self.arguments))
-        return f"{self.function.__name__}({', '.join(map(repr, self.arguments))})"
+            operands = (_as_operand(argument, in_full) for argument in self.arguments)
+            return f" {_SYMBOLS[self.function]} ".join(operands)
+        arguments = map(repr if in_full else str, self.arguments)
+        return f"{self.function.__name__}({', '.join(arguments)})"
 
     def _reads(self) -> set[Key | None]:
         return set().union(*(own._reads() for own in self.arguments if isinstance(own, Statistic)))
@@ -158,9 +167,9 @@ class Where(Statistic):
     key: Key
     values: tuple[Any, ...]
 
-    def __repr__(self) -> str:
+    def _spelled(self, in_full: bool) -> str:
         wanted = self.values[0] if len(self.values) == 1 else list(self.values)
-        return f"{_as_operand(self.statistic)}.where({self.key}={wanted!r})"
+        return f"{_as_operand(self.statistic, in_full)}.where({self.key}={wanted!r})"
 
     def _reads(self) -> set[Key | None]:
         return {self.key, *self.statistic._reads()}

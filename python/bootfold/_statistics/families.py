@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,20 @@ from .._input.features import check_weights, coded_columns, coding_of
 from .._input.types import Flags, Floats, Key
 from .._results.base import class_note
 from .expression import Components, Statistic
-from .metrics import KINDS, Classes, class_term
+from .metrics import KINDS, Classes, class_named, class_term, in_class_order
 from .scope import Scope
 from .terms import ANYWHERE, NON_NEGATIVE, UNIT, Leaf, Range, Value
 
 _MOST_CLASSES = 1000
+#: From here on, neighbouring whole numbers are one float.
+_INEXACT = 2**53
+#: The option of each statistic that has one, and its default.
+_OPTIONS = {
+    "var": ("ddof", 1),
+    "std": ("ddof", 1),
+    "cov": ("ddof", 1),
+    "trimmed_mean": ("cut", 0.1),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,9 +41,17 @@ class OfColumns(Statistic):
     #: How it prints, if not by its name.
     shown: str | None = None
 
-    def __repr__(self) -> str:
-        name, keys = self.shown or self.name, [str(key) for key in self.keys if key is not None]
-        return f"{name}({', '.join(keys)})" if keys else name
+    def _settings(self) -> dict[str, Any]:
+        """The options that are not at their defaults."""
+        return {}
+
+    def _spelled(self, in_full: bool) -> str:
+        name = self.shown or self.name
+        arguments = [str(key) for key in self.keys if key is not None]
+        if in_full:
+            settings = self._settings().items()
+            arguments += [f"{option}={value!r}" for option, value in settings if value is not None]
+        return f"{name}({', '.join(arguments)})" if arguments else name
 
     def _reads(self) -> set[Key | None]:
         return set(self.keys)
@@ -70,6 +88,12 @@ class OfColumns(Statistic):
 class OfNumbers(OfColumns):
     options: tuple[float, ...] = ()
     range: Range = ANYWHERE
+
+    def _settings(self) -> dict[str, Any]:
+        if self.name not in _OPTIONS:
+            return {}
+        option, default = _OPTIONS[self.name]
+        return {} if self.options == (default,) else {option: self.options[0]}
 
     def _bind(self, scope: Scope) -> Components:
         if self.name == "weighted_mean" or len(self.keys) == 1:
@@ -127,6 +151,14 @@ class Count(OfColumns):
         return components
 
 
+def _is_float(column: Column) -> bool:
+    return column.values().dtype.kind == "f"
+
+
+def _class_order(level: Any) -> tuple[str, Any]:
+    return "" if isinstance(level, Number) else str(type(level)), level
+
+
 def _read_classes(
     scope: Scope, columns: Sequence[Column], positive: Any, name: str
 ) -> tuple[Classes, list[Floats], Flags | None]:
@@ -148,9 +180,14 @@ def _read_classes(
                 raise ValueError(f"{name} needs labels, but {column.title} is continuous")
             seen |= own
         levels: list[Any] = sorted(map(int, seen))
-        classes = _classes(scope, levels, positive, columns[0].title)
-        return classes._replace(numbers=list(map(float, classes.levels))), list(arrays), incomplete
-    if not all(column.unlike_numbers() for column in columns):
+        if all(abs(level) < _INEXACT for level in levels):
+            classes = _classes(scope, levels, positive, columns[0].title)
+            return (
+                classes._replace(numbers=list(map(float, classes.levels))),
+                list(arrays),
+                incomplete,
+            )
+    elif not all(column.unlike_numbers() for column in columns):
         raise TypeError(
             f"{name} cannot match {columns[0].title} with {columns[1].title}: one holds numbers, "
             "and the other does not"
@@ -160,14 +197,15 @@ def _read_classes(
     declared = [positive] if any(column.declares(positive) for column in columns) else []
     classes = _classes(
         scope,
-        sorted(set(declared).union(*own_levels), key=lambda level: (str(type(level)), level)),
+        sorted(set(declared).union(*own_levels), key=_class_order),
         positive,
         columns[0].title,
     )
 
     def numbered(column: Column, levels: list[Any]) -> Floats:
+        numbers = {level: number for number, level in enumerate(classes.levels)}
         return gather(
-            np.array([*map(classes.levels.index, levels), 0], np.float64),
+            np.array([*map(numbers.get, levels), 0], np.float64),
             column.labels().codes,
             scope.core,
         )
@@ -197,10 +235,15 @@ class Proportion(OfColumns):
     above: float | None = None
     positive: Any = None
 
+    def _settings(self) -> dict[str, Any]:
+        return {"above": self.above, "positive": self.positive}
+
     def _is_counted(self, scope: Scope, column: Column) -> tuple[Floats, Flags | None]:
         if self.above is not None:
             (values,), incomplete = scope.numbers([column])
-            return (values > self.above).astype(np.float64), incomplete
+            # A float32 0.1 is not above 0.1.
+            limit = column.values().dtype.type(self.above) if _is_float(column) else self.above
+            return (values > limit).astype(np.float64), incomplete
         classes, [values], incomplete = _read_classes(
             scope, [column], self.positive, "proportion without above="
         )
@@ -238,6 +281,9 @@ class OfClasses(OfColumns):
     positive: Any = None
     average: str | None = None
 
+    def _settings(self) -> dict[str, Any]:
+        return {"positive": self.positive}
+
     def _bind(self, scope: Scope) -> Components:
         columns, kind = self._columns(scope), KINDS[self.name]
         if scope.is_partial and (self.average is not None or len(columns) > 2):
@@ -245,8 +291,11 @@ class OfClasses(OfColumns):
                 f"{self!r} must know all the classes in advance, which data in parts cannot tell it"
             )
         labelled = columns if kind.needs == "labels" else columns[:1]
+        positive = self.positive
+        if positive is None and kind.needs != "labels" and len(columns) == 2:
+            positive = class_named(columns[1].name, columns[0])
         classes, (truth, *predictions), incomplete = _read_classes(
-            scope, labelled, self.positive, self.name
+            scope, labelled, positive, self.name
         )
         if kind.needs != "labels":
             scores, of_scores = scope.numbers(columns[1:])
@@ -256,6 +305,11 @@ class OfClasses(OfColumns):
                     f"{self.name} got {len(scores)} columns of scores for the classes "
                     f"{listing(classes.levels)}"
                 )
+            if len(scores) > 1:
+                names = [column.name for column in columns[1:]]
+                predictions = [
+                    scores[position] for position in in_class_order(names, classes.levels)
+                ]
             for column, values in zip(columns[1:], scores, strict=True):
                 if kind.needs == "probabilities" and ((values < 0) | (values > 1)).any():
                     raise ValueError(
@@ -277,6 +331,9 @@ class Coefficients(OfColumns):
     """The response, and then the predictors; by default all the other columns."""
 
     positive: Any = None
+
+    def _settings(self) -> dict[str, Any]:
+        return {"positive": self.positive}
 
     def _bind(self, scope: Scope) -> Components:
         if self.keys[0] is None:

@@ -6,12 +6,13 @@ The core has each for one class against the rest. Several classes are averages o
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._input.arguments import listing
+from .._input.columns import Column
 from .._input.types import Floats
 from .terms import NON_NEGATIVE, UNIT, Applied, Range, Term, Value, total
 
@@ -95,6 +96,25 @@ class Classes(NamedTuple):
                 f"{name} is about one class, but the classes are {listing(self.levels)}; {remedy}"
             )
         return self.positive
+
+
+def class_named(name: Hashable, truth: Column) -> str | None:
+    """The class that a column of scores is named after, if any."""
+    is_class = (
+        isinstance(name, str) and truth.is_categorical() and name in truth.labels().levels.tolist()
+    )
+    return str(name) if is_class else None
+
+
+def in_class_order(names: Sequence[Hashable], levels: Sequence[Any]) -> list[int]:
+    """Each class's column of scores: the one named after it, or else the next of the others."""
+    spelled = [str(level) for level in levels]
+    if not all(isinstance(level, str) for level in levels) and set(names) != set(spelled):
+        # A name such as "1" may be a position, unless every class has a name like it.
+        return list(range(len(names)))
+    positions = {name: position for position, name in enumerate(names) if name in spelled}
+    others = (position for position in range(len(names)) if position not in positions.values())
+    return [positions[name] if name in positions else next(others) for name in spelled]
 
 
 def _weighted_mean(*values: Floats) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from .._input.types import Floats
 from .expression import Statistic
 from .families import OfNumbers
 from .metrics import parse
+from .names import distinct_names
 from .scope import Scope
 from .terms import Leaf, Term
 
@@ -71,6 +73,16 @@ def lone_leaf(statistic: Any, values: Floats) -> Leaf | None:
     return Leaf(own.name, (values,), None, own.options)
 
 
+def _names_of(entries: Sequence[Any], samples: Sequence[Table]) -> tuple[str, ...]:
+    """Entries that would share a name are spelled in full."""
+    names = [name_of(entry, str(entry)) for entry in entries]
+    uses = Counter(names)
+    return distinct_names(
+        name if uses[name] == 1 else repr(_built_in(entry, samples) or name)
+        for name, entry in zip(names, entries, strict=True)
+    )
+
+
 def built_ins(
     statistic: Any, samples: Sequence[Table], vectorized: bool | None = None
 ) -> Statistic | dict[str, Statistic] | None:
@@ -78,18 +90,18 @@ def built_ins(
     if vectorized is not None and not callable(statistic):
         raise ValueError("vectorized is for Python functions; built-in statistics run compiled")
     if isinstance(statistic, list | tuple):
-        statistic = {name_of(own, str(own)): own for own in statistic}
+        statistic = dict(zip(_names_of(statistic, samples), statistic, strict=True))
     if not isinstance(statistic, Mapping):
         return _built_in(statistic, samples)
     named = {}
-    for name, entry in statistic.items():
+    for name, entry in zip(distinct_names(statistic), statistic.values(), strict=True):
         if (built_in := _built_in(entry, samples)) is None:
             raise TypeError(
                 f"statistic[{name!r}] is a function, but a list or a dict holds only built-ins; "
                 "pass one "
                 "function that returns a dict"
             )
-        named[str(name)] = built_in
+        named[name] = built_in
     if not named:
         raise ValueError("statistic is empty")
     return named
@@ -98,11 +110,11 @@ def built_ins(
 def bind(statistic: Statistic | dict[str, Statistic], scope: Scope) -> Bound:
     if isinstance(statistic, Statistic):
         components = statistic._bind(scope)
-        names = tuple([repr(statistic) if label is None else label for label, _ in components])
+        names = distinct_names(statistic if label is None else label for label, _ in components)
         return Bound(names, [term for _, term in components], components[0][0] is None)
     named = [
         (name if label is None else f"{name}[{label}]", term)
         for name, entry in statistic.items()
         for label, term in entry._bind(scope)
     ]
-    return Bound(tuple([name for name, _ in named]), [term for _, term in named], False)
+    return Bound(distinct_names(name for name, _ in named), [term for _, term in named], False)

@@ -46,6 +46,8 @@ class Scope:
         self.counters: set[int] = set()
         #: What a reader of the result should be told.
         self.notes: list[str] = []
+        #: The columns that the statistics read, for values or for conditions.
+        self.read: dict[Column, None] = {}
         self._reserved = reserved
         self._made: dict[Hashable, Any] = {}
         self._unknown: Flags | None = None
@@ -72,6 +74,7 @@ class Scope:
                 "where cannot filter independent samples; filter them first, or pass one table"
             )
         column, inner = self.column(key), copy.copy(self)
+        self.read[column] = None
         inner._conditioned = [*self._conditioned, column]
         if column is self.moving:
             if len(values) > 1:
@@ -158,6 +161,7 @@ class Scope:
 
     def add(self, leaf: Leaf, sources: Sequence[Column], incomplete: Flags | None) -> int:
         """Registers a leaf that reads ``sources``, and returns its position."""
+        self.read.update(dict.fromkeys(sources))
         mask = self.mask
         if incomplete is not None and mask is not None:
             incomplete = incomplete & mask

@@ -181,6 +181,17 @@ def why_undefined(term: Term, leaves: Sequence[Leaf]) -> tuple[str, str]:
     )
 
 
+def is_total(term: Term, leaves: Sequence[Leaf]) -> bool:
+    """Whether twice the data would give another value, as it does for a sum but not a ratio of sums."""
+    if not any(leaves[value.leaf].name == "sum" for value in term.inputs()):
+        return False
+    # Any values will do, as long as no two are alike and some lie in the term's domain.
+    points = np.random.default_rng(0).lognormal(-1, 2, (len(leaves), 32, 1))
+    once = [np.tile(point, leaf.outputs) for point, leaf in zip(points, leaves, strict=True)]
+    twice = [point * (1 + (leaf.name == "sum")) for point, leaf in zip(once, leaves, strict=True)]
+    return not np.allclose(term.evaluate(once), term.evaluate(twice), 1e-9, 0, equal_nan=True)
+
+
 def substituted(term: Term, replacement: Callable[[Value], Term]) -> Term:
     """The same arithmetic on other inputs."""
     if isinstance(term, Value):

@@ -12,7 +12,7 @@ from ... import _core
 from ..._input.columns import SERIAL, gather
 from ..._input.resources import Resources
 from ..._input.table import Table, table_of
-from ..._input.types import Codes, Floats
+from ..._input.types import Array, Codes, Floats
 from ..._statistics.terms import Leaf, Term, split_outputs, take_rows
 from ..callback import Callback
 from ..design import Part, Units
@@ -20,6 +20,7 @@ from ..resampled import in_tasks, kept_rows
 from ..simulation import on_segments
 
 _BATCH_ROWS = 2**16
+_PROBES = 16
 
 
 class Null(NamedTuple):
@@ -27,6 +28,8 @@ class Null(NamedTuple):
     #: A row for each permutation.
     values: Floats
     is_exact: bool
+    #: A few rows of values with each sample from a different permutation, if there are samples.
+    uncoupled: Floats
 
 
 class Shuffle(NamedTuple):
@@ -105,7 +108,16 @@ def of_built_ins(
             )
             for index, first, rest in zip(own, as_observed, permuted, strict=True):
                 observed[index], values[index] = first[None], rest
-    return _null(terms, observed, values, exact is not None)
+    null = _null(terms, observed, values, exact is not None)
+    picks = _uncoupled_picks(count, len(null.values), _PROBES)
+    mixed = [rows[picks[leaf.sample]] for leaf, rows in zip(leaves, values, strict=True)]
+    return null._replace(uncoupled=np.stack([term.evaluate(mixed) for term in terms], axis=1))
+
+
+def _uncoupled_picks(n_samples: int, n_permutations: int, count: int) -> Array:
+    """For each sample, ``count`` of the permutations, spread unlike those of the other samples."""
+    steps = np.sqrt(np.arange(n_samples) + 0.382)[:, None] * np.arange(1, count + 1)
+    return np.asarray(steps % 1 * n_permutations, np.intp)
 
 
 def _null(
@@ -115,6 +127,7 @@ def _null(
         np.concatenate([term.evaluate(observed) for term in terms]),
         np.stack([term.evaluate(values) for term in terms], axis=1),
         is_exact,
+        np.empty((0, len(terms))),
     )
 
 
@@ -146,11 +159,19 @@ def of_function(
     exact, estimate = shuffle.exact_count(), callback.answers.estimate
     step = shuffle.batch_size() if callback.is_vectorized else 1
     work = partial(_run_callback, callback, shuffle, partners)
-    return Null(
-        estimate,
-        in_tasks(work, exact or shuffle.n_resamples, len(estimate), step, resources),
-        exact is not None,
-    )
+    values = in_tasks(work, exact or shuffle.n_resamples, len(estimate), step, resources)
+    uncoupled = values[:0]
+    # Values that differ by rounding alone are few; the calls are spared otherwise.
+    if partners is None and any(len(np.unique(column[:256])) <= 64 for column in values.T):
+        rows = shuffle.rows()
+        picks = _uncoupled_picks(len(callback.samples), len(values), _PROBES).tolist()
+        samples = [
+            [rows[shuffle.dealt(pick, pick + 1)[0] == sample] for pick in chosen]
+            for sample, chosen in enumerate(picks)
+        ]
+        with np.errstate(all="ignore"):
+            uncoupled = callback.evaluate(samples)
+    return Null(estimate, values, exact is not None, uncoupled)
 
 
 class Product(NamedTuple):
@@ -244,4 +265,4 @@ def of_association(
     for start in resources.steps(starts := range(0, len(values), step), len(starts)):
         stop = min(start + step, len(values))
         values[start:stop] = evaluate(shuffle.dealt(start, stop, resources.quiet))
-    return Null(observed, values, exact is not None)
+    return Null(observed, values, exact is not None, values[:0])

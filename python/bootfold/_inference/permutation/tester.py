@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..._input.columns import either
 from ..._input.resources import Resources
 from ..._input.seeds import seed_from
 from ..._input.table import JoinedTable
-from ..._input.types import Array, Codes, Floats, NanPolicy, Rng
+from ..._input.types import Codes, Floats, NanPolicy, Rng
 from ..._results.cells import Grid
 from ..._results.intervals import ALTERNATIVES
 from ..._results.permutation import PermutationResult, Test
@@ -34,6 +34,7 @@ from .arrangements import (
 )
 from .contrasts import SampleScope, contrast
 from .pool import Pool
+from .ties import Rounding
 
 _KINDS = ("independent", "paired", "association")
 
@@ -128,41 +129,20 @@ class Tester:
             return "the function returns NaN"
         return why_undefined(self.terms[index], self.leaves)[0]
 
-    def rounding(self, shuffle: Shuffle) -> float:
+    def rounding(self, shuffle: Shuffle) -> Rounding:
         if self.scope is not None:
-            return _rounding((column for leaf in self.leaves for column in leaf.columns), shuffle)
-        every = (column for table in dict.fromkeys(self.tables) for column in table.columns())
-        return _rounding(
-            (column.numbers() for column in every if not column.unlike_numbers()), shuffle
-        )
-
-
-def _rounding(columns: Iterable[Array], shuffle: Shuffle) -> float:
-    """Relative to the null distribution's spread, how far rounding can move a statistic. Data far
-    from zero were rounded coarsely before the test ever saw them.
-    """
-    offset, count = 1.0, shuffle.units.n_rows
-    glance = shuffle.rows()[:: count // 10_000 + 1]
-    for values in (column[glance] for column in columns):
-        finite = values[np.isfinite(values)]
-        if len(finite) and (spread := np.ptp(finite)) > 0:
-            offset = max(offset, float(np.abs(finite).max() / spread) * math.sqrt(count))
-    return min(1e-12 + 1e-14 * offset, 1e-4)
+            vectors = [table.at(0) for table in self.pool.samples if table.is_vector]
+            columns = [column for leaf in self.leaves for column in leaf.columns]
+            return Rounding.of([*self.scope.read, *vectors], columns, shuffle.rows())
+        pooled = [column for table in dict.fromkeys(self.tables) for column in table.columns()]
+        passed = [column for table in self.pool.samples for column in table.columns()]
+        numbers = [column.numbers() for column in pooled if not column.unlike_numbers()]
+        return Rounding.of(pooled + passed, numbers, shuffle.rows())
 
 
 def _pvalue(
-    observed: float, null: Floats, is_exact: bool, alternative: str, rounding: float
+    observed: float, null: Floats, is_exact: bool, alternative: str, tolerance: float
 ) -> float:
-    glance = null[:: len(null) // 500 + 1]
-    finite = np.sort(glance[np.isfinite(glance)])
-    spread = (
-        float(
-            (finite[3 * len(finite) // 4] - finite[len(finite) // 4]) / 2 or finite[-1] - finite[0]
-        )
-        if len(finite)
-        else 0.0
-    )
-    tolerance = rounding * spread + 1e-14 * abs(observed) if math.isfinite(observed) else 0.0
     # A drawn null distribution lacks the observed arrangement, which always counts.
     less, greater = (
         (np.count_nonzero(tail) + (not is_exact)) / (len(null) + (not is_exact))
@@ -177,7 +157,7 @@ def _tests(
     null: Null,
     tester: Tester,
     alternative: str,
-    rounding: float,
+    rounding: Rounding,
     max_failed: float,
     is_grouped: bool,
 ) -> list[Test]:
@@ -203,10 +183,11 @@ def _tests(
                 )
             tests.append(Test(observed, n_failed=n_failed, status="undefined"))
         else:
+            tolerance = rounding.tolerance(observed, defined, null.uncoupled[:, index])
             tests.append(
                 Test(
                     observed,
-                    _pvalue(observed, defined, null.is_exact, alternative, rounding),
+                    _pvalue(observed, defined, null.is_exact, alternative, tolerance),
                     np.ascontiguousarray(values),
                     null.is_exact,
                     n_failed,
@@ -277,7 +258,7 @@ def permutation_test(
         design = pool.design(omit, strata, clusters, by)
         tester = Tester(pool, statistic, design, omit, vectorized, resources)
         dropped = pool.incomplete(omit, tester.scope)
-        nulls: dict[Hashable, tuple[Null, float] | None] = {}
+        nulls: dict[Hashable, tuple[Null, Rounding] | None] = {}
         for group in resources.steps(
             groups_of([design], [dropped], seed), design.by.size if design.by else 1
         ):
@@ -318,6 +299,7 @@ def permutation_test(
     elif failed := sum(test.n_failed for test in grid.cells):
         warn(f"the statistic is undefined in {failed:,} permutations, which are left out")
     flags = either(dropped, design.missing)
+    n_omitted = 0 if flags is None else int(flags.sum())
     return PermutationResult(
-        grid, kind, alternative, 0 if flags is None else int(flags.sum()), seed
+        grid, kind, alternative, n_omitted, seed, design.count_clusters(dropped)
     )

@@ -18,9 +18,10 @@ from ..._input.resources import Resources
 from ..._input.table import Table, table_of
 from ..._results.cells import Cell, Grid
 from ..conclusions import Judge, Wanted
-from ..design import Design, Group, Part, Units
+from ..design import RESTARTING_IDS, Design, Group, Part, Units
 from ..sources import Settings
-from .streaming import check_names
+from .census import Census
+from .streaming import check_names, names_of
 from .totals import Piece, Summed, Totals, built_ins_only, cells_of, check_conditions, simple_method
 
 _FAN_IN = 8
@@ -89,10 +90,6 @@ def _added(*parts: Reduced) -> Reduced:
     return Reduced(totals, sum((part.unplaced for part in parts), Counter()))
 
 
-def _names(key: Any) -> list[Any]:
-    return [] if key is None else list(key) if isinstance(key, list | tuple) else [key]
-
-
 def _projected(frame: Any, statistic: Any, keys: tuple[Any, Any, Any]) -> tuple[Any, Any]:
     """Only the columns in use, so that Dask reads no others, and the keys by name."""
     if frame.ndim == 1:
@@ -103,7 +100,7 @@ def _projected(frame: Any, statistic: Any, keys: tuple[Any, Any, Any]) -> tuple[
     used = set().union(
         *(own._reads() for own in (compiled.values() if isinstance(compiled, dict) else [compiled]))
     )
-    used |= {name for key in named for name in _names(key)}
+    used |= {name for key in named for name in names_of(key)}
     if all(isinstance(name, str) and name in table.names for name in used):
         frame = frame[[name for name in table.names if name in used]]
     return frame, tuple(named)
@@ -111,12 +108,14 @@ def _projected(frame: Any, statistic: Any, keys: tuple[Any, Any, Any]) -> tuple[
 
 def _cluster_counts(frame: Any, reduction: Reduction) -> dict[tuple[Hashable, Hashable], Totals]:
     """A row for each cluster, which takes a shuffle of their ids alone."""
-    strata, clusters, by = map(_names, reduction.keys)
+    strata, clusters, by = map(names_of, reduction.keys)
     distinct = frame[list(dict.fromkeys(by + strata + clusters))].drop_duplicates()
     if strata:
         placed = distinct.dropna()
         if np.ptp(dask.compute(placed.shape[0], placed[by + clusters].drop_duplicates().shape[0])):
-            raise ValueError("a cluster lies in more than one stratum, but each must lie in one")
+            raise ValueError(
+                f"a cluster lies in more than one stratum, but each must lie in one; {RESTARTING_IDS}"
+            )
     return reduction._replace(statistic=stats.count()).run(distinct).totals
 
 
@@ -129,7 +128,7 @@ def bootstrap_partitions(
     settings: Settings,
     wanted: Wanted,
     seed: int,
-) -> Grid[Cell]:
+) -> tuple[Grid[Cell], int | None]:
     if not hasattr(frame, "map_partitions"):
         raise TypeError(f"data must be a Dask dataframe or series, not {type(frame).__name__}")
     for name, value in unusable.items():
@@ -156,6 +155,19 @@ def bootstrap_partitions(
             or any(own.depends_on_size() for own in totals.values())
         )
         units = _cluster_counts(frame, reduction) if is_needed else {}
+    n_clusters = None
+    if censuses := [own.census for own in totals.values() if own.census]:
+        outer = names_of(strata) + names_of(by)
+        n_clusters = reduce(Census.plus, censuses).count(
+            [name for name in names_of(clusters) if name not in outer]
+        )
+    stratum_sizes: Counter[Hashable] = Counter()
+    if by is not None and any(own.depends_on_size() for own in totals.values()):
+        ungrouped = reduction._replace(keys=(strata, clusters, None))
+        for (_, stratum), counted in (
+            totals if clusters is None else _cluster_counts(frame, ungrouped)
+        ).items():
+            stratum_sizes[stratum] += int(counted.rows[0])
     source = Summed(next(iter(totals.values())), settings)
     judge = Judge(source, wanted, by is not None)
     by_group: dict[Any, list[tuple[Hashable, Hashable]]] = {}
@@ -184,8 +196,18 @@ def bootstrap_partitions(
                 for kind in kinds
             ),
         )
+        of_chance_size = None
+        if stratum_sizes:
+            parts = (
+                totals[kind].of_chance_size(units[kind].rows, stratum_sizes[kind[1]])
+                for kind in kinds
+            )
+            of_chance_size = reduce(Totals.plus, parts)
         cells[group] = cells_of(
-            whole._replace(n_omitted=whole.n_omitted + unplaced[group]), judge, clusters is None
+            whole._replace(n_omitted=whole.n_omitted + unplaced[group]),
+            judge,
+            clusters is None,
+            of_chance_size,
         )
     judge.warn()
-    return Grid.of(cells, source.names, source.is_scalar, tuple(map(str, _names(by))))
+    return Grid.of(cells, source.names, source.is_scalar, tuple(map(str, names_of(by)))), n_clusters

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import threading
 from typing import Any, Self
 
 from ... import _core
@@ -64,21 +66,32 @@ class StreamingBootstrap:
         self._omit, self._n_jobs, self._progress = omits(nan_policy), n_jobs, progress
         self._totals: Totals | None = None
         self._seeds, self._n_batches, self._n_unclustered = frozenset([self.seed]), 0, 0
+        self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self._lock:
+            return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     def update(self, batch: Any) -> Self:
         """Add a batch, in any form that `bootstrap` takes. One that is refused changes nothing."""
         table = table_of(batch)
         if table.n_rows == 0:
             return self
-        design, totals = Design(table, None, self.clusters, None, self._omit), self._totals
-        seed = _core.child_seed(self.seed, self._n_batches) if self.clusters is None else self.seed
-        with Resources(self._n_jobs, self._progress) as resources:
+        design = Design(table, None, self.clusters, None, self._omit)
+        with self._lock, Resources(self._n_jobs, self._progress) as resources:
+            totals = self._totals
+            seed = (
+                _core.child_seed(self.seed, self._n_batches) if self.clusters is None else self.seed
+            )
             piece = Piece(table, self.statistic, design, self._omit, resources)
             for _, rows in piece.kinds():
                 own = piece.totals(rows, self.n_resamples, seed, totals)
                 totals = own if totals is None else totals.plus(own)
-        self._totals, self._n_batches = totals, self._n_batches + 1
-        self._n_unclustered += design.count_by_group(None).get(None, 0)
+            self._totals, self._n_batches = totals, self._n_batches + 1
+            self._n_unclustered += design.count_by_group(None).get(None, 0)
         return self
 
     def merge(self, other: StreamingBootstrap) -> Self:
@@ -99,16 +112,19 @@ class StreamingBootstrap:
             raise ValueError("a stream cannot be merged with itself")
         if self.clusters is not None and self.seed != other.seed:
             raise ValueError("streams with clusters merge only if they have the same rng")
-        if self.clusters is None and self._seeds & other._seeds:
-            raise ValueError(
-                "streams without clusters merge only once, and only if their rng differ"
-            )
-        if other._totals is not None:
-            self._totals = (
-                other._totals if self._totals is None else self._totals.plus(other._totals)
-            )
-        self._seeds |= other._seeds
-        self._n_unclustered += other._n_unclustered
+        # A snapshot, so that no two locks are ever held at once.
+        other = copy.copy(other)
+        with self._lock:
+            if self.clusters is None and self._seeds & other._seeds:
+                raise ValueError(
+                    "streams without clusters merge only once, and only if their rng differ"
+                )
+            if other._totals is not None:
+                self._totals = (
+                    other._totals if self._totals is None else self._totals.plus(other._totals)
+                )
+            self._seeds |= other._seeds
+            self._n_unclustered += other._n_unclustered
         return self
 
     def result(
@@ -134,6 +150,7 @@ class StreamingBootstrap:
         if (totals := self._totals) is None or totals.rows[0] < 2:
             raise ValueError("the stream needs at least 2 rows")
         check_conditions([totals])
+        n_clusters = totals.census and totals.census.count(names_of(self.clusters))
         if self.clusters is None:
             totals = totals.of_fixed_size(totals.rows, is_stratum=False)
         elif totals.depends_on_size():
@@ -159,7 +176,12 @@ class StreamingBootstrap:
             level,
             alternative,
             self.seed,
+            n_clusters,
         )
+
+
+def names_of(key: Any) -> list[Any]:
+    return [] if key is None else list(key) if isinstance(key, list | tuple) else [key]
 
 
 def check_names(value: Any, owner: str) -> None:

@@ -23,12 +23,13 @@ from ..._results.intervals import SIMPLE
 from ..._statistics.expression import Statistic
 from ..._statistics.request import Bound, bind, built_ins
 from ..._statistics.scope import Scope
-from ..._statistics.terms import Leaf, Range, Value, take_rows, why_undefined
+from ..._statistics.terms import Leaf, Range, Value, is_total, take_rows, why_undefined
 from ..conclusions import Judge
 from ..design import Design, Group, Part, Units
 from ..evidence import Evidence
 from ..methods import Rule
 from ..sources import Settings, Source
+from .census import Census
 
 
 def simple_method(method: str) -> str:
@@ -56,6 +57,9 @@ class Totals(NamedTuple):
     #: The total weight of the rows.
     rows: Floats
     n_omitted: Array
+    #: What each column in use holds: numbers, text or other values.
+    contents: dict[str, str]
+    census: Census | None
 
     def in_frames(self, frames: list[_core.Frames]) -> list[Floats]:
         return [
@@ -87,6 +91,12 @@ class Totals(NamedTuple):
 
     def plus(self, other: Totals) -> Totals:
         self.check_alike(other.bound, other.leaves)
+        for title, held in other.contents.items():
+            if self.contents.get(title, held) != held:
+                raise TypeError(
+                    f"{title} holds {held} in these rows, but {self.contents[title]} in earlier "
+                    "ones; give it one type throughout"
+                )
         frames = self.frames_beside(other.frames, [sums[0, -1] for sums in other.sums])
         sums = [
             own + theirs
@@ -97,6 +107,8 @@ class Totals(NamedTuple):
             sums=sums,
             rows=self.rows + other.rows,
             n_omitted=self.n_omitted + other.n_omitted,
+            contents=self.contents | other.contents,
+            census=self.census.plus(other.census) if self.census and other.census else None,
         )
 
     def of_fixed_size(self, units: Floats, is_stratum: bool) -> Totals:
@@ -112,6 +124,15 @@ class Totals(NamedTuple):
                 ]
             )
         return self._replace(sums=[sums / np.where(share > 0, share, np.nan) for sums in self.sums])
+
+    def of_chance_size(self, units: Floats, n_all: float) -> Totals:
+        """For a group that got its units by chance from a stratum of ``n_all``."""
+        held = 1 - math.sqrt(max(1 - units[0] / n_all, 0))
+        share = 1 + held * (units / units[0] - 1)[:, None]
+        spread = math.sqrt(n_all / (n_all - 1))
+        return self._replace(
+            sums=[sums[0] + spread * (sums - share * sums[0]) for sums in self.sums]
+        )
 
     def values(self) -> list[Floats]:
         """Of each statistic."""
@@ -166,6 +187,13 @@ class Piece:
                     f"{name} needs all the rows at once; data in pieces take built-in statistics "
                     "of sums"
                 )
+        self._contents = {
+            column.title: {None: "numbers", "text": "text"}.get(
+                column.unlike_numbers(), "other values"
+            )
+            for column in [*self.scope.read, *design.columns]
+            if (missing := column.missing()) is None or not missing.all()
+        }
         self._ids = None if design.clusters is None else _cluster_ids(design.clusters)
 
     def kinds(self) -> Iterator[tuple[tuple[Hashable, Hashable], Codes | None]]:
@@ -241,7 +269,17 @@ class Piece:
             )
             for leaf in leaves
         ]
-        return Totals(self.bound, empty, frames, sums[: len(leaves)], weights, n_omitted)
+        census = None if ids is None else Census.of(ids, units.n_rows)
+        return Totals(
+            self.bound,
+            empty,
+            frames,
+            sums[: len(leaves)],
+            weights,
+            n_omitted,
+            self._contents,
+            census,
+        )
 
 
 class Summed(Source):
@@ -267,10 +305,15 @@ def check_conditions(every: Sequence[Totals]) -> None:
             raise ValueError(f"{name} has no rows: none is complete and meets its conditions")
 
 
-def cells_of(totals: Totals, judge: Judge, are_rows_independent: bool) -> list[Cell]:
+def cells_of(
+    totals: Totals, judge: Judge, are_rows_independent: bool, of_chance_size: Totals | None = None
+) -> list[Cell]:
+    """Statistics that are totals take their replicates from ``of_chance_size``, if it is given."""
     method, cells = judge.source.settings.method, []
     group = Group.of(None, [Part(None, Units.plain(int(totals.rows[0])))], 0)
     for index, (term, values) in enumerate(zip(totals.bound.terms, totals.values(), strict=True)):
+        if of_chance_size is not None and is_total(term, totals.leaves):
+            values = of_chance_size.values()[index]
         rule, estimate = Rule(method, SIMPLE.get(method, SIMPLE["percentile"])), values.item(0)
         if (
             method == "auto"
@@ -283,7 +326,8 @@ def cells_of(totals: Totals, judge: Judge, are_rows_independent: bool) -> list[C
             rule = Rule("wilson", Wilson(totals.sums[term.leaf].item(0, -1)))
         cells.append(
             judge.cell(index, Evidence(estimate, values[1:].copy()), rule, group)._replace(
-                n_omitted=int(totals.n_omitted[index])
+                n_omitted=int(totals.n_omitted[index]),
+                n_clusters=totals.census and totals.census.count(()),
             )
         )
     return cells
