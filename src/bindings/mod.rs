@@ -12,7 +12,8 @@ mod texts;
 
 use pyo3::prelude::*;
 
-#[pymodule]
+// Only the GIL keeps the strings that `factorize_strings` borrows alive.
+#[pymodule(gil_used = true)]
 mod _core {
     use super::*;
 

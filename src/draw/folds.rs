@@ -16,7 +16,8 @@ pub trait Label: From<u32> + Into<i64> + Copy + Zeroable + Send + Sync {}
 impl Label for u32 {}
 impl Label for i64 {}
 
-/// Each row's fold. Without a seed nothing is shuffled, and plain folds are consecutive.
+/// Each row's fold. Without a seed nothing is shuffled, and folds are consecutive
+/// within each stratum.
 pub fn fold_labels<L: Label>(
     job: &Job,
     seed: Option<Seed>,
@@ -32,27 +33,34 @@ pub fn fold_labels<L: Label>(
         return grouped_folds(job, seed, folds, (groups, strata));
     }
     let dealt = |cards: usize, fold: usize| (cards + folds - 1 - fold) / folds;
-    if seed.is_none() && strata.is_none() {
-        let mut labels = memory::with_capacity(rows)?;
-        (0..folds)
-            .for_each(|fold| labels.resize(labels.len() + dealt(rows, fold), L::from(fold as u32)));
-        return Ok(labels);
-    }
     // The strata are dealt one after another, like cards, so that the folds' sizes differ by at
     // most one both overall and in every stratum.
     let mut scalar = seed.map(Seed::scalar);
-    by_stratum(rows, strata, |start, labels| match &mut scalar {
-        Some(scalar) if labels.len() / folds >= 64 => {
-            let sizes =
-                (0..folds).map(|fold| dealt(start + labels.len(), fold) - dealt(start, fold));
-            scatter(job, scalar, memory::collect(sizes)?, (folds, |fold| fold), labels)
+    by_stratum(rows, strata, |start, mut labels| {
+        let end = start + labels.len();
+        let size = |fold| dealt(end, fold) - dealt(start, fold);
+        match &mut scalar {
+            None => {
+                // A stratum with fewer rows than there are folds must not visit them all.
+                let mut reached =
+                    memory::collect((start..end).take(folds).map(|card| card % folds))?;
+                reached.sort_unstable();
+                for fold in reached {
+                    let run = labels.split_off_mut(..size(fold)).expect("the sizes add up");
+                    run.fill(L::from(fold as u32));
+                }
+            }
+            Some(scalar) if labels.len() / folds >= 64 => {
+                let sizes = memory::collect((0..folds).map(size))?;
+                scatter(job, scalar, sizes, (folds, |fold| fold), labels)?;
+            }
+            Some(scalar) => {
+                let in_turn = (0..folds as u32).cycle().skip(start % folds);
+                labels.iter_mut().zip(in_turn).for_each(|(label, fold)| *label = fold.into());
+                shuffle(scalar, labels);
+            }
         }
-        scalar => {
-            let in_turn = (0..folds as u32).cycle().skip(start % folds);
-            labels.iter_mut().zip(in_turn).for_each(|(label, fold)| *label = fold.into());
-            scalar.iter_mut().for_each(|scalar| shuffle(scalar, labels));
-            Ok(())
-        }
+        Ok(())
     })
 }
 

@@ -1,7 +1,7 @@
 //! From the user's rows to panels of well-scaled terms.
 
 use super::terms::{Expansion, Terms};
-use crate::matrix::{Factors, Frame, Matrix, Panel, Rows, carve, multiply, pieces};
+use crate::matrix::{Factors, Frame, Matrix, Panel, Rows, carve, multiply, pieces, weighted};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 use faer::MatRef;
@@ -50,8 +50,17 @@ pub struct Basis {
 }
 
 impl Basis {
-    /// Frames from a glance at a few rows. They are nearly always good, but need a check.
+    /// Frames from a glance at a few rows that have weight. They are nearly always good, but need a
+    /// check.
     pub fn sampled(terms: &Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
+        let has_weight = |&row: &usize| sample.weight(row) > 0.0;
+        let counted;
+        let rows = if sample.weights.is_none() || rows.iter().all(|row| has_weight(&row)) {
+            rows
+        } else {
+            counted = memory::collect(rows.iter().filter(has_weight).map(|row| row as u32))?;
+            Rows::Listed(&counted)
+        };
         let frames = (0..sample.x.columns() + 1).map(|column| {
             let value = |index| sample.value(rows.get(index), column);
             let centre = if intercept { Frame::sampled_median(rows.len(), value) } else { 0.0 };
@@ -133,7 +142,10 @@ impl Basis {
                 let roots = columns.next().expect("the column of ones");
                 rows.gather(weights, roots, f64::sqrt);
                 for column in columns {
-                    column.iter_mut().zip(&*roots).for_each(|(value, root)| *value *= root);
+                    column
+                        .iter_mut()
+                        .zip(&*roots)
+                        .for_each(|(value, &root)| *value = weighted(*value, root));
                 }
                 if !self.intercept {
                     roots.fill(0.0);

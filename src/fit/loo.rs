@@ -4,7 +4,7 @@ use super::basis::{Basis, Sample};
 use super::factor::Factor;
 use super::linear::{Candidate, Fit, for_each_family, terms_for};
 use super::solve::Family;
-use crate::matrix::{Factors, Panel, Rows, carve, first_non_finite, multiply, pieces};
+use crate::matrix::{Factors, Panel, Rows, carve, first_non_finite, multiply, pieces, weighted};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 use faer::MatRef;
@@ -49,10 +49,9 @@ fn sweep(
                 vectorized!(for (member, out) in out.iter_mut().enumerate() {
                     let leverages = leverages.column_mut(member);
                     if let Some(weights) = sample.weights {
-                        leverages
-                            .iter_mut()
-                            .zip(&weights[start..])
-                            .for_each(|(leverage, weight)| *leverage *= weight);
+                        leverages.iter_mut().zip(&weights[start..]).for_each(
+                            |(leverage, &weight)| *leverage = weighted(*leverage, weight),
+                        );
                     }
                     let fits = sample.y[start..].iter().zip(fitted.column(member)).zip(&*leverages);
                     for (slot, ((&y, fitted), &leverage)) in out[piece.clone()].iter_mut().zip(fits)

@@ -12,7 +12,7 @@ pub fn explained_shares(job: &Job, sample: &Sample, classes: usize) -> Result<Ve
     let (rows, columns) = (sample.all_rows(), sample.x.columns());
     let mut basis = Basis::sampled(&Terms::new(columns, 1)?, true, sample, rows)?;
     if sample.weights.is_some() {
-        // A glance may have met only rows of no weight.
+        // A glance may have met only rows of next to no weight.
         basis = Basis::exact(job, &basis.terms, true, sample, rows)?;
     }
     let (width, targets) = (basis.width(), classes.max(1));

@@ -7,7 +7,7 @@
 use super::factor::{Factor, Kind, invert_upper};
 use super::terms::Expansion;
 use crate::matrix::dot;
-use crate::runtime::{Error, Job, Result, memory, require};
+use crate::runtime::{Job, Result, memory, require};
 use faer::{Col, ColRef, Mat, MatRef};
 
 /// Ridge values share a decomposition only within this ratio; its root magnifies rounding errors.
@@ -203,26 +203,40 @@ impl Factor {
             let size = rest
                 .partition_point(|&index| ridges[index] <= WIDEST_FAMILY * ridges[first])
                 .max(1);
-            families.push(self.family(&reduced, &rest[..size], ridges)?);
+            match self.family(&reduced, &rest[..size], ridges)? {
+                Some(family) => families.push(family),
+                None => {
+                    for member in rest[..size].chunks(1) {
+                        families.extend(self.family(&reduced, member, ridges)?);
+                    }
+                }
+            }
             rest = &rest[size..];
         }
         Ok(families)
     }
 
-    fn family(&self, reduced: &Reduced, members: &[usize], ridges: &[f64]) -> Result<Family> {
+    /// `None` if the members cannot share a decomposition: the SVD need not converge where many
+    /// singular values are equal, as those of balanced dummies are. One member needs no SVD.
+    fn family(
+        &self,
+        reduced: &Reduced,
+        members: &[usize],
+        ridges: &[f64],
+    ) -> Result<Option<Family>> {
         let (rank, terms, least) =
             (reduced.response.nrows(), self.root.ncols(), ridges[members[0]]);
         let mut shrinkage = Mat::ones(rank + 1, members.len());
         if least == 0.0 || rank == 0 {
             let (whitening, response) =
                 self.with_intercept(reduced, reduced.inverse.as_ref(), reduced.response.as_ref())?;
-            return Ok(Family {
+            return Ok(Some(Family {
                 whitening,
                 response,
                 shrinkage,
                 penalty: Mat::zeros(0, rank),
                 members: members.to_vec(),
-            });
+            }));
         }
         // Ridge regression is least squares with the penalty as further rows.
         let penalty = match &reduced.slopes {
@@ -240,7 +254,9 @@ impl Factor {
         let mut penalty = q.get(rank.., ..).to_owned();
         if members.len() > 1 {
             // Turned so that the penalty is diagonal too, a larger ridge only rescales directions.
-            let svd = penalty.thin_svd().map_err(|_| Error::Invalid(OUT_OF_RANGE.into()))?;
+            let Some(svd) = penalty.thin_svd().ok().filter(|svd| svd.V().is_all_finite()) else {
+                return Ok(None);
+            };
             (whitening, response) = (whitening * svd.V(), svd.V().transpose() * response);
             penalty = svd.S() * Mat::<f64>::identity(rank, rank);
             for (j, &member) in members.iter().enumerate() {
@@ -252,7 +268,7 @@ impl Factor {
         }
         let (whitening, response) =
             self.with_intercept(reduced, whitening.as_ref(), response.as_ref())?;
-        Ok(Family { whitening, response, shrinkage, penalty, members: members.to_vec() })
+        Ok(Some(Family { whitening, response, shrinkage, penalty, members: members.to_vec() }))
     }
 
     fn with_intercept(
@@ -266,7 +282,10 @@ impl Factor {
             Slopes::Of(kept) => scatter_rows(whitening, kept, terms),
             Slopes::Shortest { map, .. } => map * whitening,
         };
-        require!(slopes.is_all_finite() && response.is_all_finite(), "{OUT_OF_RANGE}");
+        require!(
+            slopes.is_all_finite() && response.is_all_finite(),
+            "the powers of the raw columns are beyond the range of float64; rescale X"
+        );
         let whitening = Mat::from_fn(terms + 1, rank + 1, |i, j| match (i, j) {
             (0, 0) if self.basis.intercept => 1.0 / self.weight.sqrt(),
             (_, 0) => 0.0,
@@ -279,6 +298,3 @@ impl Factor {
         Ok((whitening, response))
     }
 }
-
-const OUT_OF_RANGE: &str =
-    "the powers of the raw columns are beyond the range of float64; rescale X";

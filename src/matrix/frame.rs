@@ -42,7 +42,22 @@ impl Frame {
 
     /// The frame around the sampled median.
     pub fn of(job: &Job, values: &[f64]) -> Result<Self> {
-        let centre = Self::sampled_median(values.len(), |row| values[row]);
+        Self::centred_at(job, Self::sampled_median(values.len(), |row| values[row]), values)
+    }
+
+    /// A frame in which every value keeps its digits, so that any weights may pick out any rows.
+    /// Subtracting a centre rounds away the values that are far smaller; where there are such, the
+    /// centre is zero.
+    pub fn for_any_weights(job: &Job, values: &[f64]) -> Result<Self> {
+        let median = Self::sampled_median(values.len(), |row| values[row]);
+        let least = median.abs() / 256.0;
+        let has_smaller = |part: &[f64]| largest(part, move |value| least - value.abs()) > 0.0;
+        let is_lossy = least > 0.0
+            && by_shares(job, values, |share| share.chunks(1024).any(has_smaller), |a, b| a | b)?;
+        Self::centred_at(job, if is_lossy { 0.0 } else { median }, values)
+    }
+
+    fn centred_at(job: &Job, centre: f64, values: &[f64]) -> Result<Self> {
         Ok(Self::new(centre, by_shares(job, values, |share| reach(centre, share), f64::max)?))
     }
 

@@ -27,6 +27,12 @@ pub fn pieces(range: Range<usize>, len: usize) -> impl ExactSizeIterator<Item = 
     range.step_by(len).map(move |start| start..end.min(start + len))
 }
 
+/// The product, in which no weight makes nothing even of a value that has overflowed.
+#[inline(always)]
+pub fn weighted(value: f64, weight: f64) -> f64 {
+    if weight == 0.0 { 0.0 } else { value * weight }
+}
+
 /// A range of rows, and those rows of several columns.
 pub type Band<'a, T> = (Range<usize>, Vec<&'a mut [T]>);
 

@@ -61,7 +61,7 @@ pub(super) fn with_reducer<T>(
     work: impl FnOnce(&Reducer) -> Result<T>,
 ) -> Result<T> {
     let features = Features::new(job, statistics, units, total_varies)?;
-    let studentizer = Studentizer::new(&features, units.count(), pairs)?;
+    let studentizer = Studentizer::new(job, &features, units.count(), pairs)?;
     work(&Reducer {
         statistics,
         features: &features,

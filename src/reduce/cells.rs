@@ -88,11 +88,13 @@ impl Columns<'_> {
         count
     }
 
-    fn tally(&self, rows: Range<usize>, most: usize) -> Result<Option<Vec<Cell>>> {
+    fn tally(&self, job: &Job, rows: Range<usize>, most: usize) -> Result<Option<Vec<Cell>>> {
         let mut tally = Tally::default();
         // Continuous data give up after the first few rows.
         let start = rows.end.min(rows.start + (most + 1).min(64));
+        let mut pacer = job.pacer();
         for piece in std::iter::once(rows.start..start).chain(pieces(start..rows.end, BATCH)) {
+            pacer.step(FEW * piece.len() * self.numbers.len())?;
             if tally.cells.len() <= FEW && piece.len() == BATCH {
                 let counts = Vec::from_iter(
                     tally.cells.iter().map(|&(model, _)| self.count_like(model, piece.start)),
@@ -113,11 +115,11 @@ impl Columns<'_> {
     pub fn cells(&self, job: &Job, rows: Range<usize>, most: usize) -> Result<Option<Vec<Cell>>> {
         const SHARE: usize = 1 << 18;
         if rows.len() <= SHARE {
-            return self.tally(rows, most);
+            return self.tally(job, rows, most);
         }
         let are_many = AtomicBool::new(false);
         let parts = job.map(rows.len(), pieces(rows, SHARE), |share| {
-            let cells = if are_many.load(Relaxed) { None } else { self.tally(share, most)? };
+            let cells = if are_many.load(Relaxed) { None } else { self.tally(job, share, most)? };
             are_many.fetch_or(cells.is_none(), Relaxed);
             Ok(cells.unwrap_or_default())
         })?;

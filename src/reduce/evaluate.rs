@@ -3,7 +3,7 @@
 use super::jackknife::sums_of_others;
 use super::statistics::{Spec, Statistic};
 use super::sums::Summed;
-use crate::matrix::{Panel, carve, first_non_finite, pieces, sum};
+use crate::matrix::{Panel, carve, first_non_finite, pieces, sum, weighted};
 use crate::runtime::{Job, Result, memory, require};
 use std::ops::Range;
 
@@ -101,7 +101,7 @@ impl Segments<'_> {
             values
                 .iter_mut()
                 .zip(&weights[rows.clone()])
-                .for_each(|(value, weight)| *value *= weight);
+                .for_each(|(value, &weight)| *value = weighted(*value, weight));
         }
     }
 

@@ -126,7 +126,9 @@ impl<'a> Features<'a> {
             || self.panel(width),
             |panel, (own, mut totals)| {
                 let units = own.start * step..self.units.min(own.end * step);
+                let mut pacer = job.pacer();
                 for (index, piece) in pieces(units, step).enumerate() {
+                    pacer.step(piece.len() * width)?;
                     self.fill(piece, panel);
                     for (totals, feature) in totals.iter_mut().zip(panel.columns_mut(0)) {
                         totals[index] = sum(feature, |value| value);

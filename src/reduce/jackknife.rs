@@ -129,7 +129,9 @@ impl Reducer<'_> {
             tasks.into_iter(),
             scratch,
             |(sums, values, after, settler), (task, mut out)| {
+                let mut pacer = job.pacer();
                 for piece in pieces(task.clone(), step) {
+                    pacer.step(piece.len() * width)?;
                     self.features.fill(piece.clone(), sums);
                     sums_of_others(
                         sums,
@@ -144,7 +146,9 @@ impl Reducer<'_> {
                 Ok(())
             },
         )?;
+        let mut pacer = job.pacer();
         for (statistic, outputs) in &self.statistics.all {
+            pacer.step(units)?;
             if let Some(quantile) = self.quantile(statistic) {
                 quantile.write_jackknife(&mut out[outputs.start * units..][..units]);
             }

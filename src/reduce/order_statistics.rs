@@ -83,7 +83,9 @@ impl<'a> Quantiles<'a> {
         let turns = ascending(self.levels.iter().flat_map(|level| level.turning_ranks(n)));
         let (mut estimate, mut deleted) = (Vec::new(), Vec::new());
         let mut replicates = memory::with_capacity(drawn.len())?;
+        let mut pacer = job.pacer();
         for (index, level) in self.levels.iter().enumerate() {
+            pacer.step(count + n)?;
             let (drawn, (own, fraction)) = (&drawn[index * count..][..count], level.neighbours(n));
             let nearby = [own[0].saturating_sub(1) as u32, (own[1] + 1).min(n - 1) as u32];
             let [first, last] = drawn

@@ -6,10 +6,10 @@ use super::replicate::Reducer;
 use super::statistics::{Spec, Statistic, Statistics};
 use super::sums::Summed;
 use crate::draw::{Independent, Seed, Units};
-use crate::matrix::{Frame, Panel};
+use crate::matrix::{Frame, Panel, power_of_two_above};
 use crate::runtime::{Error, Job, Result, memory, require};
-use faer::linalg::solvers::SolveLstsq;
-use faer::{Mat, MatRef};
+use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
+use faer::{Mat, MatRef, Par};
 use rand::RngExt;
 
 fn summed<'a, 'b>(
@@ -59,6 +59,37 @@ pub fn sums(
     })
 }
 
+/// Divides each column by about its largest entry, and returns those divisors.
+fn equilibrate(matrix: &mut Mat<f64>) -> Vec<f64> {
+    let divide = |mut column: faer::ColMut<f64>| {
+        let size = power_of_two_above(column.norm_max());
+        column /= size;
+        size
+    };
+    matrix.col_iter_mut().map(divide).collect()
+}
+
+/// A matrix that takes `source` to `target`, whatever the sizes and the rank of their columns.
+fn linear_map(mut source: Mat<f64>, mut target: Mat<f64>) -> Mat<f64> {
+    const ROUNDING: f64 = 2e-14;
+    let source_sizes = equilibrate(&mut source);
+    let target_sizes = equilibrate(&mut target);
+    let qr = source.col_piv_qr();
+    let upper = qr.thin_R();
+    let is_clear = |&j: &usize| upper[(j, j)].abs() > ROUNDING * upper[(0, 0)].abs();
+    let rank = (0..upper.ncols()).take_while(is_clear).count();
+    let mut solution = qr.compute_thin_Q().get(.., ..rank).transpose() * target;
+    solve_upper_triangular_in_place(upper.get(..rank, ..rank), solution.as_mut(), Par::Seq);
+    let mut map = Mat::zeros(source_sizes.len(), target_sizes.len());
+    for (&i, row) in qr.P().arrays().0.iter().zip(solution.row_iter()) {
+        // A trace of a high power would swamp the rest for rows far beyond the points.
+        for (j, entry) in row.iter().enumerate().filter(|(_, entry)| entry.abs() > ROUNDING) {
+            map[(i, j)] = entry * target_sizes[j] / source_sizes[i];
+        }
+    }
+    map
+}
+
 /// Rows of sums, each ending in its count, as they would have been in other frames.
 ///
 /// Features are polynomials, so those in one frame are a linear map of those in another. Evaluating
@@ -76,9 +107,10 @@ pub fn reframed(
     );
     let (count, mut scalar) = (3 * width + 8, Seed(0).scalar());
     let points = from.iter().zip(to).map(|(from, to)| {
+        // The sums may hold rows from anywhere in either frame, and a fit extrapolates badly.
+        let extent = from.reach().max(to.reach()).max((from.centre - to.centre).abs());
         // Wide enough for the points to stay distinct when they are rounded.
-        let spread =
-            if from.reach() > 0.0 { from.scale } else { to.scale }.max(1e-13 * from.centre.abs());
+        let spread = if extent > 0.0 { extent } else { to.scale }.max(1e-13 * from.centre.abs());
         (0..count)
             .map(|_| from.centre + spread * (2.0 * scalar.random::<f64>() - 1.0))
             .collect::<Vec<f64>>()
@@ -94,7 +126,7 @@ pub fn reframed(
         Ok(Mat::from_fn(count, width, |i, j| panel.column(j)[i]))
     };
     let (source, target) = (features(from)?, features(to)?);
-    let mut map = source.qr().solve_lstsq(target);
+    let mut map = linear_map(source, target);
     map.col_mut(width - 1).fill(0.0);
     map[(width - 1, width - 1)] = 1.0;
     memory::ensure_room(2, sums.len())?;

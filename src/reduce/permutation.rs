@@ -29,7 +29,7 @@ pub fn null_distribution(
         (0..samples.len()).filter(|&label| !samples[label].is_empty()).collect();
     let statistics = each(&labels, |&label| Statistics::new(job, &samples[label], units.rows()))?;
     let features = each(&statistics, |own| Features::new(job, own, units, true))?;
-    let studentizers = each(&features, |own| Studentizer::new(own, units.count(), &[]))?;
+    let studentizers = each(&features, |own| Studentizer::new(job, own, units.count(), &[]))?;
     let reducers = Vec::from_iter((0..labels.len()).map(|index| Reducer {
         statistics: &statistics[index],
         features: &features[index],

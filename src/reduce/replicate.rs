@@ -186,10 +186,8 @@ impl<'a> Reducer<'a> {
         let is_studentized = of_stratum.columns() > 0;
         of_stratum.clear(replicates.len());
         totals.clear(replicates.len());
+        let mut pacer = job.pacer();
         for (index, tile) in draw.tiles().iter().enumerate() {
-            if index % 8 == 7 {
-                job.check()?;
-            }
             draw.draw_tile(index, replicates.clone(), left, (weights, 0));
             if let Some(eights) = eights {
                 write_eights(weights, replicates.len(), (eights, 0..tile.units.len()));
@@ -198,12 +196,8 @@ impl<'a> Reducer<'a> {
             let parts =
                 if is_by_stratum { &tile.run[..] } else { &[tile.units.start, tile.units.end] };
             for part in parts.windows(2) {
-                for (piece, units) in
-                    pieces(part[0]..part[1], self.features.panel_rows()).enumerate()
-                {
-                    if piece % 64 == 63 {
-                        job.check()?;
-                    }
+                for units in pieces(part[0]..part[1], self.features.panel_rows()) {
+                    pacer.step(units.len() * features.columns() * replicates.len())?;
                     self.features.fill(units.clone(), features);
                     self.studentizer.add_products(features);
                     let sums = if is_studentized { &mut *of_stratum } else { &mut *totals };

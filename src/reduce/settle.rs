@@ -84,6 +84,7 @@ impl<'a, W: Weight> Settler<'a, W> {
                 of_rows: units.row_weights()?,
             }),
         };
+        let mut pacer = job.pacer();
         for block in pieces(replicates, batch) {
             let mut left = [0.0; ABREAST];
             for (index, tile) in draw.tiles().iter().enumerate() {
@@ -94,6 +95,7 @@ impl<'a, W: Weight> Settler<'a, W> {
             for (column, eight) in pieces(block.start - first..block.end - first, 8).enumerate() {
                 let counts = units.spread(&of_units.whole(column)[..units.count()], of_rows);
                 for (statistic, outputs) in walks {
+                    pacer.step(8 * units.rows())?;
                     let found = statistic
                         .walk(units.rows())
                         .expect("it takes eights")
@@ -120,6 +122,7 @@ impl<'a, W: Weight> Settler<'a, W> {
                 empty.insert((Panel::new(units.count() + 64, draw.block())?, units.row_weights()?))
             }
         };
+        let mut pacer = job.pacer();
         for block in pieces(replicates, draw.block()) {
             let rows = block.start - first..block.end - first;
             if !others.iter().any(|own| is_open(own, values, rows.clone())) {
@@ -127,10 +130,11 @@ impl<'a, W: Weight> Settler<'a, W> {
             }
             draw.draw_all(block, of_units);
             for (column, row) in rows.enumerate() {
-                job.check()?;
+                pacer.step(units.rows())?;
                 let weights = units.spread(&of_units.whole(column)[..units.count()], of_rows);
                 for own @ (statistic, outputs) in others {
                     if is_open(own, values, row..row + 1) {
+                        pacer.step(16 * units.rows())?;
                         found.resize(outputs.len(), 0.0);
                         statistic.evaluate(job, weights, &mut found)?;
                         outputs

@@ -7,7 +7,7 @@
 use super::features::{Features, Part};
 use crate::matrix::{Frame, Panel, largest, pieces};
 use crate::runtime::simd::vectorized;
-use crate::runtime::{Result, require};
+use crate::runtime::{Job, Result, require};
 use std::collections::BTreeMap;
 
 const MAX_PRODUCTS: usize = 20_000;
@@ -26,7 +26,12 @@ pub struct Workspace([Panel; 4]);
 
 impl<'a> Studentizer<'a> {
     /// `pairs` are positions among the call's statistics.
-    pub fn new(features: &'a Features<'a>, units: usize, pairs: &[(usize, usize)]) -> Result<Self> {
+    pub fn new(
+        job: &Job,
+        features: &'a Features<'a>,
+        units: usize,
+        pairs: &[(usize, usize)],
+    ) -> Result<Self> {
         let mut studentizer =
             Self { features, frames: Vec::new(), products: Vec::new(), pairs: Vec::new() };
         let mut positions = BTreeMap::new();
@@ -56,6 +61,7 @@ impl<'a> Studentizer<'a> {
             let mut panel = features.panel(features.width())?;
             let mut extents = vec![(0.0, 0.0); features.width()];
             for piece in pieces(0..units, features.panel_rows()) {
+                job.check()?;
                 features.fill(piece.clone(), &mut panel);
                 for ((centre, reach), values) in extents.iter_mut().zip(panel.columns_mut(0)) {
                     if piece.start == 0 {

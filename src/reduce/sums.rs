@@ -11,11 +11,20 @@ use std::array::from_fn;
 use std::borrow::Cow;
 use std::ops::Range;
 
+/// Gives the unmasked values of a statistic's column, by its position.
+pub type Unmasked<'a> = &'a dyn Fn(usize) -> Result<Cow<'a, [f64]>>;
+
 /// A statistic of `COLUMNS` columns that needs the sums of `FEATURES` features.
 pub trait FromSums<const COLUMNS: usize, const FEATURES: usize>: Send + Sync + 'static {
     /// Whether it uses its frames. If so, a NaN from `finish` is tried again in a frame centred on
     /// that resample.
     const CENTRED: bool = false;
+
+    /// A column's frame. The rows that a resample keeps may all lie far from the median, so a
+    /// statistic that cannot tell that by [`spread`] needs [`Frame::for_any_weights`].
+    fn frame(job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
+        if Self::CENTRED { Frame::of(job, &values(column)?) } else { Ok(Frame::RAW) }
+    }
 
     fn features(&self, row: [f64; COLUMNS], frames: &[Frame; COLUMNS]) -> [f64; FEATURES];
 
@@ -31,10 +40,12 @@ pub trait FromSums<const COLUMNS: usize, const FEATURES: usize>: Send + Sync + '
     }
 }
 
-/// The sum of squares about the mean, or NaN if cancellation took more than a third of its digits.
+/// The sum of squares about the mean, or NaN if cancellation or underflow took more than a third
+/// of its digits.
 pub fn spread(n: f64, sum: f64, squares: f64) -> f64 {
     let spread = squares - sum * sum / n;
-    if spread >= 1e-5 * squares { spread } else { f64::NAN }
+    let has_underflowed = (squares < 1e-290) & ((squares != 0.0) | (sum != 0.0));
+    if (spread >= 1e-5 * squares) & !has_underflowed { spread } else { f64::NAN }
 }
 
 /// [`FromSums`] with its sizes known only at run time.
@@ -42,6 +53,7 @@ pub trait Formula: Send + Sync {
     fn features(&self) -> usize;
     fn outputs(&self) -> usize;
     fn is_centred(&self) -> bool;
+    fn frame(&self, job: &Job, column: usize, values: Unmasked) -> Result<Frame>;
     /// Writes the features of `rows` to the panel's columns from `first` on.
     fn fill(
         &self,
@@ -79,6 +91,10 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
 
     fn is_centred(&self) -> bool {
         T::CENTRED
+    }
+
+    fn frame(&self, job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
+        T::frame(job, column, values)
     }
 
     fn fill(
@@ -166,13 +182,11 @@ impl<'a> Summed<'a> {
         spec: &Spec<'a>,
         columns: Vec<Cow<'a, [f64]>>,
     ) -> Result<Self> {
-        let frames = columns.iter().map(|column| match (formula.is_centred(), spec.mask) {
-            (false, _) => Ok(Frame::RAW),
-            (true, None) => Frame::of(job, column),
-            (true, Some(_)) => {
-                Frame::of(job, &memory::collect(spec.rows().map(|row| column[row]))?)
-            }
-        });
+        let unmasked = |column: usize| match spec.mask {
+            None => Ok(Cow::Borrowed(&*columns[column])),
+            Some(_) => memory::collect(spec.rows().map(|row| columns[column][row])).map(Cow::Owned),
+        };
+        let frames = (0..columns.len()).map(|column| formula.frame(job, column, &unmasked));
         let frames = frames.collect::<Result<_>>()?;
         Ok(Self { formula, frames, columns, mask: spec.mask, exact: None })
     }

@@ -26,6 +26,26 @@ pub struct Job<'a> {
     steps_planned: AtomicUsize,
 }
 
+/// Checks a job at even intervals, in a loop whose steps may be of any size.
+pub struct Pacer<'a> {
+    job: &'a Job<'a>,
+    operations: usize,
+}
+
+impl Pacer<'_> {
+    /// Notes a step of about this many arithmetic operations.
+    #[inline]
+    pub fn step(&mut self, operations: usize) -> Result<()> {
+        // Even the smallest step has its overheads.
+        self.operations += operations + 256;
+        if self.operations < 1 << 20 {
+            return Ok(());
+        }
+        self.operations = 0;
+        self.job.check()
+    }
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -72,6 +92,10 @@ impl<'a> Job<'a> {
             *lock(&self.last_watched) = Instant::now();
         }
         if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    pub fn pacer(&self) -> Pacer<'_> {
+        Pacer { job: self, operations: 0 }
     }
 
     /// Runs `work` on every item, with one `scratch` per thread. `nanoseconds` is a rough guess at

@@ -27,6 +27,7 @@ LONG = [
     "bf.bootstrap(x, 'mean', scheme=bf.Blocks(9), n_resamples=10**6)",
     "bf.bootstrap(x, 'mean', scheme=bf.Bayesian(), n_resamples=10**6)",
     "bf.bootstrap(x, 'mean', by=np.arange(10**6) % 1000, n_resamples=10**5)",
+    "bf.bootstrap(wide, [stats.mean(j) for j in range(2500)], n_resamples=10**5)",
     "bf.bootstrap(tall, stats.ols(0), n_resamples=10**6)",
     "bf.bootstrap({'y': y > 0, 'x': x}, stats.logistic('y'))",
     "bf.jackknife((x, y), 'spearman', paired=True)",

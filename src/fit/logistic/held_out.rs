@@ -1,6 +1,6 @@
 //! Logistic regression across splits. Each starts from the fit to all the rows.
 
-use super::{Logistic, Solution};
+use super::{Classes, Logistic, Solution};
 use crate::fit::linear::{Candidate, terms_for};
 use crate::fit::{Sample, Splits};
 use crate::matrix::Rows;
@@ -37,7 +37,9 @@ pub fn held_out(
         let nanoseconds = splits.count().saturating_mul(5000 + sample.y.len() * (10 + terms.len()));
         all.push(splits.predictions(job, (classes - 1, nanoseconds), |split, out| {
             let (train, test) = (splits.train(split)?, splits.test(split));
-            if !start.is_separated {
+            if !start.is_separated
+                && Classes::of(sample, Rows::Listed(&train), classes)? == whole.classes
+            {
                 let mut weights: Vec<f64> = memory::zeros(sample.y.len())?;
                 train.iter().for_each(|&row| weights[row as usize] += whole.weights[row as usize]);
                 if let Some(solution) = whole

@@ -4,6 +4,7 @@
 //! the penalty on raw slopes. Folds and resamples then only change the rows' weights, and start from
 //! the fit to all the rows.
 
+mod classes;
 mod held_out;
 mod likelihood;
 
@@ -15,6 +16,7 @@ use super::linear::{Candidate, for_each_family};
 use super::terms::Terms;
 use crate::matrix::{Factors, Panel, Rows, multiply, pieces, sum};
 use crate::runtime::{Job, Result, memory, require};
+use classes::Classes;
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Col, ColRef, Mat, MatRef, Side};
 use likelihood::{Derivatives, Likelihood};
@@ -35,6 +37,7 @@ pub struct Logistic {
     pub basis: Basis,
     /// From the ones and the terms to the whitened directions.
     whitening: Mat<f64>,
+    classes: Classes,
     likelihood: Likelihood,
     /// Half the Hessian of the penalty.
     penalty: Mat<f64>,
@@ -62,7 +65,8 @@ impl Logistic {
             Ok(())
         })?;
         let (family, basis) = (found.expect("one candidate, one family"), factor.basis);
-        let (size, contrasts) = (family.rank() + 1, classes - 1);
+        let classes = Classes::of(sample, rows, classes)?;
+        let (size, contrasts) = (family.rank() + 1, classes.contrasts());
         require!(
             size * contrasts <= MAX_UNKNOWNS,
             "a logistic fit has at most {MAX_UNKNOWNS} coefficients, and this has {}",
@@ -89,7 +93,7 @@ impl Logistic {
         )?;
 
         // With several classes, the penalty is that of slopes that sum to zero over the classes.
-        let shared = if classes > 2 { 1.0 / classes as f64 } else { 0.0 };
+        let shared = if contrasts > 1 { 1.0 / (contrasts + 1) as f64 } else { 0.0 };
         let of_slopes =
             job.abandonable(family.penalty.nrows() * size * size / 20, &family.penalty, |own| {
                 own.transpose() * own
@@ -101,11 +105,11 @@ impl Logistic {
             });
         let likelihood = Likelihood {
             panels,
-            classes: memory::collect(rows.iter().map(|row| sample.y[row]))?,
+            classes: memory::collect(rows.iter().map(|row| classes.renumbered(sample.y[row])))?,
             contrasts,
         };
         let weights = memory::collect(rows.iter().map(|row| sample.weight(row)))?;
-        Ok(Self { basis, whitening, likelihood, penalty, weights, rank: size - 1 })
+        Ok(Self { basis, whitening, classes, likelihood, penalty, weights, rank: size - 1 })
     }
 
     fn shaped(&self, flat: ColRef<f64>) -> Mat<f64> {
@@ -210,6 +214,7 @@ impl Logistic {
         let few = Self {
             basis: self.basis.clone(),
             whitening: Mat::new(),
+            classes: self.classes.clone(),
             likelihood: Likelihood { panels, classes: some(classes), contrasts: *contrasts },
             penalty: &self.penalty / EVERY as f64,
             weights: some(&self.weights),
@@ -228,9 +233,9 @@ impl Logistic {
         Ok(self.solve(job, &self.weights, None)?.expect("a fit without a start always ends"))
     }
 
-    /// In the basis, the constant first, with a column for each contrast.
+    /// In the basis, the constant first, with a column for each class after the first.
     pub fn coefficients(&self, solution: &Solution) -> Mat<f64> {
-        &self.whitening * &solution.point
+        self.classes.expand(&self.whitening * &solution.point)
     }
 
     /// For two classes, a matrix whose product with its transpose is the inverse Hessian.

@@ -55,6 +55,15 @@ impl Design {
         Ok(own.iter().any(|&weight| weight > 0.0).then_some(own))
     }
 
+    /// The logistic model of these rows and its fit, unless that is separated or collinear.
+    fn logistic(&self, job: &Job, weights: Option<&[f64]>) -> Result<Option<(Logistic, Solution)>> {
+        let sample = self.sample(weights)?;
+        let model =
+            Logistic::new(job, &self.terms, (&sample, sample.all_rows()), 2, Candidate::PLAIN)?;
+        let solution = model.fit(job)?;
+        Ok((!solution.is_separated && model.rank == self.slopes()).then_some((model, solution)))
+    }
+
     /// By the sums of whitened columns, whose products keep their digits. A resample in which
     /// they are no longer nearly orthogonal is refitted.
     fn least_squares<'a>(self, job: &Job, spec: &Spec<'a>) -> Result<Statistic<'a>> {
@@ -79,7 +88,11 @@ impl Design {
                     .for_each(|index| column.swap(index, self.rows[index] as usize));
             }
         }
-        let formula = NormalEquations::of_whitened(slopes, fit.basis.raw_coefficients(whitening)?);
+        let formula = NormalEquations::of_whitened(
+            slopes,
+            rows.len(),
+            fit.basis.raw_coefficients(whitening)?,
+        );
         let columns = [spec.columns[0].into()].into_iter().chain(white.into_iter().map(Cow::Owned));
         let mut summed = Summed::of_columns(job, Box::new(formula), spec, columns.collect())?;
         summed.exact = Some(Box::new(Refitted(self)));
@@ -123,19 +136,7 @@ struct Logit {
 
 impl Logit {
     fn new(job: &Job, design: Design) -> Result<Self> {
-        let mut whole = None;
-        if !design.y.is_empty() {
-            let model = Logistic::new(
-                job,
-                &design.terms,
-                (&design.sample(None)?, Rows::all(design.y.len())),
-                2,
-                Candidate::PLAIN,
-            )?;
-            let solution = model.fit(job)?;
-            whole = (!solution.is_separated && model.rank == design.slopes())
-                .then_some((model, solution));
-        }
+        let whole = if design.y.is_empty() { None } else { design.logistic(job, None)? };
         Ok(Self { design, whole })
     }
 }
@@ -147,14 +148,23 @@ impl FromWeights for Logit {
 
     fn evaluate<W: Weight>(&self, job: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
         out.fill(f64::NAN);
-        if let (Some((model, start)), Some(weights)) =
-            (&self.whole, self.design.own_weights(weights)?)
-            && let Some(solution) =
-                model.solve(job, &weights, Some(start))?.filter(|solution| !solution.is_separated)
+        let Some(weights) = self.design.own_weights(weights)? else { return Ok(()) };
+        let mut write = |model: &Logistic, solution: &Solution| {
+            if !solution.is_separated {
+                out.copy_from_slice(
+                    &model.basis.raw_coefficients(model.coefficients(solution).as_ref())?,
+                );
+            }
+            Ok(())
+        };
+        if let Some((model, start)) = &self.whole
+            && let Some(solution) = model.solve(job, &weights, Some(start))?
         {
-            out.copy_from_slice(
-                &model.basis.raw_coefficients(model.coefficients(&solution).as_ref())?,
-            );
+            return write(model, &solution);
+        }
+        // Rows that are left out may have spoilt the whitening of the whole.
+        if let Some((model, solution)) = self.design.logistic(job, Some(&weights))? {
+            write(&model, &solution)?;
         }
         Ok(())
     }

@@ -166,7 +166,9 @@ impl<'a> Statistics<'a> {
     pub fn new(job: &Job, specs: &[Spec<'a>], rows: usize) -> Result<Self> {
         require!(!specs.is_empty(), "there are no statistics");
         let mut statistics = Self { all: Vec::new() };
+        let mut pacer = job.pacer();
         for spec in specs {
+            pacer.step(16 * rows * spec.columns.len())?;
             spec.check(rows)?;
             let (statistic, first) = (Statistic::new(job, spec)?, statistics.outputs());
             let outputs = first..first + statistic.outputs();

@@ -1,9 +1,9 @@
 //! Sums, means, and the moments about the mean.
 
 use super::{Spec, Statistic};
-use crate::matrix::Frame;
-use crate::reduce::sums::{FromSums, spread};
-use crate::runtime::{Job, Result};
+use crate::matrix::{Frame, weighted};
+use crate::reduce::sums::{FromSums, Unmasked, spread};
+use crate::runtime::{Job, Result, memory};
 
 pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
     Some(match spec.name {
@@ -44,6 +44,10 @@ struct Mean;
 impl FromSums<1, 1> for Mean {
     const CENTRED: bool = true;
 
+    fn frame(job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
+        Frame::for_any_weights(job, &values(column)?)
+    }
+
     fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 1] {
         [frame.standard(x)]
     }
@@ -59,8 +63,20 @@ struct WeightedMean;
 impl FromSums<2, 2> for WeightedMean {
     const CENTRED: bool = true;
 
+    fn frame(job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
+        if column == 1 {
+            return Ok(Frame::RAW);
+        }
+        let (x, weights) = (values(0)?, values(1)?);
+        if !weights.contains(&0.0) {
+            return Frame::for_any_weights(job, &x);
+        }
+        let counted = x.iter().zip(&*weights).filter(|&(_, &weight)| weight != 0.0);
+        Frame::for_any_weights(job, &memory::collect(counted.map(|(&x, _)| x))?)
+    }
+
     fn features(&self, [x, weight]: [f64; 2], [frame, _]: &[Frame; 2]) -> [f64; 2] {
-        [weight * frame.standard(x), weight]
+        [weighted(frame.standard(x), weight), weight]
     }
 
     #[inline(always)]
@@ -90,10 +106,10 @@ impl FromSums<1, 2> for Variance {
 }
 
 /// The variance with divisor `n`, or NaN where the mean is so far from the frame's centre that
-/// higher moments would cancel.
+/// higher moments would cancel, or the scale so wide that they would underflow.
 fn second_moment(n: f64, x: f64, xx: f64) -> f64 {
     let spread = spread(n, x, xx);
-    if spread > 0.01 * xx { spread / n } else { f64::NAN }
+    if (spread > 0.01 * xx) & (spread > 1e-140 * n) { spread / n } else { f64::NAN }
 }
 
 /// SciPy's default: the third central moment over the second to the power 3/2.
@@ -133,23 +149,29 @@ impl FromSums<1, 4> for Kurtosis {
     }
 }
 
+/// The features of the second moments of two columns.
+#[inline(always)]
+fn pair_features([x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 5] {
+    let (x, y) = (of_x.standard(x), of_y.standard(y));
+    [x, y, x * x, y * y, x * y]
+}
+
 struct Covariance {
     ddof: f64,
 }
 
-impl FromSums<2, 3> for Covariance {
+impl FromSums<2, 5> for Covariance {
     const CENTRED: bool = true;
 
-    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 3] {
-        let (x, y) = (of_x.standard(x), of_y.standard(y));
-        [x, y, x * y]
+    fn features(&self, row: [f64; 2], frames: &[Frame; 2]) -> [f64; 5] {
+        pair_features(row, frames)
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [x, y, xy]: [f64; 3], [of_x, of_y]: &[Frame; 2]) -> f64 {
-        let product = xy - x * y / n;
-        let has_digits = product.abs() >= 1e-5 * xy.abs() || (x * y / n).abs() < 1e-30 * n;
-        let product = if has_digits { product } else { f64::NAN };
+    fn finish(&self, n: f64, [x, y, xx, yy, xy]: [f64; 5], [of_x, of_y]: &[Frame; 2]) -> f64 {
+        // Only the squares tell a covariance near zero from one whose digits are lost.
+        let is_lost = (spread(n, x, xx) + spread(n, y, yy)).is_nan();
+        let product = if is_lost { f64::NAN } else { xy - x * y / n };
         product / degrees_of_freedom(n, self.ddof) * of_x.scale * of_y.scale
     }
 }
@@ -159,14 +181,15 @@ struct Correlation;
 impl FromSums<2, 5> for Correlation {
     const CENTRED: bool = true;
 
-    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 5] {
-        let (x, y) = (of_x.standard(x), of_y.standard(y));
-        [x, y, x * x, y * y, x * y]
+    fn features(&self, row: [f64; 2], frames: &[Frame; 2]) -> [f64; 5] {
+        pair_features(row, frames)
     }
 
     #[inline(always)]
     fn finish(&self, n: f64, [x, y, xx, yy, xy]: [f64; 5], _: &[Frame; 2]) -> f64 {
-        ((xy - x * y / n) / (spread(n, x, xx) * spread(n, y, yy)).sqrt()).clamp(-1.0, 1.0)
+        let spreads = spread(n, x, xx) * spread(n, y, yy);
+        let spreads = if spreads > 1e-290 { spreads } else { f64::NAN };
+        ((xy - x * y / n) / spreads.sqrt()).clamp(-1.0, 1.0)
     }
 }
 
@@ -175,21 +198,22 @@ impl FromSums<2, 5> for Correlation {
 /// keeps its digits when the assets move together.
 struct Alpha;
 
-impl FromSums<2, 4> for Alpha {
+impl FromSums<2, 5> for Alpha {
     const CENTRED: bool = true;
 
-    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 4] {
+    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 5] {
         let reach = of_x.reach().max(of_y.reach());
         let unit = if reach > 0.0 { 1.0 / reach } else { 1.0 };
         let (x, y) = ((x - of_x.centre) * unit, (y - of_y.centre) * unit);
         let d = y - x;
-        [d, y, d * d, d * y]
+        [d, y, d * d, d * y, y * y]
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [d, y, dd, dy]: [f64; 4], _: &[Frame; 2]) -> f64 {
+    fn finish(&self, n: f64, [d, y, dd, dy, yy]: [f64; 5], _: &[Frame; 2]) -> f64 {
         // Assets that differ by a constant, but for rounding, have no best mix.
         let spread_d = spread(n, d, dd);
-        if spread_d > n * 1e-28 { (dy - d * y / n) / spread_d } else { f64::NAN }
+        let has_digits = !spread(n, y, yy).is_nan();
+        if has_digits & (spread_d > n * 1e-28) { (dy - d * y / n) / spread_d } else { f64::NAN }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Spec, Statistic};
 use crate::matrix::{Frame, Panel, Rows};
-use crate::reduce::sums::{Formula, Summed};
+use crate::reduce::sums::{Formula, Summed, Unmasked};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, require};
 use fearless_simd::{f64x8, prelude::*};
@@ -15,11 +15,16 @@ pub const MOST_SUMMED: usize = 40;
 const ACCURATE: f64 = 0.03;
 /// With less than this, the columns count as collinear.
 const SINGULAR: f64 = 1e-9;
+/// Whitening rounds each row at the size of the whole column, so a resample that has less than this
+/// share of its variance has too few digits left.
+const NARROWEST: f64 = 1e-6;
 
 pub struct NormalEquations {
     slopes: usize,
     /// If the predictors are whitened: for each, the raw coefficients that a slope of 1 stands for.
     to_raw: Option<Vec<f64>>,
+    /// The least variance that a predictor must have beyond the others.
+    least_variance: f64,
     /// The same, but giving up on singular columns only, where this one gives up sooner.
     lenient: Option<Box<Self>>,
 }
@@ -31,12 +36,19 @@ impl NormalEquations {
             slopes <= MOST_SUMMED,
             "for data in pieces, ols takes at most {MOST_SUMMED} predictors, not {slopes}"
         );
-        Summed::bind(job, Box::new(Self { slopes, to_raw: None, lenient: None }), spec)
+        Summed::bind(
+            job,
+            Box::new(Self { slopes, to_raw: None, least_variance: 0.0, lenient: None }),
+            spec,
+        )
     }
 
-    pub fn of_whitened(slopes: usize, to_raw: Vec<f64>) -> Self {
-        let lenient = Self { slopes, to_raw: Some(to_raw.clone()), lenient: None };
-        Self { slopes, to_raw: Some(to_raw), lenient: Some(Box::new(lenient)) }
+    /// For predictors whose squares add up to 1 over this many rows.
+    pub fn of_whitened(slopes: usize, rows: usize, to_raw: Vec<f64>) -> Self {
+        let lenient =
+            Self { slopes, to_raw: Some(to_raw.clone()), least_variance: 0.0, lenient: None };
+        let least_variance = NARROWEST / rows as f64;
+        Self { slopes, to_raw: Some(to_raw), least_variance, lenient: Some(Box::new(lenient)) }
     }
 
     /// Cholesky's method for eight rows of sums at once. `lower` is scratch for the factor, whose
@@ -65,7 +77,9 @@ impl NormalEquations {
                 lower[start + j] = if j < i {
                     rest * lower[row_start(j) + j]
                 } else {
-                    let is_clear = rest.simd_gt(sum(products + i) * least_pivot);
+                    let least_spread =
+                        n * (self.least_variance / frames[i].scale / frames[i].scale);
+                    let is_clear = rest.simd_gt(sum(products + i) * least_pivot + least_spread);
                     is_clear.select(1.0 / rest.sqrt(), f64x8::splat(simd, f64::NAN))
                 };
             }
@@ -113,6 +127,12 @@ impl Formula for NormalEquations {
 
     fn is_centred(&self) -> bool {
         true
+    }
+
+    fn frame(&self, job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
+        // The pivots tell when a predictor has lost its digits, but nothing does for the response.
+        let frame = if column == 0 { Frame::for_any_weights } else { Frame::of };
+        frame(job, &values(column)?)
     }
 
     fn fill(
