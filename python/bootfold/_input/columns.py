@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .. import _core
-from .arguments import listing
+from .arguments import is_integer, listing
+from .identity import identity, is_zoned, positions_of, unambiguous
 from .resources import all_threads
 from .types import Array, Codes, Flags, Floats
 
@@ -37,9 +38,15 @@ class Labels(NamedTuple):
     missing: Flags | None = None
 
     def find(self, level: Any) -> int | None:
-        if self.levels.dtype.kind == "M" and not isinstance(level, int | float):
-            found = np.flatnonzero(self.levels == np.datetime64(level))
-            return int(found[0]) if len(found) else None
+        kind = self.levels.dtype.kind
+        if kind == "M" and isinstance(level, str):
+            level = np.datetime64(level)
+        level = identity(level)
+        if kind == "f" and isinstance(level, float) and not level.is_integer():
+            with np.errstate(over="ignore"):
+                level = self.levels.dtype.type(level).item()
+        if kind in "Mm" or (kind == "O" and not isinstance(level, str | int)):
+            return positions_of(plain_values(self.levels)).get(level)
         levels = self.levels.tolist()
         return int(levels.index(level)) if level in levels else None
 
@@ -74,6 +81,18 @@ def _are_texts(values: Sequence[Any]) -> bool:
     return str in map(type, values[:8]) and set(map(type, values)) <= {str, float, type(None)}
 
 
+def may_be_rounded(array: Array) -> bool:
+    """Whether it has floats so large that distinct integers could have become one."""
+    return array.dtype == np.float64 and bool((abs(array) >= 2**53).any())
+
+
+def unrounded(floats: Array, objects: Array) -> Array:
+    """The floats, unless they differ from some integer among the objects that they were made of."""
+    pairs = zip(objects.ravel().tolist(), floats.ravel().tolist(), strict=True)
+    is_rounded = any(is_integer(exact) and int(exact) != near for exact, near in pairs)
+    return objects if is_rounded else floats
+
+
 def as_array(values: Any, owner: str) -> Array:
     if isinstance(values, np.ndarray):
         return np.asarray(values) if isinstance(values, np.matrix) else values
@@ -91,6 +110,8 @@ def as_array(values: Any, owner: str) -> Array:
         raise ValueError(f"the rows of {owner} differ in length") from error
     if array.ndim == 0:
         raise TypeError(f"{owner} must be an array, a list or a table, not {type(values).__name__}")
+    if isinstance(values, list | tuple) and may_be_rounded(array):
+        return unrounded(array, np.array(values, dtype=object))
     # numpy would spell a number or a NaN among texts as a text.
     return np.array(values, dtype=object) if array.dtype.kind in "US" else array
 
@@ -149,7 +170,11 @@ def encode(values: Array) -> Labels:
         if (strings := _core.factorize_strings(objects)) is not None:
             return Labels(strings[0], objects[strings[1]])
         items = objects.tolist()
-        known = {item: code for code, item in enumerate(dict.fromkeys(items))}
+        distinct = dict.fromkeys(items)
+        if any(map(is_zoned, distinct)):
+            items = list(map(unambiguous, items))
+            distinct = dict.fromkeys(items)
+        known = {item: code for code, item in enumerate(distinct)}
         codes = np.fromiter(map(known.__getitem__, items), np.uint32, len(items))
         levels = np.fromiter(known, object, len(known))
     return in_order(codes, levels)
@@ -250,8 +275,11 @@ class Column:
                 return "text" if issubclass(kind, str | bytes) else f"{kind.__name__} values"
         return None
 
+    def has_categorical_type(self) -> bool:
+        return False
+
     def is_categorical(self) -> bool:
-        return self.unlike_numbers() == "text"
+        return self.has_categorical_type() or self.unlike_numbers() == "text"
 
     def declares(self, level: Any) -> bool:
         """Whether the column's type lists this category, though no row need have it."""

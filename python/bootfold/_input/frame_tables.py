@@ -80,10 +80,10 @@ class WrappedTable(FrameTable):
 
     @cached_property
     def _native(self) -> Any:
-        from . import frames
+        from . import arrow
 
         native = self.source.to_native()
-        return frames.without_views(native) if self.source.implementation.is_pyarrow() else native
+        return arrow.takeable(native) if self.source.implementation.is_pyarrow() else native
 
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
         return self._native.take(rows)
@@ -163,6 +163,12 @@ class PolarsTable(FrameTable):
         return float(self.source.estimated_size())
 
 
+def _is_bare_extension(data: Any, pandas: Any) -> bool:
+    """Whether it is a pandas array or index of a type that numpy would lose."""
+    is_bare = isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray)
+    return is_bare and not isinstance(data.dtype, np.dtype)
+
+
 def frame_table(data: Any, owner: str) -> FrameTable | None:
     """``None`` if the data are no dataframe or series."""
     for library, kind in (("pandas", PandasTable), ("polars", PolarsTable)):
@@ -170,4 +176,8 @@ def frame_table(data: Any, owner: str) -> FrameTable | None:
             data, module.Series | module.DataFrame
         ):
             return kind(owner, data)
+    if (pandas := sys.modules.get("pandas")) and _is_bare_extension(data, pandas):
+        table = PandasTable(owner, pandas.Series(data, copy=False))
+        table.index = None
+        return table
     return None if (wrapped := _wrap(data)) is None else WrappedTable(owner, wrapped)

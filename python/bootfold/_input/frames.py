@@ -10,7 +10,9 @@ import numpy as np
 
 from .. import _core
 from .columns import SAME_NAMES, Column, Labels, as_floats, encode, in_order
+from .identity import unambiguous
 from .resources import all_threads
+from .storable import storable
 from .types import Array, Flags, Floats
 
 
@@ -33,16 +35,21 @@ def index_of(wrapped: nw.DataFrame[Any] | nw.Series[Any]) -> Any:
     return nw.maybe_get_index(wrapped)
 
 
+def _types(table: nw.DataFrame[Any]) -> Any:
+    """Not narwhals's schema, which fails on some of Arrow's types and takes others for one."""
+    if not table.implementation.is_pandas_like():
+        return table.implementation, table.to_native().schema
+    columns = [SeriesColumn(name, "", table.get_column(name)) for name in table.columns]
+    return table.implementation, [(column.name, column.source.dtype) for column in columns]
+
+
 def concatenated(parts: Sequence[Any]) -> Any:
     """In their own type, with a fresh index; ``None`` if they differ in library or column types."""
     is_series = isinstance(parts[0], nw.Series)
     tables = [
         part.alias("values").to_frame() if isinstance(part, nw.Series) else part for part in parts
     ]
-    if any(
-        (table.implementation, table.schema) != (tables[0].implementation, tables[0].schema)
-        for table in tables
-    ):
+    if any(_types(table) != _types(tables[0]) for table in tables):
         return None
     whole = nw.maybe_reset_index(nw.concat(tables))
     return (whole["values"].alias(parts[0].name) if is_series else whole).to_native()
@@ -53,21 +60,33 @@ def pandas_series(values: Array, index: Any, name: Hashable) -> Any:
 
 
 def build(columns: dict[str, Any], backend: Any) -> Any:
-    return nw.from_dict(columns, backend=backend).to_native()
+    stored = {
+        name: storable(values, backend == "pandas") if isinstance(values, list) else values
+        for name, values in columns.items()
+    }
+    return nw.from_dict(stored, backend=backend).to_native()
 
 
 class SeriesColumn(Column):
     source: nw.Series[Any]
 
     def __init__(self, name: Hashable, title: str, source: nw.Series[Any]) -> None:
+        self._dictionary = None
+        self._is_nested = False
+        if (chunks := _arrow_chunks(source)) is not None:
+            from . import arrow
+
+            if arrow.is_dictionary(chunks):
+                self._dictionary = chunks
+            if (plain := arrow.decoded(chunks)) is not chunks:
+                source = nw.from_native(plain, series_only=True)
+            self._is_nested = arrow.is_nested(plain)
         self._dtype = source.dtype
-        self._as_given = source
-        if self._dtype in (nw.String, nw.Categorical) and source.implementation.is_pyarrow():
-            source = nw.from_native(_decoded(source.to_native()), series_only=True)
+        self._is_nested |= self._dtype.is_nested()
         super().__init__(name, title, source)
 
     def values(self) -> Array:
-        if self._dtype.is_nested():
+        if self._is_nested:
             raise TypeError(f"{self.title} holds lists or records, but single values are needed")
         if self._dtype in (nw.Int128, nw.UInt128):
             return np.array(self.source.to_list(), object)
@@ -86,19 +105,20 @@ class SeriesColumn(Column):
             self._dtype == nw.String and getattr(self.source.to_native(), "dtype", "") != "object"
         )
 
-    def is_categorical(self) -> bool:
-        return self._dtype in (nw.Categorical, nw.Enum) or super().is_categorical()
+    def has_categorical_type(self) -> bool:
+        return self._dictionary is not None or self._dtype in (nw.Categorical, nw.Enum)
 
     def declares(self, level: Any) -> bool:
-        return (
-            self._dtype in (nw.Categorical, nw.Enum)
-            and level in self._as_given.cat.get_categories().to_list()
-        )
+        if self._dictionary is not None:
+            from . import arrow
+
+            return level in arrow.categories(self._dictionary)
+        return self.has_categorical_type() and level in self.source.cat.get_categories().to_list()
 
     def _find_unlike(self) -> str | None:
         if self._dtype.is_numeric() or self._dtype == nw.Boolean:
             return None
-        if self._dtype.is_nested():
+        if self._is_nested:
             return "lists or records"
         if self._dtype in (nw.Categorical, nw.Enum):
             return Column(self.name, self.title, self.labels().levels).unlike_numbers()
@@ -116,8 +136,8 @@ class SeriesColumn(Column):
         # Nulls go first, because numpy would turn integers with nulls into floats.
         present = self.source if missing is None else self.source[np.flatnonzero(~missing)]
         if len(present) and (text := _arrow_text(present)) is not None:
-            codes, levels = _core.factorize_arrow(text, all_threads())
-            return Labels(codes, np.fromiter(levels, object, len(levels)))
+            codes, texts = _core.factorize_arrow(text, all_threads())
+            return Labels(codes, np.fromiter(texts, object, len(texts)))
         if len(present) and present.dtype in (nw.Categorical, nw.Enum):
             return _of_categories(present)
         labels = encode(SeriesColumn(self.name, self.title, present).values())
@@ -126,53 +146,25 @@ class SeriesColumn(Column):
         # numpy has no time zones.
         rows = np.empty(len(labels.levels), np.intp)
         rows[labels.codes] = np.arange(len(present))
-        return Labels(labels.codes, np.array(present[rows].to_list(), object))
+        levels = np.fromiter(map(unambiguous, present[rows].to_list()), object, len(rows))
+        if present.implementation.is_polars():
+            # Polars drops nanoseconds on the way to Python, so such times stay numpy's, in UTC.
+            for code in np.flatnonzero(labels.levels != labels.levels.astype("M8[us]")):
+                levels[code] = labels.levels[code]
+        return Labels(labels.codes, levels)
 
 
-def _viewless(kind: Any) -> Any:
-    """Arrow's kernels do not take views of text or bytes, at any depth."""
-    arrow = nw.dependencies.get_pyarrow()
-    fields = [own.with_type(_viewless(own.type)) for own in map(kind.field, range(kind.num_fields))]
-    if any(own != kind.field(position) for position, own in enumerate(fields)):
-        if arrow.types.is_struct(kind):
-            return arrow.struct(fields)
-        if arrow.types.is_map(kind):
-            return arrow.map_(*fields[0].type)
-        if arrow.types.is_large_list(kind):
-            return arrow.large_list(*fields)
-        return arrow.list_(*fields, getattr(kind, "list_size", -1))
-    plain = {"string_view": arrow.large_string(), "binary_view": arrow.large_binary()}
-    return plain.get(str(kind), kind)
-
-
-def without_views(data: Any) -> Any:
-    """An Arrow table or chunked array whose rows can be taken."""
-    arrow = nw.dependencies.get_pyarrow()
-    if isinstance(data, arrow.ChunkedArray):
-        return data.cast(_viewless(data.type))
-    for position, field in enumerate(data.schema):
-        if (kind := _viewless(field.type)) != field.type:
-            data = data.set_column(position, field.with_type(kind), data[position].cast(kind))
-    return data
-
-
-def _decoded(chunks: Any) -> Any:
-    """An Arrow dictionary may hide nulls among its values."""
-    arrow = nw.dependencies.get_pyarrow()
-    kind = _viewless(getattr(chunks.type, "value_type", chunks.type))
-    if not arrow.types.is_dictionary(chunks.type):
-        return chunks.cast(kind)
-    return arrow.chunked_array(
-        [own.dictionary.cast(kind).take(own.indices) for own in chunks.chunks], kind
-    )
+def _arrow_chunks(series: nw.Series[Any]) -> Any:
+    """The chunked array behind a column of PyArrow or pandas, if there is one."""
+    native = series.to_native()
+    if series.implementation.is_pandas_like() and getattr(native.dtype, "storage", "") == "pyarrow":
+        return native.array.__arrow_array__()
+    return native if series.implementation.is_pyarrow() else None
 
 
 def _arrow_text(series: nw.Series[Any]) -> Any:
     """What offers Arrow's stream, if the series is text that lies in Arrow's memory."""
-    native = series.to_native()
-    if series.implementation.is_pandas_like():
-        is_arrow = getattr(native.dtype, "storage", "") == "pyarrow"
-        native = native.array.__arrow_array__() if is_arrow else None
+    native = _arrow_chunks(series) if series.implementation.is_pandas_like() else series.to_native()
     return native if series.dtype == nw.String and hasattr(native, "__arrow_c_stream__") else None
 
 
@@ -184,5 +176,5 @@ def _of_categories(series: nw.Series[Any]) -> Labels:
         levels = native[rows].to_list()
     else:
         codes, found = native.factorize()
-        levels = found.tolist()
+        levels = list(map(unambiguous, found.tolist()))
     return in_order(np.asarray(codes, np.uint32), np.fromiter(levels, object))

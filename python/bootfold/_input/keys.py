@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from datetime import UTC, date, datetime
+import math
+from collections.abc import Hashable, Sized
+from datetime import datetime
+from decimal import MAX_PREC, Context, Decimal
 from hashlib import blake2b
-from numbers import Number
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ import numpy as np
 from .. import _core
 from .arguments import is_integer
 from .columns import Column, Labels, Omit, either, encode, plain_values
+from .identity import identity
 from .table import Table, check_aligned, table_of
 from .types import Array, Codes, Flags
 
@@ -40,24 +43,53 @@ def _pairs(first: Codes, second: Codes, second_size: int) -> Labels:
     return encode(first.astype(np.uint64) * np.uint64(second_size) + second)
 
 
+def _is_name(table: Table, value: Any) -> bool:
+    """A column's name may be a number, or a tuple under a pandas MultiIndex."""
+    parts = value if isinstance(value, tuple) else (value,)
+    return not table.is_vector and all(map(np.isscalar, parts)) and value in table.names
+
+
+def _is_column(table: Table, value: Any) -> bool:
+    return isinstance(value, Sized) and not np.isscalar(value) and len(value) == table.n_rows
+
+
+def _lists_columns(table: Table, value: Any) -> bool:
+    """Whether it is a list of names or of whole columns, and not a label for each row."""
+    if not isinstance(value, list | tuple) or not value:
+        return False
+    has_text_names = any(isinstance(name, str) for name in table.names)
+    if has_text_names and all(isinstance(item, str) for item in value):
+        return len(value) != table.n_rows or set(value) <= set(table.names)
+    if len(value) == table.n_rows:
+        return False
+    if all(_is_name(table, item) for item in value):
+        return len(set(value)) == len(value)
+    return isinstance(value, list) and all(
+        _is_name(table, item) or _is_column(table, item) for item in value
+    )
+
+
+def _key_columns(table: Table, value: Any, owner: str) -> list[Column]:
+    if isinstance(value, str) or is_integer(value):
+        return [table.column(value)]
+    if isinstance(value, tuple) and len(value) != table.n_rows and _is_name(table, value):
+        return [table.column(value)]
+    if _lists_columns(table, value):
+        return [
+            column
+            for index, item in enumerate(value)
+            for column in _key_columns(table, item, f"{owner}[{index}]")
+        ]
+    labels = table_of(value, owner)
+    check_aligned([table, labels])
+    return labels.columns()
+
+
 def key_of(table: Table, value: Any, owner: str, omit: Omit) -> Key | None:
-    """From an array, a column's name, or a list of names."""
+    """From an array, a column's name, or a list of these."""
     if value is None:
         return None
-    is_list_of_names = (
-        isinstance(value, list | tuple)
-        and len(value) > 0
-        and all(isinstance(name, str) for name in value)
-        and (len(value) != table.n_rows or set(value) <= set(table.names))
-    )
-    if isinstance(value, str) or is_integer(value):
-        columns = [table.column(value)]
-    elif is_list_of_names and any(isinstance(name, str) for name in table.names):
-        columns = [table.column(name) for name in value]
-    else:
-        own = table_of(value, owner)
-        check_aligned([table, own])
-        columns = own.columns()
+    columns = _key_columns(table, value, owner)
     missing = either(*(column.unusable_labels(omit) for column in columns))
     codes, levels = columns[0].labels().codes, [columns[0].labels().levels]
     for labels in (column.labels() for column in columns[1:]):
@@ -73,14 +105,16 @@ def _canonical(value: Any) -> str:
         return value
     if type(value) is int:
         return str(value)
-    if isinstance(value, datetime) and value.tzinfo is not None:
-        value = value.astimezone(UTC).replace(tzinfo=None)
-    if isinstance(value, date | np.datetime64):
-        moment = value.to_datetime64() if hasattr(value, "to_datetime64") else np.datetime64(value)
-        return str(np.datetime_as_string(moment, "auto"))
-    if isinstance(value, Number) and float(value).is_integer() and value % 1 == 0:  # type: ignore[arg-type, operator]
-        return str(int(value))  # type: ignore[call-overload]
-    return str(value.normalize() if hasattr(value, "is_qnan") else value)
+    value = identity(value)
+    if isinstance(value, datetime):
+        value = np.datetime64(value.replace(tzinfo=None))
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, "auto"))
+    if isinstance(value, np.timedelta64):
+        return str(value)
+    if isinstance(value, Real | Decimal) and abs(value) != math.inf and value == int(value):  # type: ignore[arg-type]
+        return str(int(value))  # type: ignore[arg-type]
+    return str(value.normalize(Context(MAX_PREC)) if isinstance(value, Decimal) else value)
 
 
 def group_seed(seed: int, key: Hashable) -> int:

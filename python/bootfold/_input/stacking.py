@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .columns import Column
+from .columns import Column, may_be_rounded, unrounded
 from .frame_tables import FrameTable
 from .table import Table, table_of
 from .types import Array
@@ -18,6 +18,8 @@ def _stacked_column(parts: Sequence[Column]) -> Array:
         held = (f"{part.title} holds {kind or 'numbers'}" for kind, part in kinds.items())
         raise TypeError(f"the samples cannot be pooled: {', but '.join(held)}")
     values = np.concatenate([part.values() for part in parts])
+    if may_be_rounded(values):
+        values = unrounded(values, np.concatenate([_as_objects(part) for part in parts]))
     missing = [part.missing() for part in parts]
     are_nan = (
         flags is None or (values.dtype.kind == "f" and np.isnan(part.values()[flags]).all())
@@ -30,6 +32,15 @@ def _stacked_column(parts: Sequence[Column]) -> Array:
         for part, flags in zip(parts, missing, strict=True)
     ]
     return np.ma.array(values, mask=np.concatenate(masks))
+
+
+def _as_objects(column: Column) -> Array:
+    """By way of the labels, which are exact even for integers with nulls."""
+    if _is_void(column):
+        return np.full(len(column), np.nan, object)
+    labels = column.labels()
+    objects = labels.levels.astype(object)[labels.codes]
+    return objects if labels.missing is None else np.where(labels.missing, np.nan, objects)
 
 
 def _is_void(column: Column) -> bool:
@@ -60,5 +71,6 @@ def stacked(tables: Sequence[Table]) -> Table:
         name: _stacked_column([table.column(name) for table in tables]) for name in first.names
     }
     if len(arrays) == len(tables) and all(own.dtype.names is None for own in arrays):
-        return table_of(np.concatenate(arrays), first.owner)
+        is_exact = any(column.dtype == object for column in columns.values())
+        return table_of(np.concatenate(arrays, dtype=object if is_exact else None), first.owner)
     return table_of(columns, first.owner)

@@ -16,7 +16,10 @@ _PLAIN = (np.ndarray, list, tuple, range, Mapping)
 
 
 def is_dask(data: Any) -> bool:
-    return not isinstance(data, _PLAIN) and hasattr(type(data), "__dask_graph__")
+    if isinstance(data, _PLAIN) or not hasattr(type(data), "__dask_graph__"):
+        return False
+    # An xarray has Dask's methods even when it lies in memory, but then it has no chunks.
+    return getattr(data, "chunks", ()) is not None
 
 
 def is_several(data: Any) -> bool:

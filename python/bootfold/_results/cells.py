@@ -11,6 +11,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from .._input.arguments import listing
+from .._input.identity import identity, positions_of
 from .._input.types import Floats
 from .base import frozen
 from .intervals import Draws, Method
@@ -114,12 +115,12 @@ class Grid(Generic[T]):
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
-        return {group: position for position, group in enumerate(self.groups or ())}
+        return positions_of(self.groups or ())
 
     def pick(self, key: Any) -> Grid[T]:
         """A group, or failing that a statistic by name or position."""
         width = len(self.names)
-        if (group := self._positions.get(key)) is not None:
+        if (group := self._positions.get(identity(key))) is not None:
             return Grid(
                 self.cells[group * width : (group + 1) * width],
                 self.names,
@@ -143,10 +144,11 @@ class Grid(Generic[T]):
             group if len(self.by) > 1 and isinstance(group, tuple) else (group,)
             for group in self.groups or ()
         ]
+        names = [f"by_{name}" if name in (*taken, "statistic") else name for name in self.by]
         columns = {
-            f"by_{name}" if name in (*taken, "statistic") else name: [
+            name if names.count(name) == 1 else f"{name}_{position}": [
                 key[position] for key in keys for _ in self.names
             ]
-            for position, name in enumerate(self.by)
+            for position, name in enumerate(names)
         }
         return columns | {"statistic": list(self.names) * (len(self.cells) // len(self.names))}
