@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -15,6 +16,9 @@ from .table import Table
 from .types import Flags, Floats
 
 MAX_LEVELS = 5000
+_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
+_PADDED_CODE = re.compile(r"0\d+")
+_PLACEHOLDER = re.compile(r"\W*(n/?a|nan|null|none|missing|unknown)?\W*", re.IGNORECASE)
 #: Least squares on the columns as they are.
 PLAIN_FIT: _core.Candidate = ("degree", 1, 0.0)
 
@@ -48,11 +52,34 @@ class Features(NamedTuple):
     incomplete: Flags | None
 
 
+def _refuse_spoilt_numbers(column: Column, levels: Sequence[Any]) -> None:
+    """One stray word makes a file's column of numbers text, which would get a dummy for each.
+
+    Levels such as 1, 2 and "3+", and codes with leading zeros, are ordinary categories.
+    """
+    texts = [
+        level.decode("latin-1") if isinstance(level, bytes) else str(level) for level in levels
+    ]
+    strays = [code for code, text in enumerate(texts) if not _NUMBER.fullmatch(text)]
+    n_numbers = len(texts) - len(strays)
+    if not strays or n_numbers < 2 or any(map(_PADDED_CODE.fullmatch, texts)):
+        return
+    are_placeholders = all(_PLACEHOLDER.fullmatch(texts[code]) for code in strays)
+    if are_placeholders or n_numbers >= 10 * len(strays):
+        raise ValueError(
+            f"{column.title} holds numbers, but also the text "
+            f"{listing([levels[code] for code in strays])}; replace that and convert the column to "
+            "numbers, or, if its values are codes, give it a categorical type"
+        )
+
+
 def coding_of(columns: Sequence[Column]) -> Coding:
     levels = {}
     for position, column in enumerate(columns):
         if column.is_categorical():
             levels[position] = plain_values(column.labels().levels)
+            if not column.has_categorical_type():
+                _refuse_spoilt_numbers(column, levels[position])
             if len(levels[position]) > MAX_LEVELS:
                 raise ValueError(
                     f"{column.title} has {len(levels[position]):,} levels, and at most "
