@@ -4,7 +4,7 @@ import time
 import bootfold as bf
 import pytest
 from bootfold._input import resources
-from support import normal
+from support import normal, run_python
 
 CALLS = {
     "compiled": lambda **options: bf.bootstrap(
@@ -28,3 +28,13 @@ def test_a_bar_appears_in_a_terminal_and_never_in_a_log(
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     call(progress=progress)
     assert ("bootfold" in capsys.readouterr().err) == is_shown
+
+
+def test_a_bar_leaves_the_start_method_open():
+    code = """
+        import multiprocessing
+        bf.bootstrap(np.arange(50), "mean", progress=True)
+        multiprocessing.set_start_method("spawn")
+        print(multiprocessing.get_start_method())
+    """
+    assert run_python(code) == "spawn"

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, Self, TypeVar
 
@@ -34,6 +37,18 @@ def all_threads() -> _core.Resources:
 
 def _someone_is_watching() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+@cache
+def _bar_class() -> Any:
+    from tqdm.auto import tqdm
+
+    class Bar(tqdm):  # type: ignore[misc]
+        monitor_interval = 0
+
+    # tqdm's default lock comes from multiprocessing, and making it fixes the start method.
+    Bar.set_lock(threading.RLock())
+    return Bar
 
 
 class Resources:
@@ -86,10 +101,8 @@ class Resources:
                 self._progress = _someone_is_watching()
             if not self._progress:
                 return
-            from tqdm.auto import tqdm
-
             layout = "bootfold {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-            self._bar = tqdm(total=1.0, bar_format=layout, leave=False)
+            self._bar = _bar_class()(total=1.0, miniters=0, bar_format=layout, leave=False)
         start, width = self._span
         self._bar.update(max(min(start + width * fraction, 1.0) - self._bar.n, 0.0))
 
@@ -121,9 +134,13 @@ class Resources:
         module = import_module("sklearn.utils.parallel" if "sklearn" in sys.modules else "joblib")
         from joblib.parallel import get_active_backend
 
+        from .parcels import Copies, Parcel
+
         is_lazy = get_active_backend()[0].supports_return_generator
         parallel, delayed = (
             module.Parallel(n_jobs=self._n_jobs, return_as="generator" if is_lazy else "list"),
             module.delayed,
         )
-        return self.steps(parallel(delayed(function)(*task) for task in tasks), count)
+        copies: Copies = {}
+        parcels = (Parcel(partial(function, *task), copies) for task in tasks)
+        return self.steps(parallel(delayed(operator.call)(parcel) for parcel in parcels), count)
