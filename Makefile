@@ -44,10 +44,14 @@ docs: $(VENV)/docs.installed build
 	$(BIN)/python docs/figures.py
 	$(BIN)/mkdocs build --quiet
 
-# With the oldest numpy that pyproject.toml allows.
+# With the lowest version of each dependency that pyproject.toml allows.
 wheel: $(VENV)/demo.installed
 	rm -rf dist
 	$(BIN)/maturin build --release --locked --quiet --interpreter $(BIN)/python --out dist
 	$(PYTHON) -m venv dist/venv
-	dist/venv/bin/python -m pip install --quiet dist/*.whl "numpy==1.26.*; python_version < '3.13'"
+	$(BIN)/python tests/lowest_versions.py > dist/lowest.txt
+	dist/venv/bin/python -m pip install --quiet --constraint dist/lowest.txt dist/*.whl
 	dist/venv/bin/python -I tests/installed.py
+	dist/venv/bin/python -m pip install --quiet --constraint dist/lowest.txt pytest polars
+	dist/venv/bin/python -I -m pytest --quiet --noconftest \
+		tests/input/test_polars.py tests/input/test_memory_maps.py

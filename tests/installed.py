@@ -13,7 +13,7 @@ exec(
         0
     ]
 )
-result = bf.bootstrap([1, 2, 6], "mean")
+result = bf.bootstrap([1, 2, 6], "mean", progress=True)
 for needs_more, message in [
     (result.plot, 'plots need matplotlib: pip install matplotlib, or the "plot" extra'),
     (result.to_frame, "to_frame needs pandas, Polars or PyArrow: pip install polars"),

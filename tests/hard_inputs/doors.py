@@ -4,6 +4,7 @@ A door takes the column and any of the public function's keywords, and returns i
 """
 
 import bootfold as bf
+import narwhals as nw
 import numpy as np
 from bootfold import models, stats
 
@@ -207,9 +208,9 @@ LABELS = {
 }
 
 
-def figures(answer):
+def figures(answer, backend="pandas"):
     """The numbers that an answer reports, without its counts of rows."""
     if not hasattr(answer, "to_frame"):
         return np.asarray(answer, float).ravel()
-    frame = answer.to_frame("pandas").select_dtypes("float")
-    return frame.to_numpy().ravel()
+    frame = nw.from_native(answer.to_frame(backend))
+    return frame.select(nw.selectors.by_dtype(nw.Float64)).to_numpy().ravel()
