@@ -242,6 +242,14 @@ def test_a_function_gets_the_rows_of_encoded_arrow_columns(form):
     assert result.standard_error == pytest.approx(X.std(ddof=1) / np.sqrt(40))
 
 
+def test_a_function_gets_the_rows_of_text_views_in_pandas():
+    texts = in_pandas(pa.array(["a", "bcd"] * 20, pa.string_view()))
+    expected = np.std([1, 3] * 20, ddof=1) / np.sqrt(40)
+    of_series = bf.jackknife(texts, lambda rows: rows.str.len().mean())
+    of_frame = bf.jackknife(texts.to_frame("text"), lambda rows: rows.text.str.len().mean())
+    assert [of_series.standard_error, of_frame.standard_error] == pytest.approx([expected] * 2)
+
+
 def test_list_views_are_refused_as_keys():
     lists = pa.array([[1]] * 40, pa.list_view(pa.int64()))
     with refused("by holds lists or records, but single values are needed", TypeError):

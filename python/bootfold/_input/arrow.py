@@ -73,3 +73,9 @@ def takeable(data: Any) -> Any:
         if (column := takeable(data[position])).type != field.type:
             data = data.set_column(position, field.with_type(column.type), column)
     return data
+
+
+def takeable_series(series: Any) -> Any:
+    """A pandas series of an Arrow type, in a form whose rows can be taken."""
+    array = type(series.array)(takeable(series.array.__arrow_array__()))
+    return type(series)(array, index=series.index, name=series.name)

@@ -111,8 +111,24 @@ class PandasTable(FrameTable):
         kinds = [self.source.dtype] if self.is_vector else set(self.source.dtypes.tolist())
         return self.source.to_numpy(np.float64) if all(map(_is_real, kinds)) else None
 
+    @cached_property
+    def _takeable(self) -> Any:
+        """The data, without those encodings of Arrow from which no rows can be taken."""
+        dtypes = [self.source.dtype] if self.is_vector else self.source.dtypes.tolist()
+        positions = [index for index, dtype in enumerate(dtypes) if hasattr(dtype, "pyarrow_dtype")]
+        if not positions:
+            return self.source
+        from .arrow import takeable_series
+
+        if self.is_vector:
+            return takeable_series(self.source)
+        frame = self.source.copy(deep=False)
+        for position in positions:
+            frame.isetitem(position, takeable_series(self._series(position)))
+        return frame
+
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
-        taken = self.source.take(rows)
+        taken = self._takeable.take(rows)
         return _renumbered(taken) if fresh_index else taken
 
     @cached_property
