@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from datetime import UTC, date, datetime, timezone
+from datetime import UTC, date, datetime, time, timezone
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,6 @@ def is_zoned(value: Any) -> bool:
     return isinstance(value, datetime) and value.tzinfo is not None
 
 
-def _is_of_pandas(value: Any) -> bool:
-    """pandas's times and durations are Python's, with nanoseconds added."""
-    return hasattr(type(value), "asm8")
-
-
 def unambiguous(value: Any) -> Any:
     """A time in an hour that the clocks repeat gets its fixed offset in place of its zone.
 
@@ -25,11 +20,11 @@ def unambiguous(value: Any) -> Any:
     """
     if not is_zoned(value):
         return value
-    # pandas compares instants, and only its hashes of the second hour are wrong.
-    is_repeated = value.fold or (
-        not _is_of_pandas(value) and value.replace(fold=1).utcoffset() != value.utcoffset()
-    )
-    return value.astimezone(timezone(value.utcoffset())) if is_repeated else value
+    # Built afresh, because pandas's ``replace`` is slow.
+    clock = time(value.hour, value.minute, value.second, 0, value.tzinfo, fold=1)
+    offset = value.utcoffset()
+    is_repeated = value.fold or datetime.combine(value, clock).utcoffset() != offset
+    return value.astimezone(timezone(offset)) if is_repeated else value
 
 
 def identity(key: Any) -> Any:
@@ -38,7 +33,8 @@ def identity(key: Any) -> Any:
         return key
     if isinstance(key, tuple):
         return tuple(map(identity, key))
-    if _is_of_pandas(key):
+    # pandas's times and durations are Python's, with nanoseconds added.
+    if hasattr(type(key), "asm8"):
         key = key.to_pydatetime() if is_zoned(key) and not key.nanosecond else key.asm8
     if isinstance(key, np.datetime64 | np.timedelta64):
         coarse = key.astype(f"{key.dtype.kind}8[us]")
