@@ -53,7 +53,7 @@ if hasattr(np.dtypes, "StringDType"):
 
 def assert_groups_are_those_of(texts, form, **options):
     x = normal(len(texts))
-    result = bf.bootstrap(x, "mean", by=form(texts), n_resamples=9, method="basic", **options)
+    result = bf.bootstrap(x, "mean", by=form(texts), n_resamples=39, method="basic", **options)
     expected = sorted(set(texts) - {None})
     assert result.groups == tuple(expected)
     np.testing.assert_allclose(
