@@ -13,6 +13,11 @@ MODELS = [
     models.Screened(models.Linear(), keep=1),
     models.Screened(models.Logistic(ridge=0.1), keep=2),
     models.Tuned(models.Linear(), {"ridge": [0.1, 1]}, cv=2, rng=1),
+    models.Screened(models.KNNClassifier(), keep=2),
+    models.Screened(models.KNNRegressor(), keep=2),
+    models.Tuned(models.KNNClassifier(), {"k": [1, 2]}, cv=2, rng=1),
+    models.Tuned(models.KNNRegressor(), {"k": [1, 2]}, cv=2, rng=1),
+    models.Tuned(models.Logistic(), {"ridge": [0.1, 1]}, cv=2, rng=1),
 ]
 #: The checks that the built-ins fail on purpose. docs/cross-validation.md has the same list.
 EXCEPTIONS = {

@@ -60,8 +60,8 @@ def test_groups_stay_whole_in_the_inner_folds():
             wrapped, groups[:, None], Y, groups=groups
         ).pooled == pytest.approx(np.mean(Y**2))
     with refused(
-        "the folds inside LassoCV (cv=None) would split groups; use bf.models.Tuned, or a search "
-        "with cv=bf.KFold()"
+        "the folds inside LassoCV (cv=None) would split groups; give it cv=bf.KFold(), or use "
+        "bf.models.Tuned"
     ):
         bf.cross_validate(linear_model.LassoCV(), X, Y, groups=groups)
 

@@ -44,11 +44,20 @@ class Layout(NamedTuple):
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     labels: int = 1
+    #: The rows that show however long the table is.
+    pinned: Sequence[int] = ()
 
     def shown_rows(self) -> list[Sequence[str]]:
         if len(self.rows) <= _MOST_ROWS:
             return list(self.rows)
-        return [*self.rows[:10], ["..."] * len(self.header), *self.rows[-10:]]
+        count = len(self.rows)
+        shown = {*range(10), *self.pinned, *range(count - 10, count)}
+        rows: list[Sequence[str]] = []
+        for index in sorted(shown):
+            if index > 0 and index - 1 not in shown:
+                rows.append(["..."] * len(self.header))
+            rows.append(self.rows[index])
+        return rows
 
 
 def digits_for(value: float, error: float) -> int:
@@ -81,6 +90,10 @@ def omission_note(count: int) -> list[str]:
     return (
         [f"{count:,} incomplete row{'s were' if count > 1 else ' was'} omitted."] if count else []
     )
+
+
+def rows_used(n_used: int, n_rows: int) -> str:
+    return f"{n_rows:,} rows" if n_used == n_rows else f"{n_used:,} of {n_rows:,} rows"
 
 
 def class_note(positive: Any) -> list[str]:

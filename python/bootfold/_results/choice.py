@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,6 +17,7 @@ from .base import (
     omission_note,
     percent,
     position_of,
+    rows_used,
     show,
     show_interval,
     show_pvalue,
@@ -25,10 +27,30 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def describe(settings: dict[str, Any]) -> str:
-    return ", ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value!r}"
-        for name, value in settings.items()
+def _numbered(labels: list[str]) -> list[str]:
+    """Labels that are alike get their positions."""
+    counts = Counter(labels)
+    return [
+        label if counts[label] == 1 else f"{label} [{index}]" for index, label in enumerate(labels)
+    ]
+
+
+def describe(candidates: Sequence[dict[str, Any]]) -> list[str]:
+    """A different label for each candidate, with as many digits as tell their numbers apart."""
+    numbers = {
+        value for settings in candidates for value in settings.values() if isinstance(value, float)
+    }
+    digits = next(
+        (d for d in range(4, 17) if len({f"{x:.{d}g}" for x in numbers}) == len(numbers)), 17
+    )
+    return _numbered(
+        [
+            ", ".join(
+                f"{name}={value:.{digits}g}" if isinstance(value, float) else f"{name}={value!r}"
+                for name, value in settings.items()
+            )
+            for settings in candidates
+        ]
     )
 
 
@@ -70,6 +92,8 @@ class TuningResult(Result):
     rule: str
     model: Any
     n_rows: int
+    #: How many of the rows some split trains or tests on.
+    n_used: int
     n_omitted: int
     n_splits: int
     seed: int
@@ -81,6 +105,7 @@ class TuningResult(Result):
         "one_se",
         "rule",
         "n_rows",
+        "n_used",
         "n_omitted",
         "n_splits",
         "seed",
@@ -139,6 +164,9 @@ class TuningResult(Result):
         """The settings of `model`."""
         return self.best if self.rule == "best" or self.one_se is None else self.one_se
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
     def __getitem__(self, name: str) -> TuningResult:
         return replace(
             self, _curves=(self._curves[position_of(name, self.names, "loss or score")],)
@@ -160,9 +188,8 @@ class TuningResult(Result):
             if (values := getattr(self, name)) is not None
         }
         rows, typical = [], self.standard_errors[self.best_index]
-        for index, (settings, error) in enumerate(
-            zip(self._candidates, self.standard_errors, strict=True)
-        ):
+        labels = describe(self._candidates)
+        for index, error in enumerate(self.standard_errors):
             marks = [
                 name
                 for name, own in (("best", self.best_index), ("one SE", self.one_se_index))
@@ -170,20 +197,24 @@ class TuningResult(Result):
             ]
             values = [self.estimates[index], error, *(own[index] for own in extras.values())]
             rows.append(
-                [describe(settings), ", ".join(marks), *(show(value, typical) for value in values)]
+                [labels[index], ", ".join(marks), *(show(value, typical) for value in values)]
             )
-        title = f"Tuning on {self.n_rows:,} rows, {self.n_splits:,} splits, seed {self.seed}"
+        pinned = [index for index in (self.best_index, self.one_se_index) if index is not None]
+        chosen = self.best_index if self.rule == "best" else pinned[-1]
+        used = rows_used(self.n_used, self.n_rows)
+        title = f"Tuning on {used}, {self.n_splits:,} splits, seed {self.seed}"
         notes = [
-            f"The model is refitted with {describe(self.chosen)}.",
+            f"The model is refitted with {labels[chosen]}.",
             *omission_note(self.n_omitted),
         ]
-        return Layout(title, ["", "", self.names[0], "std. error", *extras], rows, notes, labels=2)
+        header = ["", "", self.names[0], "std. error", *extras]
+        return Layout(title, header, rows, notes, labels=2, pinned=pinned)
 
     def _columns(self) -> dict[str, Any]:
         count, curves = len(self._candidates), self._curves
         indices, missing = np.tile(np.arange(count), len(curves)), np.full(count, np.nan)
         return {
-            "candidate": [describe(settings) for settings in self._candidates] * len(curves),
+            "candidate": describe(self._candidates) * len(curves),
             "statistic": [curve.name for curve in curves for _ in range(count)],
             "estimate": np.concatenate([curve.estimates for curve in curves]),
             "standard_error": np.concatenate([curve.standard_errors for curve in curves]),
@@ -229,6 +260,8 @@ class ComparisonResult(Result):
     best: Hashable
     confidence_level: float
     n_rows: int
+    #: How many of the rows some split trains or tests on.
+    n_used: int
     n_omitted: int
     n_splits: int
     seed: int
@@ -263,10 +296,12 @@ class ComparisonResult(Result):
         """Two-sided, for no difference from the best."""
         return self._standings[0].pvalues
 
+    def __iter__(self) -> Iterator[str]:
+        return (standing.name for standing in self._standings)
+
     def __getitem__(self, name: str) -> ComparisonResult:
-        names = tuple(standing.name for standing in self._standings)
         return replace(
-            self, _standings=(self._standings[position_of(name, names, "loss or score")],)
+            self, _standings=(self._standings[position_of(name, tuple(self), "loss or score")],)
         )
 
     def plot(self, ax: Axes | None = None) -> Axes:
@@ -275,9 +310,14 @@ class ComparisonResult(Result):
 
         return plots.comparison(ax, self)
 
+    def _labels(self) -> list[str]:
+        return _numbered([str(name) for name in self.names])
+
     def _layout(self) -> Layout:
         rows = []
-        for index, (name, error) in enumerate(zip(self.names, self.standard_errors, strict=True)):
+        best = self.names.index(self.best)
+        labels = self._labels()
+        for index, error in enumerate(self.standard_errors):
             low, high = (end[index] for end in self.confidence_interval)
             against = [
                 show(self.differences[index], error),
@@ -286,10 +326,10 @@ class ComparisonResult(Result):
             ]
             rows.append(
                 [
-                    str(name),
+                    labels[index],
                     show(self.estimates[index], error),
                     show(error, error),
-                    *(["best", "", ""] if name == self.best else against),
+                    *(["best", "", ""] if index == best else against),
                 ]
             )
         header = [
@@ -300,11 +340,13 @@ class ComparisonResult(Result):
             f"{percent(self.confidence_level)} interval",
             "p-value",
         ]
+        used = rows_used(self.n_used, self.n_rows)
         return Layout(
-            f"Comparison on {self.n_rows:,} rows, {self.n_splits:,} splits, seed {self.seed}",
+            f"Comparison on {used}, {self.n_splits:,} splits, seed {self.seed}",
             header,
             rows,
             omission_note(self.n_omitted),
+            pinned=[best],
         )
 
     def _columns(self) -> dict[str, Any]:
@@ -318,7 +360,7 @@ class ComparisonResult(Result):
             strict=True,
         )
         return {
-            "model": list(map(str, self.names)) * len(parts),
+            "model": self._labels() * len(parts),
             "statistic": [own.name for own in self._standings for _ in self.names],
             **dict(numbers),
         }

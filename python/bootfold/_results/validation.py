@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from .base import (
     omission_note,
     percent,
     position_of,
+    rows_used,
     show,
     show_interval,
 )
@@ -41,6 +41,17 @@ class Measure(NamedTuple):
     training: float | None
 
 
+class ColumnsByClass(dict[str, Array]):
+    """Flat columns, as a dataframe needs; ``["probability"]`` has all the classes' at once."""
+
+    probability: Array
+
+    def __missing__(self, name: str) -> Array:
+        if name != "probability":
+            raise KeyError(name)
+        return self.probability
+
+
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """The tested rows. Their table is made on first use, since it can take longer than the fits."""
@@ -57,6 +68,19 @@ class HeldOut:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "columns"}
+
+    def _asdict(self) -> dict[str, Array]:
+        return self.columns
+
+    def flat_columns(self) -> dict[str, Array]:
+        columns = dict(frozen(self.columns))
+        if self.levels is None or columns["probability"].ndim == 1:
+            return columns
+        flat = ColumnsByClass(columns)
+        flat.probability = flat.pop("probability")
+        for level, column in zip(self.levels, flat.probability.T, strict=True):
+            flat[f"probability[{level}]"] = column
+        return flat
 
     @cached_property
     def columns(self) -> dict[str, Array]:
@@ -95,14 +119,17 @@ class CrossValidationResult(Result):
     _measures: tuple[Measure, ...]
     _held_out: HeldOut
     n_rows: int
+    #: How many of the rows some split trains or tests on.
+    n_used: int
     n_omitted: int
     confidence_level: float
     seed: int
     _positive: Any
     _stored = (
         "_measures",
-        "held_out",
+        "_held_out",
         "n_rows",
+        "n_used",
         "n_omitted",
         "confidence_level",
         "seed",
@@ -150,13 +177,13 @@ class CrossValidationResult(Result):
         return self._measures[0].training
 
     @property
-    def held_out(self) -> Mapping[str, Array]:
+    def held_out(self) -> dict[str, Array]:
         """The columns ``row``, ``fold``, ``repeat``, ``truth``, ``prediction`` and ``probability``.
 
-        The probability is the positive class's, a row of all the classes' if none is positive,
-        or NaN if the model gives none.
+        The probability is the positive class's, or NaN if the model gives none. If no class is
+        positive, each has a column ``probability[class]``, and ``["probability"]`` gives them all.
         """
-        return MappingProxyType(frozen(self._held_out.columns))
+        return self._held_out.flat_columns()
 
     @property
     def predictions(self) -> Array | None:
@@ -171,6 +198,9 @@ class CrossValidationResult(Result):
         if (np.diff(rows[order]) <= 0).any():
             return None
         return frozen(self.held_out["prediction"].take(order[0] if count == 1 else order))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
 
     def __getitem__(self, name: str) -> CrossValidationResult:
         return replace(
@@ -204,7 +234,7 @@ class CrossValidationResult(Result):
             if own.name == "r2" and own.pooled - own.estimate > 0.1
         ]
         return Layout(
-            f"Cross-validation of {self.n_rows:,} rows, {splits}, seed {self.seed}",
+            f"Cross-validation of {rows_used(self.n_used, self.n_rows)}, {splits}, seed {self.seed}",
             header,
             rows,
             notes + class_note(self._positive) + omission_note(self.n_omitted),

@@ -110,6 +110,7 @@ def compare(
         list(models)[best],
         level,
         task.n_rows,
+        plan.n_used,
         task.n_passed - task.n_rows,
         outcome.scores[0].folds.shape[1],
         plan.seed,

@@ -90,8 +90,9 @@ def cross_validate(
         bootfold or scikit-learn splitter, or (train, test) pairs.
     loss, score : str, Costs, callable or list, optional
         What is better when lower, and what is better when higher. A function of
-        ``(truth, prediction)`` returns one number or one for each row. The first one decides.
-        The default is ``"mse"``, or ``"error_rate"`` for classes.
+        ``(truth, prediction)`` returns one number or one for each row. The first loss
+        decides, or without one the first score. The default is ``"mse"``, or ``"error_rate"`` for
+        classes.
     groups : array of shape (n,), optional
         No group is ever on both sides of a split.
     sample_weight : array of shape (n,), optional
@@ -99,7 +100,7 @@ def cross_validate(
     training : bool
         Whether to also fit all the rows and report the loss on those same rows.
     positive : optional
-        The positive class; by default the larger of two.
+        The positive class; by default the larger of two. A function gets it as ``pos_label``.
     confidence_level : float
     nan_policy, rng, n_jobs, progress
         As in `bootstrap`.
@@ -166,6 +167,7 @@ def cross_validate(
         tuple(measures),
         held_out,
         task.n_rows,
+        plan.n_used,
         task.n_passed - task.n_rows,
         level,
         plan.seed,

@@ -33,11 +33,38 @@ class NotFittedError(ValueError, AttributeError):
     """A model was used before `fit`."""
 
 
+def settings_of(model: Any) -> dict[str, Any]:
+    """What the model was built with, without the settings of the models within it."""
+    if not hasattr(model, "get_params"):
+        return {}
+    return dict(model.get_params(deep=False) if _follows_protocol(model) else model.get_params())
+
+
+def _follows_protocol(model: Any) -> bool:
+    return hasattr(model, "__sklearn_clone__") or "deep" in parameters_of(model.get_params)
+
+
 def clone(model: Any) -> Any:
-    """An unfitted copy, where the model knows how to make one."""
-    if hasattr(model, "__sklearn_clone__") and not isinstance(model, type):
+    """An unfitted copy, rebuilt from the settings. Without ``get_params``, a plain copy."""
+    if isinstance(model, type):
+        return model
+    if hasattr(model, "__sklearn_clone__"):
         return model.__sklearn_clone__()
-    return copy.deepcopy(model) if hasattr(model, "fit") else model
+    if not hasattr(model, "fit"):
+        return model
+    if not hasattr(model, "get_params"):
+        return copy.deepcopy(model)
+    if "sklearn.base" in sys.modules and _follows_protocol(model):
+        return sys.modules["sklearn.base"].clone(model)
+    return type(model)(**_cloned_setting(settings_of(model)))
+
+
+def _cloned_setting(setting: Any) -> Any:
+    if type(setting) is dict:
+        return {name: _cloned_setting(item) for name, item in setting.items()}
+    if type(setting) in (list, tuple):
+        return type(setting)(map(_cloned_setting, setting))
+    return clone(setting) if hasattr(setting, "fit") else copy.deepcopy(setting)
 
 
 def kind_of(model: Any) -> str | None:
@@ -50,7 +77,7 @@ def kind_of(model: Any) -> str | None:
     return kind if kind in ("classifier", "regressor") else None
 
 
-_settings_of: Callable[[type], dict[str, Parameter]] = cache(parameters_of)
+_parameters_of: Callable[[type], dict[str, Parameter]] = cache(parameters_of)
 
 
 class Estimator:
@@ -62,7 +89,7 @@ class Estimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings, with those of an inner model as ``model__name``."""
-        settings = {name: getattr(self, name) for name in _settings_of(type(self))}
+        settings = {name: getattr(self, name) for name in _parameters_of(type(self))}
         for name, value in list(settings.items()):
             if deep and hasattr(value, "get_params") and not isinstance(value, type):
                 settings |= {f"{name}__{key}": inner for key, inner in value.get_params().items()}
@@ -73,10 +100,10 @@ class Estimator:
         # Whole inner models go first, so that their settings are not lost with the old ones.
         for key in sorted(settings, key=lambda key: "__" in key):
             name, _, inner = key.partition("__")
-            if name not in _settings_of(type(self)):
+            if name not in _parameters_of(type(self)):
                 raise ValueError(
                     f"{type(self).__name__} has no setting {name!r}; it has "
-                    f"{listing(_settings_of(type(self)))}"
+                    f"{listing(_parameters_of(type(self)))}"
                 )
             if inner:
                 getattr(self, name).set_params(**{inner: settings[key]})
@@ -85,17 +112,24 @@ class Estimator:
         return self
 
     def __sklearn_clone__(self) -> Self:
-        return type(self)(**{name: clone(getattr(self, name)) for name in _settings_of(type(self))})
+        return type(self)(
+            **{name: clone(getattr(self, name)) for name in _parameters_of(type(self))}
+        )
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
         return Tags(
             estimator_type=self._estimator_type,
+            input_tags=InputTags(pairwise=self._is_pairwise()),
             target_tags=TargetTags(required=True),
             classifier_tags=ClassifierTags() if self._estimator_type == "classifier" else None,
             regressor_tags=RegressorTags() if self._estimator_type == "regressor" else None,
         )
+
+    def _more_tags(self) -> dict[str, bool]:
+        """The tags that scikit-learn reads before 1.6."""
+        return {"pairwise": self._is_pairwise()}
 
     def get_metadata_routing(self) -> Any:
         """Asks scikit-learn's metadata routing for the weights and groups that `fit` takes."""
@@ -110,7 +144,7 @@ class Estimator:
     def __repr__(self) -> str:
         shown = [
             f"{name}={getattr(self, name)!r}"
-            for name, setting in _settings_of(type(self)).items()
+            for name, setting in _parameters_of(type(self)).items()
             if repr(getattr(self, name)) != repr(setting.default)
         ]
         return f"{type(self).__name__}({', '.join(shown)})"
@@ -118,13 +152,16 @@ class Estimator:
     def _reads_matrix(self) -> bool:
         return True
 
+    def _is_pairwise(self) -> bool:
+        return False
+
     def _complexity(self) -> tuple[float, ...] | None:
         """Sorts models of one type from simple to flexible."""
         return None
 
-    def _seeded(self, seed: int) -> Self:
-        """The same model, with whatever it draws fixed by the seed of the call."""
-        return self
+    def _unset(self) -> set[str]:
+        """The settings that it leaves to the call that cross-validates it."""
+        return set()
 
     def _check_fitted(self) -> None:
         if not any(name.endswith("_") for name in vars(self)):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, starmap
 from typing import Any, NamedTuple
 
@@ -16,10 +17,18 @@ from .._input.columns import gather
 from .._input.resources import Resources
 from .._input.table import Table, vector_of
 from .._input.types import Floats, Rng
-from .._statistics.metrics import AVERAGES
+from .composites import parts, predictors
 from .estimator import Estimator, clone, kind_of
 from .losses import FunctionMetric, Metric, Predictions, Segments, metrics_from
-from .runners import Needs, check_model, fit_all_rows, held_out, is_compiled, reads_matrix
+from .runners import (
+    Needs,
+    check_model,
+    fit_all_rows,
+    held_out,
+    is_compiled,
+    is_pairwise,
+    reads_matrix,
+)
 from .scores import Scores
 from .splits.batches import Batch
 from .splits.plan import Plan
@@ -94,8 +103,11 @@ class Experiment:
             models, target, metrics, has_classes or positive is not None
         )
         self.metrics = metrics or metrics_from("error_rate" if is_classification else "mse", None)
+        needed = {metric.kind.needs for metric in self.metrics}
         self.needs = Needs(
-            any(metric.kind.needs in ("probabilities", "ranking") for metric in self.metrics)
+            scores=bool(needed & {"probabilities", "ranking"}),
+            keep_probabilities="probabilities" in needed,
+            ranking="ranking" in needed,
         )
         self.task = Task(
             X,
@@ -107,7 +119,26 @@ class Experiment:
             positive=positive,
             omit=omits(nan_policy),
             core=resources.quiet,
+            is_kernel=omits(nan_policy) and any(map(is_pairwise, models)),
         )
+        deciding = score if loss is None else loss
+        if isinstance(deciding, list | tuple):
+            deciding = deciding[0]
+        argument = "scoring" if loss is None else "loss"
+        self._hand_down(predictors, positive=positive, **{argument: deciding})
+
+    def _hand_down(self, reach: Callable[[Any], Iterator[Any]], **settings: Any) -> None:
+        """Gives the call's settings to the models within reach that have left them unset."""
+
+        def heirs(model: Any) -> list[Estimator]:
+            return [part for part in reach(model) if isinstance(part, Estimator) and part._unset()]
+
+        given = {name: value for name, value in settings.items() if value is not None}
+        for index, model in enumerate(self.models):
+            if given and not is_compiled(model) and heirs(model):
+                self.models[index] = copy.deepcopy(clone(model))
+                for part in heirs(self.models[index]):
+                    part.set_params(**{name: given[name] for name in part._unset() & given.keys()})
 
     def plan(self, cv: Any, rng: Rng) -> Plan:
         plan = Plan(cv, self.task, rng)
@@ -115,22 +146,12 @@ class Experiment:
         return plan
 
     def seed_models(self, seed: int) -> None:
-        self.models = [
-            model._seeded(seed) if isinstance(model, Estimator) else model for model in self.models
-        ]
+        self._hand_down(parts, rng=seed)
 
     def positive(self) -> Any:
         """The positive class, if a metric is about one."""
-        classes = self.task.classes
-        is_used = any(
-            metric.kind.has_positive and not metric.name.endswith(AVERAGES)
-            for metric in self.metrics
-        )
-        return (
-            classes.levels[classes.positive]
-            if is_used and classes and classes.positive is not None
-            else None
-        )
+        is_used = any(metric.has_positive(self.task) for metric in self.metrics)
+        return self.task.positive if is_used else None
 
     def only_metric(self) -> Metric:
         if len(self.metrics) > 1:
@@ -164,7 +185,8 @@ class Experiment:
 
     def run(self, plan: Plan, keep: bool = False) -> Outcome:
         """Cross-validates every model. With ``keep``, holds on to the splits and predictions."""
-        needs, shape = Needs(self.needs.scores, keep), (len(self.metrics), len(self.models))
+        needs = self.needs._replace(keep_probabilities=True) if keep else self.needs
+        shape = (len(self.metrics), len(self.models))
         batches = plan.batches(self.resources.quiet)
         first = [next(batches)]
         first += islice(batches, first[0].size == 1)

@@ -18,8 +18,9 @@ from .._input.types import Array, NanPolicy, Rng
 from .._results.diagnosis import LeakCheckResult
 from .._results.laws import two_sided_t
 from .experiment import Experiment
+from .fitting import FunctionModel
 from .losses import Metric, Predictions, Segments
-from .runners import FunctionModel, Needs, predict_with
+from .runners import Needs, predict_with
 from .scores import spread
 from .task import Task
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from .. import _core
 from .._input.arguments import listing, name_of, non_negative, parameters_of, refusal
 from .._input.columns import gather
 from .._input.types import Array, Bounds, Floats
-from .._statistics.metrics import KINDS, Kind, class_term, parse
+from .._statistics.metrics import AVERAGES, KINDS, Kind, class_term, parse
 from .._statistics.terms import ANYWHERE, NON_NEGATIVE, Leaf, Leaves, Range, Term, Value
 from .task import Task
 
@@ -49,12 +49,15 @@ class Predictions(NamedTuple):
     #: A row for each class: probabilities, or failing those, decision values.
     scores: Floats | None = None
     are_probabilities: bool = True
+    #: A row for each class of decision values, where they rank the rows in place of the scores.
+    ranking: Floats | None = None
 
     def take(self, rows: Any) -> Predictions:
         return Predictions(
             gather(self.values, rows),
             None if self.scores is None else self.scores[:, rows],
             self.are_probabilities,
+            None if self.ranking is None else self.ranking[:, rows],
         )
 
     @classmethod
@@ -62,11 +65,15 @@ class Predictions(NamedTuple):
         if len(parts) == 1:
             return parts[0]
         scores = [part.scores for part in parts if part.scores is not None]
+        rankings = [part.scores if part.ranking is None else part.ranking for part in parts]
+        present = [ranking for ranking in rankings if ranking is not None]
+        is_ranked = len(present) == len(parts) and any(part.ranking is not None for part in parts)
         values = np.concatenate([part.values for part in parts])
         return cls(
             values,
             np.concatenate(scores, axis=1) if len(scores) == len(parts) else None,
             all(part.are_probabilities for part in parts),
+            np.concatenate(present, axis=1) if is_ranked else None,
         )
 
 
@@ -101,6 +108,10 @@ class Metric:
     def __init__(self, name: str, kind: Kind, source: Any) -> None:
         self.name, self.kind, self._source = name, kind, source
 
+    def has_positive(self, task: Task) -> bool:
+        """Whether it is about the task's positive class."""
+        return self.kind.has_positive and not self.name.endswith(AVERAGES)
+
     def range(self, task: Task) -> Range:
         is_summed_over_classes = (
             self.name == "brier" and task.classes is not None and len(task.classes.levels) > 2
@@ -131,14 +142,13 @@ class Metric:
             return Value(add("cost", (truth, predictions.values), options))
         if needs == "labels":
             return class_term(add, self._source, classes, truth, [predictions.values])
-        if predictions.scores is None or (
-            needs == "probabilities" and not predictions.are_probabilities
-        ):
+        scores = predictions.scores
+        if needs == "ranking" and predictions.ranking is not None:
+            scores = predictions.ranking
+        if scores is None or (needs == "probabilities" and not predictions.are_probabilities):
             methods = "predict_proba" + (" or decision_function" if needs == "ranking" else "")
             raise ValueError(f"{self.name} needs a model with {methods}")
-        return class_term(
-            add, self._source, classes, truth, list(np.ascontiguousarray(predictions.scores))
-        )
+        return class_term(add, self._source, classes, truth, list(np.ascontiguousarray(scores)))
 
     def evaluate(
         self,
@@ -165,9 +175,33 @@ class Metric:
 class FunctionMetric(Metric):
     """A function of (truth, prediction) that returns one number, or one for each row."""
 
-    def _answer(self, truth: Array, prediction: Array, weights: Floats | None) -> Floats:
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        return {name: p.default for name, p in parameters_of(self._source).items()}
+
+    def has_positive(self, task: Task) -> bool:
+        """A ``pos_label`` that is a class stands, unless ``positive=`` names another."""
+        classes, defaults = task.classes, self._defaults
+        if classes is None or classes.positive is None or "pos_label" not in defaults:
+            return False
+        if defaults.get("average") in AVERAGES:
+            return False
+        positive = classes.levels[classes.positive]
+        if task.named_positive is None:
+            return defaults["pos_label"] == positive or defaults["pos_label"] not in classes.levels
+        if (fixed := getattr(self._source, "keywords", {}).get("pos_label", positive)) != positive:
+            raise ValueError(
+                f"{self.name} has pos_label={fixed!r}, but positive={positive!r}; pass only one"
+            )
+        return True
+
+    def _answer(
+        self, task: Task, truth: Array, prediction: Array, weights: Floats | None
+    ) -> Floats:
         function: Callable[..., Any] = self._source
-        takes_weights = weights is not None and "sample_weight" in parameters_of(function)
+        if self.has_positive(task):
+            function = partial(function, pos_label=task.positive)
+        takes_weights = weights is not None and "sample_weight" in self._defaults
         value = np.asarray(
             function(truth, prediction, sample_weight=weights)
             if takes_weights
@@ -193,7 +227,9 @@ class FunctionMetric(Metric):
         weights = None if task.weights is None else task.weights[segments.rows]
 
         def answer(rows: Array) -> Floats:
-            return self._answer(truth[rows], said[rows], None if weights is None else weights[rows])
+            return self._answer(
+                task, truth[rows], said[rows], None if weights is None else weights[rows]
+            )
 
         def value(rows: Array) -> float:
             if (own := answer(rows)).ndim == 0 or weights is None:
@@ -300,9 +336,11 @@ def metrics_from(loss: Any, score: Any) -> list[Metric]:
         if given is not None and not sources:
             raise ValueError(f"{argument} is an empty list")
         for source in sources:
-            metrics.append(metric := _metric(source, argument))
-            if not isinstance(source, str) and any(
-                other.name == metric.name for other in metrics[:-1]
-            ):
-                metric.name += f"_{len(metrics)}"
+            metrics.append(_metric(source, argument))
+    # A built-in keeps its name, which says what it is. Any other gives way.
+    taken = {metric.name for metric in metrics if isinstance(metric._source, tuple)}
+    for position, metric in enumerate(metrics, 1):
+        while metric.name in taken and not isinstance(metric._source, tuple):
+            metric.name += f"_{position}"
+        taken.add(metric.name)
     return metrics

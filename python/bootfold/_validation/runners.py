@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _core
-from .._input.arguments import counted, name_of, parameters_of, refusal
+from .._input.arguments import counted, refusal
 from .._input.columns import SERIAL, gather
 from .._input.resources import Resources
 from .._input.table import table_of, vector_of
 from .._input.types import Array, Floats
+from .composites import is_pipeline
 from .estimator import NO_APPROXIMATION, Compiled, Estimator, clone, kind_of
+from .fitting import A_MODEL, FunctionModel, fit_model
 from .losses import Predictions
 from .splits.batches import Batch
-from .splits.splitter import Splitter
 from .task import Task
 
 #: Candidates are run in groups whose predictions have at most this many values.
@@ -28,8 +29,10 @@ _GROUP_VALUES = 2**22
 class Needs(NamedTuple):
     #: Whether a loss needs probabilities or a ranking; a function then returns those.
     scores: bool
-    #: Whether to collect probabilities, where a model has them, even if no loss needs them.
+    #: Whether to collect probabilities, where a model has them, even if a ranking would do.
     keep_probabilities: bool = False
+    #: Whether a loss needs a ranking.
+    ranking: bool = False
 
 
 def check_model(model: Any, name: str = "model") -> None:
@@ -37,14 +40,10 @@ def check_model(model: Any, name: str = "model") -> None:
         raise TypeError(
             f"{name} is the class {model.__name__}; pass an instance, {model.__name__}()"
         )
-    if not (hasattr(model, "fit") and hasattr(model, "predict")) and not callable(model):
-        raise TypeError(
-            refusal(
-                name,
-                "an object with fit and predict, or a function (X_train, y_train, X_test)",
-                model,
-            )
-        )
+    # A stack, or a pipeline whose last step a grid fills in, has predict only later.
+    predicts = hasattr(type(model), "predict") or hasattr(model, "predict")
+    if not (hasattr(model, "fit") and predicts) and not callable(model):
+        raise TypeError(refusal(name, A_MODEL, model))
 
 
 def reads_matrix(model: Any) -> bool:
@@ -52,99 +51,26 @@ def reads_matrix(model: Any) -> bool:
     return isinstance(model, Estimator) and model._reads_matrix()
 
 
-def _weight_arguments(model: Any, weights: Floats) -> dict[str, Floats]:
-    """A scikit-learn pipeline hands them to each step that takes them, which the last must."""
-    if isinstance(getattr(model, "steps", None), list) and not _routes_metadata():
-        *transformers, (last_name, last) = model.steps
-        arguments = {f"{last_name}__{key}": weights for key in _weight_arguments(last, weights)}
-        fitted = [(name, step) for name, step in transformers if hasattr(step, "fit")]
-        return arguments | {
-            f"{name}__sample_weight": weights
-            for name, step in fitted
-            if "sample_weight" in parameters_of(step.fit)
-        }
-    parameters = parameters_of(getattr(model, "fit", model))
-    if "sample_weight" in parameters or (
-        hasattr(model, "fit") and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    ):
-        return {"sample_weight": weights}
-    raise no_weights(model)
-
-
-def no_weights(model: Any) -> ValueError:
-    return ValueError(
-        f"{name_of(model, type(model).__name__)} takes no sample_weight, so the weights cannot "
-        "reach the fit"
-    )
-
-
-def _routes_metadata() -> bool:
-    from sklearn import get_config
-
-    return bool(get_config()["enable_metadata_routing"])
-
-
-def _takes_groups(model: Any) -> bool:
-    """A model with folds of its own must keep groups whole there too."""
-    if isinstance(model, Estimator):
-        return "groups" in parameters_of(model.fit)
-    settings = model.get_params() if hasattr(model, "get_params") else {}
-    for name, cv in settings.items():
-        if name.rpartition("__")[2] == "cv":
-            honours_groups = isinstance(cv, Splitter) or "Group" in type(cv).__name__
-            if not (name == "cv" and honours_groups and hasattr(model, "refit")):
-                raise ValueError(
-                    f"the folds inside {type(model).__name__} ({name}={cv!r}) would split groups; "
-                    "use bf.models.Tuned, or a search with cv=bf.KFold()"
-                )
-    return "cv" in settings
-
-
-class FunctionModel:
-    """A function with the training rows that it is to be called with."""
-
-    #: Otherwise the function gets copies, in case it changes them.
-    is_used_once = False
-
-    def __init__(
-        self, function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]
-    ) -> None:
-        self.function, self.X, self.y, self.arguments = function, X, y, arguments
-
-    def predict(self, X: Any) -> Any:
-        own = self.X, self.y, self.arguments
-        X_train, y_train, arguments = own if self.is_used_once else copy.deepcopy(own)
-        return self.function(X_train, y_train, X, **arguments)
-
-
-def fit_model(
-    model: Any, X: Any, y: Any, weights: Floats | None = None, groups: Array | None = None
-) -> Any:
-    """Fits ``model`` itself, which must be the caller's own copy."""
-    arguments: dict[str, Any] = {} if weights is None else _weight_arguments(model, weights)
-    if not hasattr(model, "fit"):
-        return FunctionModel(model, X, y, arguments)
-    if groups is not None and _takes_groups(model):
-        arguments["groups"] = groups
-    model.fit(X, y, **arguments)
-    return model
-
-
 def is_pairwise(model: Any) -> bool:
     """Whether ``X`` holds a kernel or distances, with a column for each training row."""
     if isinstance(model, Estimator):
-        return is_pairwise(getattr(model, "model", None))
-    return hasattr(model, "__sklearn_tags__") and bool(model.__sklearn_tags__().input_tags.pairwise)
+        return model._is_pairwise()
+    if is_pipeline(model):
+        return is_pairwise(next((step for _, step in model.steps if hasattr(step, "fit")), None))
+    if hasattr(model, "__sklearn_tags__"):
+        return bool(model.__sklearn_tags__().input_tags.pairwise)
+    # Before scikit-learn 1.6.
+    return hasattr(model, "_get_tags") and bool(model._get_tags().get("pairwise"))
 
 
-def X_for(model: Any, task: Task, rows: Array, train: Array | None = None) -> Any:
-    """``train`` is needed only where the training rows are some of the task's own."""
+def X_for(model: Any, task: Task, rows: Array, train: Array) -> Any:
+    """``train`` has the rows that the model is fitted to, among those of ``task.training``."""
     if reads_matrix(model) and task.matrix is not None:
         return gather(task.matrix, rows, task.core)
-    if train is not None and task.is_square and is_pairwise(model):
-        X = task.X_rows(rows)
-        return (X if hasattr(X, "tocsr") else np.asarray(X))[:, task.row_numbers[train]]
-    return task.X_rows(rows)
+    X = task.X_rows(rows)
+    if task.training.is_square and is_pairwise(model):
+        return (X if hasattr(X, "tocsr") else np.asarray(X))[:, task.training.row_numbers[train]]
+    return X
 
 
 def fit_rows(model: Any, task: Task, rows: Array) -> Any:
@@ -158,6 +84,7 @@ def fit_rows(model: Any, task: Task, rows: Array) -> Any:
         task.y_rows(rows),
         None if weights is None else weights[rows],
         None if groups is None else groups.codes[rows],
+        task.origins_of(rows),
     )
 
 
@@ -229,24 +156,24 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
     if len(labels) != count:
         raise ValueError(f"{source} has {counted(len(labels), 'row')} for {count:,} test rows")
     predictions = Predictions(task.class_numbers(labels.values(), source))
-    for method, is_wanted in (
-        ("predict_proba", needs.scores or needs.keep_probabilities),
-        ("decision_function", needs.scores),
-    ):
-        if is_wanted and hasattr(fitted, method):
-            if method == "decision_function" and len(task.levels) > 2 and _scores_pairs(fitted):
-                raise ValueError(
-                    'the model scores pairs of classes; set decision_function_shape="ovr"'
-                )
-            scores, are_probabilities = (
-                _numbers(getattr(fitted, method)(X), count, method),
-                method == "predict_proba",
-            )
-            return Predictions(
-                predictions.values,
-                _class_scores(task, scores, getattr(fitted, "classes_", None), are_probabilities),
-                are_probabilities,
-            )
+
+    def scores_by(method: str) -> Floats:
+        scores = _numbers(getattr(fitted, method)(X), count, method)
+        classes = getattr(fitted, "classes_", None)
+        return _class_scores(task, scores, classes, method == "predict_proba")
+
+    is_binary = len(task.levels) == 2
+    if needs.ranking and is_binary and hasattr(fitted, "decision_function"):
+        # Probabilities may be clipped or rounded into ties. Of more classes, only they compare
+        # across rows.
+        predictions = predictions._replace(ranking=scores_by("decision_function"))
+    needs_scores = needs.scores and predictions.ranking is None
+    if (needs_scores or needs.keep_probabilities) and hasattr(fitted, "predict_proba"):
+        return predictions._replace(scores=scores_by("predict_proba"))
+    if needs_scores and hasattr(fitted, "decision_function"):
+        if not is_binary and _scores_pairs(fitted):
+            raise ValueError('the model scores pairs of classes; set decision_function_shape="ovr"')
+        return predictions._replace(scores=scores_by("decision_function"), are_probabilities=False)
     return predictions
 
 
@@ -266,7 +193,7 @@ def fit_all_rows(
     fitted, predictions = fit_rows(model, task, np.arange(task.n_rows)), []
     for own in sets:
         rows = np.arange(own.n_rows)
-        X = X_for(model, own, rows, rows if own is task else None)
+        X = X_for(model, own, rows, np.arange(task.n_rows))
         predictions.append(predict_with(fitted, X, own.n_rows, own, needs))
     return fitted if is_kept else None, predictions
 

@@ -52,8 +52,10 @@ def class_levels(y: Column, levels: Array) -> Array:
     """The classes in a type that any model takes."""
     if y.unlike_numbers() is not None:
         return levels
-    levels = np.array(levels.tolist()) if levels.dtype == object else levels
-    if levels.dtype.kind == "f" and not (np.isfinite(levels).all() and (levels % 1 == 0).all()):
+    if levels.dtype == object and (typed := np.array(levels.tolist())).tolist() == levels.tolist():
+        levels = typed
+    floats = levels.astype(np.float64)
+    if not (np.isfinite(floats).all() and (floats % 1 == 0).all()):
         raise ValueError("y is continuous, but classification needs labels or whole numbers")
     return levels
 
@@ -66,6 +68,8 @@ class Task:
     y_values: Array
     #: The response, or the position of each row's class.
     truth: Floats
+    #: If the rows are themselves a resample, the row of the data that each is a copy of.
+    origins: Array | None = None
 
     def __init__(
         self,
@@ -80,8 +84,13 @@ class Task:
         omit: bool = False,
         core: _core.Resources,
         like: Task | None = None,
+        is_kernel: bool = False,
     ) -> None:
         self._omit, self.core = omit, core
+        self._like = like
+        self._is_kernel = is_kernel
+        #: The class that the user named as positive, if any.
+        self.named_positive: Any = positive if like is None else like.named_positive
         self._X, self._y, self.n_passed = rows_of(X), y, y.n_rows
         extras = {
             name: vector_of(self._named(values, name), name)
@@ -103,6 +112,8 @@ class Task:
                 columns_of(self._X), omit, core, like.coding if like else None
             )
             incomplete = either(incomplete, of_X)
+        elif omit and is_kernel and self.training.is_square:
+            incomplete = either(incomplete, self._incomplete_in_kernel())
         elif omit:
             incomplete = either(incomplete, columns_of(self._X).incomplete_rows())
         if "groups" in extras:
@@ -154,7 +165,34 @@ class Task:
             omit=self._omit,
             core=self.core,
             like=self,
+            is_kernel=self._is_kernel,
         )
+
+    @property
+    def positive(self) -> Any:
+        """The positive class, if there is one."""
+        classes = self.classes
+        return None if not classes or classes.positive is None else classes.levels[classes.positive]
+
+    @property
+    def training(self) -> Task:
+        """The task whose rows the models are fitted to."""
+        return self._like or self
+
+    def _incomplete_in_kernel(self) -> Flags | None:
+        """An incomplete row also leaves a gap in its column of every other row."""
+        kernel = self._X.copy()
+        gaps = np.isnan(np.asarray(kernel.toarray() if hasattr(kernel, "tocsr") else kernel, float))
+        if self._like is not None:
+            return np.asarray(gaps[:, self._like.row_numbers].any(axis=1))
+        is_empty = gaps.diagonal()
+        return np.asarray(is_empty | gaps[:, ~is_empty].any(axis=1))
+
+    def origins_of(self, rows: Array) -> Array | None:
+        """The row of the data that each stands for; ``None`` if there are plainly no copies."""
+        if self.origins is not None:
+            return np.asarray(self.origins[rows])
+        return None if (rows[1:] > rows[:-1]).all() else rows
 
     def reweighted(self, weights: Floats | None) -> Task:
         """For a metric alone."""
@@ -206,7 +244,10 @@ class Task:
 
     @cached_property
     def is_square(self) -> bool:
-        shape = getattr(getattr(self._X, "source", None), "shape", (0, len(self._X.names)))
+        source = getattr(self._X, "source", None)
+        if isinstance(source, list):
+            return isinstance(source[0], list | np.ndarray) and len(source[0]) == self.n_passed
+        shape = getattr(source, "shape", (0, len(self._X.names)))
         return shape[1:] == (self.n_passed,)
 
     def X_rows(self, rows: Array) -> Any:

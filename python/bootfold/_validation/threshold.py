@@ -15,7 +15,7 @@ from .._results.diagnosis import RATES, ThresholdResult
 from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, error_rates
 from .experiment import Experiment
 from .losses import Predictions, Segments
-from .runners import Needs, predict_with
+from .runners import Needs, X_for, predict_with, reads_matrix
 from .splits.plan import Plan
 from .splits.splitters import kfold_labels
 from .task import Task
@@ -113,9 +113,10 @@ def _edge_of_refit(
     Held-out scores of equal rows differ from fold to fold, so a threshold can pass through a tie
     that the refitted model must put whole on one side.
     """
-    by_class = predict_with(
-        fitted, task.X_rows(scored.rows), len(scored.rows), task, Needs(scores=True)
-    ).scores
+    X = task.X_rows(scored.rows)
+    if not reads_matrix(fitted):
+        X = X_for(fitted, task, scored.rows, np.arange(task.n_rows))
+    by_class = predict_with(fitted, X, len(scored.rows), task, Needs(scores=True)).scores
     assert by_class is not None
     scores = by_class[positive]
     edge = cap.threshold(scored._replace(scores=scores).take(np.argsort(scores)), is_final=False)

@@ -207,6 +207,7 @@ def tune(
         rule,
         fitted,
         task.n_rows,
+        plan.n_used,
         task.n_passed - task.n_rows,
         deciding.folds.shape[1],
         plan.seed,

@@ -12,8 +12,8 @@ from .._input.arguments import integer
 from .._input.resources import all_threads
 from .._input.types import Array, Floats
 from .._validation.estimator import NO_APPROXIMATION, Compiled
+from .._validation.fitting import no_weights
 from .._validation.losses import Predictions
-from .._validation.runners import no_weights
 from .._validation.splits.batches import Batch
 from .._validation.task import Task
 

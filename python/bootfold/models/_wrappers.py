@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import copy
+import inspect
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +16,34 @@ from .._input.features import Coding, features_of
 from .._input.resources import all_threads
 from .._input.types import Array, Floats, Rng
 from .._validation.estimator import Estimator, clone, kind_of
-from .._validation.runners import check_model, fit_model, reads_matrix
+from .._validation.fitting import fit_model, takes_weights
+from .._validation.runners import check_model, is_pairwise, reads_matrix
+from .._validation.splits.inner import WholeGroups
 from .._validation.splits.plan import can_be_seeded
 from .._validation.task import columns_of, rows_of
-from .._validation.tune import tune
+from .._validation.tune import candidates_of, configured, tune
+
+
+class _WeightedLikeInner:
+    """A ``fit`` whose signature, which scikit-learn reads, has weights only if the model takes them."""
+
+    def __init__(self, fit: Callable[..., Any]) -> None:
+        self.fit = fit
+
+    def __get__(self, wrapper: Wrapper | None, owner: type) -> Callable[..., Any]:
+        method: Callable[..., Any] = self.fit.__get__(wrapper, owner)
+        if wrapper is None or takes_weights(wrapper._example()):
+            return method
+
+        @wraps(method)
+        def fit(*arguments: Any, **keywords: Any) -> Any:
+            return method(*arguments, **keywords)
+
+        signature = inspect.signature(method)
+        X, y, _, groups = signature.parameters.values()
+        parameters = [X, y, groups.replace(kind=groups.KEYWORD_ONLY)]
+        vars(fit)["__signature__"] = signature.replace(parameters=parameters)
+        return fit
 
 
 class Wrapper(Estimator):
@@ -27,7 +54,7 @@ class Wrapper(Estimator):
 
     @property
     def _estimator_type(self) -> str | None:  # type: ignore[override]
-        return kind_of(self.model)
+        return kind_of(self._example())
 
     @property
     def classes_(self) -> Array:  # type: ignore[override]
@@ -36,10 +63,9 @@ class Wrapper(Estimator):
     def _inner_X(self, X: Any) -> Any:
         raise NotImplementedError
 
-    def _seeded(self, seed: int) -> Self:
-        own: Self = clone(self)
-        own.model = own.model._seeded(seed) if isinstance(own.model, Estimator) else own.model
-        return own
+    def _example(self) -> Any:
+        """An unfitted model like the one that will predict."""
+        return self.model
 
     def predict(self, X: Any) -> Any:
         """The inner model's predictions."""
@@ -47,7 +73,7 @@ class Wrapper(Estimator):
         return self.model_.predict(X)
 
     def _forwarded(self, method: str) -> Callable[[Any], Any]:
-        getattr(vars(self).get("model_", self.model), method)
+        getattr(self.model_ if "model_" in vars(self) else self._example(), method)
 
         def call(X: Any) -> Any:
             X = self._inner_X(X)
@@ -100,6 +126,7 @@ class Screened(Wrapper):
         inner = self.model._complexity() if isinstance(self.model, Estimator) else None
         return None if inner is None else (integer("keep", self.keep, 1), *inner)
 
+    @_WeightedLikeInner
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Screen the columns, and fit the inner model to those that are kept."""
         check_model(self.model)
@@ -116,11 +143,11 @@ class Screened(Wrapper):
         # Rounded, so that a tie goes to the earlier column on any machine.
         self._selected = np.argsort(-shares.round(12), kind="stable")[:keep]
         self.model_ = fit_model(
-            clone(self.model),
+            copy.deepcopy(clone(self.model)),
             matrix[:, self._selected],
             column.values(),
             given,
-            groups,
+            None if groups is None else np.asarray(groups),
         )
         self._remember(coding)
         return self
@@ -142,7 +169,8 @@ class Tuned(Wrapper):
     Parameters
     ----------
     model, grid, cv, rule, loss, score, complexity, positive
-        As in `tune`. ``score`` is called ``scoring`` here, since it is also a method.
+        As in `tune`. ``score`` is called ``scoring`` here, since it is also a method. Inside a
+        cross-validation, the default metric and positive class are that call's.
     rng : int, optional
         Seeds the inner folds. Inside a cross-validation, the default is that call's seed.
 
@@ -179,17 +207,33 @@ class Tuned(Wrapper):
     def _reads_matrix(self) -> bool:
         return reads_matrix(self.model)
 
-    def _seeded(self, seed: int) -> Self:
-        own = super()._seeded(seed)
-        if own.rng is None and can_be_seeded(own.cv):
-            own.rng = seed
-        return own
+    def _example(self) -> Any:
+        if not hasattr(self.model, "fit"):
+            return self.model
+        # The grid may fill in a pipeline's last step, or say that X is a kernel.
+        return configured(self.model, candidates_of(self.grid)[0])
 
+    def _is_pairwise(self) -> bool:
+        return is_pairwise(self._example())
+
+    def _unset(self) -> set[str]:
+        unset = {"loss", "scoring"} if self.loss is None and self.scoring is None else set()
+        if self.positive is None:
+            unset.add("positive")
+        if self.rng is None and can_be_seeded(self.cv):
+            unset.add("rng")
+        return unset
+
+    @_WeightedLikeInner
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Choose the settings by cross-validation on these rows, and refit with them."""
         if self._reads_matrix():
             # For its error: that of `tune` would suggest a nan_policy, which `fit` does not have.
             features_of(columns_of(rows_of(X)))
+        cv = self.cv
+        if isinstance(cv, WholeGroups):
+            groups = cv.groups
+            cv = cv.cv
         self.result_ = tune(
             self.model,
             self.grid,
@@ -197,7 +241,7 @@ class Tuned(Wrapper):
             self._required(y),
             rule=self.rule,
             complexity=self.complexity,
-            cv=self.cv,
+            cv=cv,
             loss=self.loss,
             score=self.scoring,
             groups=groups,

@@ -32,9 +32,9 @@ def _along_candidates(ax: Axes | None, result: TuningResult) -> tuple[Axes, Arra
     values: list[Any] = [own.get(varying[0]) for own in candidates] if len(varying) == 1 else [None]
     if not all(type(value) in (int, float) for value in values):
         ax = axes(ax, "", result.names[0])
-        labels = [
-            describe({name: own[name] for name in varying if name in own}) for own in candidates
-        ]
+        labels = describe(
+            [{name: own[name] for name in varying if name in own} for own in candidates]
+        )
         ax.set_xticks(
             range(len(labels)),
             labels,
@@ -157,7 +157,7 @@ def comparison(ax: Axes | None, result: ComparisonResult) -> Axes:
         label=f"{percent(result.confidence_level)} interval of the difference",
     )
     ax.plot(result.estimates, rows, "o", color=BLUE)
-    name_rows(ax, result.names)
+    name_rows(ax, result._labels())
     return with_legend(ax)
 
 

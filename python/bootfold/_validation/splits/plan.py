@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..._input.seeds import seed_from
 from ..._input.types import Array, Codes, Rng
 from ..task import Task
 from .batches import Batch, Split, batches_of
+from .inner import InnerFolds, WholeCopies
 from .splitter import Splitter
 from .splitters import KFold, LeaveOneOut
 
@@ -21,6 +23,7 @@ _ALLOWED = 'a number of folds, "loo", "approximate-loo", a splitter, or (train, 
 
 def can_be_seeded(cv: Any) -> bool:
     """Whether ``cv`` draws, and leaves the seed to the call."""
+    cv = cv.cv if isinstance(cv, InnerFolds) else cv
     return is_integer(cv) or (
         isinstance(cv, Splitter) and cv.seed is not None and not cv._is_seeded
     )
@@ -32,6 +35,11 @@ class Plan:
     def __init__(self, cv: Any, task: Task, rng: Rng) -> None:
         self.task, self.seed = task, seed_from(rng)
         self.is_approximate = False
+        #: The number of rows that some split trains or tests on, once the batches are gone through.
+        self.n_used = task.n_rows
+        if isinstance(cv, WholeCopies):
+            task.origins = cv.origins_of(task.native_X(), task.y_values)
+            cv = cv.cv
         if isinstance(cv, str):
             self.is_approximate = choice("cv", cv, ("loo", "approximate-loo")) == "approximate-loo"
             cv = LeaveOneOut()
@@ -51,6 +59,13 @@ class Plan:
             and getattr(cv, "shuffle", True)
         ):
             raise ValueError(f"rng={rng!r} cannot seed {cv!r}; give it a random_state")
+        if task.origins is not None:
+            if isinstance(cv, Splitter):
+                cv = copy.copy(cv)
+                cv.seed = self.seed
+            cv = WholeCopies(cv, task.origins)
+            # The approximation leaves out one copy at a time.
+            self.is_approximate = False
         self.cv = cv
 
     def expected_count(self) -> int:
@@ -60,9 +75,21 @@ class Plan:
         return len(self.cv) if hasattr(self.cv, "__len__") else int(getattr(self.cv, "n_splits", 1))
 
     def batches(self, core: _core.Resources) -> Iterator[Batch]:
-        if isinstance(self.cv, Splitter):
-            return self.cv._batches(self.task.population, self.seed, core)
-        return batches_of(self._foreign_splits(), self.task.n_rows)
+        if not isinstance(self.cv, Splitter):
+            return self._counting_rows(batches_of(self._foreign_splits(), self.task.n_rows))
+        batches = self.cv._batches(self.task.population, self.seed, core)
+        return batches if self.cv._uses_all_rows() else self._counting_rows(batches)
+
+    def _counting_rows(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        is_used = np.zeros(self.task.n_rows, bool)
+        for batch in batches:
+            if batch.train is None:
+                is_used[:] = True
+            else:
+                is_used[batch.train[0]] = True
+                is_used[batch.test] = True
+            yield batch
+        self.n_used = int(np.count_nonzero(is_used))
 
     def _pairs(self) -> Iterable[tuple[Array, Array]]:
         task = self.task

@@ -69,6 +69,9 @@ class Splitter:
     def _count(self, population: Population | None) -> int:
         raise NotImplementedError
 
+    def _uses_all_rows(self) -> bool:
+        return True
+
     def _population(self, X: Any, y: Any, groups: Any) -> Population:
         n_rows, y = row_count(X), y if self.stratify else None
         if y is None and groups is None:

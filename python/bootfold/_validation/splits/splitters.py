@@ -339,6 +339,9 @@ class RollingOrigin(Splitter):
     def _count(self, population: Population | None) -> int:
         return self.n_splits
 
+    def _uses_all_rows(self) -> bool:
+        return self.window is None and self.gap == 0
+
     def _pairs(
         self, population: Population, core: _core.Resources
     ) -> Iterator[tuple[Array, Array]]:
