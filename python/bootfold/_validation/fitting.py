@@ -6,6 +6,8 @@ import copy
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from functools import lru_cache
+from inspect import ismethod
 from typing import Any
 
 import numpy as np
@@ -45,8 +47,19 @@ def takes_weights(model: Any) -> bool:
     """Whether weights can reach the step that predicts."""
     if is_pipeline(model):
         return takes_weights(model.steps[-1][1])
-    parameters = parameters_of(model.fit).values() if hasattr(model, "fit") else ()
-    return _names_weights(model) or any(p.kind is p.VAR_KEYWORD for p in parameters)
+    if not hasattr(model, "fit"):
+        return _names_weights(model)
+    fit = model.fit
+    return _method_takes_weights(fit.__func__) if ismethod(fit) else _fit_takes_weights(fit)
+
+
+def _fit_takes_weights(fit: Callable[..., Any]) -> bool:
+    parameters = parameters_of(fit).values()
+    return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+
+
+# Reading a signature takes as long as a small fit.
+_method_takes_weights = lru_cache(_fit_takes_weights)
 
 
 def no_weights(model: Any) -> ValueError:

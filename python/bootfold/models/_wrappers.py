@@ -15,7 +15,7 @@ from .._input.arguments import integer
 from .._input.features import Coding, features_of
 from .._input.resources import all_threads
 from .._input.types import Array, Floats, Rng
-from .._validation.estimator import Estimator, clone, kind_of
+from .._validation.estimator import Compiled, Estimator, clone, kind_of
 from .._validation.fitting import fit_model, takes_weights
 from .._validation.runners import check_model, is_pairwise, reads_matrix
 from .._validation.splits.inner import WholeGroups
@@ -208,7 +208,7 @@ class Tuned(Wrapper):
         return reads_matrix(self.model)
 
     def _example(self) -> Any:
-        if not hasattr(self.model, "fit"):
+        if isinstance(self.model, Compiled) or not hasattr(self.model, "fit"):
             return self.model
         # The grid may fill in a pipeline's last step, or say that X is a kernel.
         return configured(self.model, candidates_of(self.grid)[0])
