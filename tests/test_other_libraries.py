@@ -191,7 +191,7 @@ def test_a_column_of_lists_reaches_a_function(form, options):
         return np.mean(np.asarray(taken["y"]))
 
     ours, expected = (
-        bf.bootstrap(form(columns), mean_y, n_resamples=20, rng=1, **options).replicates
+        bf.bootstrap(form(columns), mean_y, n_resamples=39, rng=1, **options).replicates
         for columns in ({"y": Y, "embedding": X.tolist()}, {"y": Y})
     )
     np.testing.assert_array_equal(ours, expected)

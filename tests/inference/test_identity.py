@@ -97,3 +97,30 @@ def test_columns_of_several_classes_may_come_in_any_order(classes):
         metrics.roc_auc_score(truth, chances, multi_class="ovr"),
     )
     np.testing.assert_allclose(result.estimate, expected)
+
+
+def test_scores_named_after_a_class_are_its_own_in_cross_validation_too():
+    truth = np.array(["yes", "no"] * 30)
+    yes = np.where(truth == "yes", 0.8, 0.3)
+
+    def both(X_train, y_train, X_test):
+        return {"yes": X_test, "no": 1 - X_test}
+
+    def one(X_train, y_train, X_test):
+        return pd.Series(1 - X_test, name="no")
+
+    for model in (both, one):
+        result = bf.cross_validate(model, yes, truth, loss="log_loss", rng=1)
+        assert result.estimate == pytest.approx(-np.log([0.8, 0.7]).mean())
+        tuned = bf.tune_threshold(model, yes, truth, loss="error_rate", rng=1)
+        assert tuned.model.predict(yes).tolist() == truth.tolist()
+    saved = bf.tune_threshold(None, pd.Series(1 - yes, name="no"), truth, loss="error_rate", rng=1)
+    assert (saved.positive, saved.error_rate) == ("no", 0)
+
+
+def test_conditions_on_a_repeated_hour_stay_apart():
+    hours = pd.date_range("2023-10-29", periods=5, freq="h", tz="Europe/Paris").repeat(4)
+    first, second = (hours[row].to_pydatetime() for row in (8, 12))
+    mean = stats.mean("x")
+    data = pd.DataFrame({"hour": hours, "x": np.arange(20.0)})
+    assert bf.jackknife(data, mean.where(hour=second) - mean.where(hour=first)).estimate == 4

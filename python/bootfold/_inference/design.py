@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._input.arguments import listing
 from .._input.columns import Column, Omit, either, encode, gather
-from .._input.keys import Key, group_seed, key_of
+from .._input.keys import Key, group_seed, is_name, key_of
 from .._input.table import Table, is_several
 from .._input.types import Array, Codes, Flags
 
@@ -271,7 +271,7 @@ def designs_of(
         if (
             value is None
             or isinstance(value, str)
-            or (isinstance(value, list) and set(value) <= set(samples[0].names))
+            or (isinstance(value, list) and all(is_name(samples[0], item) for item in value))
         ):
             return [value] * len(samples)
         raise ValueError(

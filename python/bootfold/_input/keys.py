@@ -43,7 +43,7 @@ def _pairs(first: Codes, second: Codes, second_size: int) -> Labels:
     return encode(first.astype(np.uint64) * np.uint64(second_size) + second)
 
 
-def _is_name(table: Table, value: Any) -> bool:
+def is_name(table: Table, value: Any) -> bool:
     """A column's name may be a number, or a tuple under a pandas MultiIndex."""
     parts = value if isinstance(value, tuple) else (value,)
     return not table.is_vector and all(map(np.isscalar, parts)) and value in table.names
@@ -62,17 +62,17 @@ def _lists_columns(table: Table, value: Any) -> bool:
         return len(value) != table.n_rows or set(value) <= set(table.names)
     if len(value) == table.n_rows:
         return False
-    if all(_is_name(table, item) for item in value):
+    if all(is_name(table, item) for item in value):
         return len(set(value)) == len(value)
     return isinstance(value, list) and all(
-        _is_name(table, item) or _is_column(table, item) for item in value
+        is_name(table, item) or _is_column(table, item) for item in value
     )
 
 
 def _key_columns(table: Table, value: Any, owner: str) -> list[Column]:
     if isinstance(value, str) or is_integer(value):
         return [table.column(value)]
-    if isinstance(value, tuple) and len(value) != table.n_rows and _is_name(table, value):
+    if isinstance(value, tuple) and len(value) != table.n_rows and is_name(table, value):
         return [table.column(value)]
     if _lists_columns(table, value):
         return [

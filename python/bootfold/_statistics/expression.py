@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._input.arguments import is_integer
+from .._input.identity import unambiguous
 from .._input.types import Key
 from .scope import Scope
 from .terms import Applied, Term
@@ -85,7 +86,9 @@ class Statistic:
         statistic = self
         for key, values in pairs:
             is_list = isinstance(values, Iterable) and not isinstance(values, str | bytes)
-            statistic = Where(statistic, key, tuple(values) if is_list else (values,))
+            statistic = Where(
+                statistic, key, tuple(map(unambiguous, values if is_list else (values,)))
+            )
         return statistic
 
     def __array_ufunc__(

@@ -228,8 +228,8 @@ class Estimator:
         """The accuracy of a classifier, or the R² of a regressor."""
         (_, truth, weights), prediction = self._aligned(X, y, sample_weight), self.predict(X)
         if self._estimator_type == "classifier":
-            truth.complete_labels()
-            both = np.concatenate([truth.values().astype(object), prediction.astype(object)])
+            labels = truth.complete_labels()
+            both = np.concatenate([labels.levels[labels.codes], prediction], dtype=object)
             name, columns = "accuracy", np.split(encode(both).codes.astype(np.float64), 2)
         else:
             name, columns = "r2", [truth.complete_numbers(), as_floats(prediction).ravel()]

@@ -15,6 +15,7 @@ from .._input.columns import SERIAL, gather
 from .._input.resources import Resources
 from .._input.table import table_of, vector_of
 from .._input.types import Array, Floats
+from .._statistics.metrics import in_class_order
 from .composites import is_pipeline
 from .estimator import NO_APPROXIMATION, Compiled, Estimator, clone, kind_of
 from .fitting import A_MODEL, FunctionModel, fit_model
@@ -133,6 +134,22 @@ def _scores_pairs(model: Any) -> bool:
     )
 
 
+def _named_classes(answer: Any, task: Task) -> Array | None:
+    """The classes of a table of scores, in the manner of ``classes_``, if its names tell them."""
+    assert task.classes is not None
+    names, levels = table_of(answer).names, task.classes.levels
+    if len(names) == len(levels):
+        return task.levels[np.argsort(in_class_order(names, levels))]
+    if (
+        len(levels) == 2
+        and task.positive is None
+        and isinstance(names[0], str)
+        and names[0] in levels
+    ):
+        return task.levels if names[0] == levels[1] else task.levels[::-1]
+    return None
+
+
 def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> Predictions:
     source = "the model's prediction"
     answer = fitted.predict(X)
@@ -150,7 +167,7 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
     ):
         values = _numbers(answer, count, source)
         are_probabilities = bool(values.min() >= 0 and values.max() <= 1)
-        scores = _class_scores(task, values, None, are_probabilities)
+        scores = _class_scores(task, values, _named_classes(answer, task), are_probabilities)
         return Predictions(scores.argmax(axis=0).astype(np.float64), scores, are_probabilities)
     labels = vector_of(answer, source).at(0)
     if len(labels) != count:

@@ -87,6 +87,8 @@ class Task:
         is_kernel: bool = False,
     ) -> None:
         self._omit, self.core = omit, core
+        #: The positive class, if the call named one.
+        self.positive: Any = positive if like is None else like.positive
         self._like = like
         self._is_kernel = is_kernel
         #: The class that the user named as positive, if any.
@@ -193,6 +195,14 @@ class Task:
         if self.origins is not None:
             return np.asarray(self.origins[rows])
         return None if (rows[1:] > rows[:-1]).all() else rows
+
+    def without_rows(self) -> Task:
+        """Only what it takes to read a model's predictions of classes."""
+        task = object.__new__(Task)
+        task.classes = self.classes
+        task.levels = self.levels
+        task.positive = self.positive
+        return task
 
     def reweighted(self, weights: Floats | None) -> Task:
         """For a metric alone."""

@@ -12,13 +12,14 @@ from .._input.resources import Resources
 from .._input.table import vector_of
 from .._input.types import Array, Flags, NanPolicy, Rng
 from .._results.diagnosis import RATES, ThresholdResult
+from .._statistics.metrics import class_named
 from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, error_rates
 from .experiment import Experiment
 from .losses import Predictions, Segments
 from .runners import Needs, X_for, predict_with, reads_matrix
 from .splits.plan import Plan
 from .splits.splitters import kfold_labels
-from .task import Task
+from .task import Task, rows_of
 
 _DEFAULT_CONFIDENCE = 0.95
 
@@ -26,13 +27,12 @@ _DEFAULT_CONFIDENCE = 0.95
 class Thresholded:
     """A fitted classifier that predicts the positive class from `threshold` on."""
 
-    def __init__(self, model: Any, threshold: float, classes: Array, positive: int) -> None:
-        self.model, self.threshold, self.classes_, self._positive = (
-            model,
-            threshold,
-            classes,
-            positive,
-        )
+    def __init__(self, model: Any, threshold: float, task: Task, positive: int) -> None:
+        self.model = model
+        self.threshold = threshold
+        self.classes_ = task.levels
+        self._task = task.without_rows()
+        self._positive = positive
 
     def predict_proba(self, X: Any) -> Any:
         """The inner model's probabilities."""
@@ -40,19 +40,11 @@ class Thresholded:
 
     def predict(self, X: Any) -> Array:
         """The positive class where its probability is at least the threshold."""
-        method = next(
-            name
-            for name in ("predict_proba", "decision_function", "predict")
-            if hasattr(self.model, name)
-        )
-        scores = np.asarray(getattr(self.model, method)(X), np.float64)
-        if scores.ndim == 2 and scores.shape[1] == 2:
-            scores = scores[:, self._positive]
-        elif method == "decision_function" and self._positive == 0:
-            scores = -scores
-        return self.classes_[
-            np.where(scores.ravel() >= self.threshold, self._positive, 1 - self._positive)
-        ]
+        n_rows = rows_of(X).n_rows
+        scores = predict_with(self.model, X, n_rows, self._task, Needs(scores=True)).scores
+        assert scores is not None
+        is_positive = scores[self._positive] >= self.threshold
+        return self.classes_[np.where(is_positive, self._positive, 1 - self._positive)]
 
     def __repr__(self) -> str:
         return f"Thresholded({self.model!r}, threshold={self.threshold!r})"
@@ -197,6 +189,8 @@ def tune_threshold(
             column = vector_of(X, "X").at(0)
             column.unusable_numbers(omits(nan_policy))
             saved = column.numbers()
+            if positive is None:
+                positive = class_named(column.name, vector_of(y, "y").at(0))
         experiment = Experiment(
             [] if model is None else [model],
             X,
@@ -245,7 +239,7 @@ def tune_threshold(
     cuts = scored.cuts(scored.starts(MOST_THRESHOLDS))
     return ThresholdResult(
         threshold,
-        None if fitted is None else Thresholded(fitted, threshold, task.levels, yes),
+        None if fitted is None else Thresholded(fitted, threshold, task, yes),
         **dict(zip(RATES, error_rates(confusion).ravel().tolist(), strict=True)),
         positive=task.classes.levels[yes],
         objective=f"{given[0].removeprefix('max_').replace('_', ' ')} at most {rate:g}"

@@ -185,8 +185,9 @@ def names_of(key: Any) -> list[Any]:
 
 
 def check_names(value: Any, owner: str) -> None:
-    is_list = isinstance(value, list | tuple) and all(isinstance(name, str) for name in value)
-    if not (value is None or isinstance(value, str) or is_integer(value) or is_list):
+    names = names_of(value)
+    are_names = all(isinstance(name, str | tuple) or is_integer(name) for name in names)
+    if not are_names or len(set(names)) < len(names):
         raise TypeError(
             refusal(owner, "a column's name or a list of names, for data in pieces", value)
         )

@@ -164,7 +164,9 @@ def _cluster_ids(key: Key) -> Array:
         if isinstance(value, str):
             return int(_core.seeds_of_strings([value])[0])
         is_whole = (
-            isinstance(value, int | float | Decimal) and math.isfinite(value) and value % 1 == 0
+            isinstance(value, int | float | Decimal)
+            and -(2**63) <= value < 2**64
+            and value % 1 == 0
         )
         return int(value) % 2**64 if is_whole else group_seed(0, value)
 
