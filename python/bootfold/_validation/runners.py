@@ -142,7 +142,7 @@ def _named_classes(answer: Any, task: Task) -> Array | None:
         return task.levels[np.argsort(in_class_order(names, levels))]
     if (
         len(levels) == 2
-        and task.positive is None
+        and task.named_positive is None
         and isinstance(names[0], str)
         and names[0] in levels
     ):

@@ -87,8 +87,6 @@ class Task:
         is_kernel: bool = False,
     ) -> None:
         self._omit, self.core = omit, core
-        #: The positive class, if the call named one.
-        self.positive: Any = positive if like is None else like.positive
         self._like = like
         self._is_kernel = is_kernel
         #: The class that the user named as positive, if any.
@@ -201,7 +199,7 @@ class Task:
         task = object.__new__(Task)
         task.classes = self.classes
         task.levels = self.levels
-        task.positive = self.positive
+        task.named_positive = self.named_positive
         return task
 
     def reweighted(self, weights: Floats | None) -> Task:

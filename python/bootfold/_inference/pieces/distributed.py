@@ -135,7 +135,7 @@ def bootstrap_partitions(
         if value is not None:
             raise ValueError(f"{name} cannot be honoured for a Dask dataframe")
     for key, owner in zip(keys, ("strata", "clusters", "by"), strict=True):
-        check_names(key, owner)
+        check_names(key, owner, getattr(frame, "columns", ()))
     simple_method(settings.method)
     frame, keys = _projected(frame, statistic, keys)
     (strata, clusters, by), reduction = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import threading
+from collections.abc import Container
 from typing import Any, Self
 
 from ... import _core
@@ -184,10 +185,13 @@ def names_of(key: Any) -> list[Any]:
     return [] if key is None else list(key) if isinstance(key, list | tuple) else [key]
 
 
-def check_names(value: Any, owner: str) -> None:
+def check_names(value: Any, owner: str, known: Container[Any] = ()) -> None:
+    """A list of numbers could be labels, unless they are ``known`` to be the names of columns."""
     names = names_of(value)
-    are_names = all(isinstance(name, str | tuple) or is_integer(name) for name in names)
-    if not are_names or len(set(names)) < len(names):
+    are_names = all(
+        isinstance(name, str | tuple) or (is_integer(name) and name in known) for name in names
+    )
+    if not (are_names or is_integer(value)):
         raise TypeError(
             refusal(owner, "a column's name or a list of names, for data in pieces", value)
         )
