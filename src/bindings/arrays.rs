@@ -1,13 +1,14 @@
 //! Arrays across the border.
 
-use super::call::Resources;
+use super::call::{Resources, ensure_room_for};
 use crate::matrix::{self, Matrix};
-use crate::runtime::memory;
+use crate::runtime::{memory, reserve};
 use numpy::ndarray::{Dimension, Ix1, Ix2, IxDyn};
 use numpy::{
     Element, IntoPyArray, PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray,
     PyUntypedArrayMethods,
 };
+use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
 use pyo3::types::{PyBool, PyFloat, PyList};
@@ -30,6 +31,22 @@ impl<'py, T: Element, D: Dimension> Deref for Aligned<'py, T, D> {
 
     fn deref(&self) -> &Self::Target {
         &self.0
+    }
+}
+
+/// A sequence that may be too long for pyo3's own conversion, which cannot fail gently.
+pub struct List<T>(pub Vec<T>);
+
+impl<'py, T: FromPyObjectOwned<'py>> FromPyObject<'_, 'py> for List<T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let mut items = memory::with_capacity(object.len()?)?;
+        for item in object.try_iter()? {
+            items.push(item?.extract::<T>().map_err(Into::into)?);
+            reserve::check()?;
+        }
+        Ok(Self(items))
     }
 }
 
@@ -86,6 +103,7 @@ pub fn floats_of<'py>(list: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, P
             .iter()
             .all(|row| row.cast_exact::<PyList>().is_ok_and(|row| row.len() == width && read(row))),
     };
+    ensure_room_for(1, 0)?;
     let shape = Vec::from_iter([list.len()].into_iter().chain(width));
     are_floats.then(|| values.into_pyarray(list.py()).reshape(shape)).transpose()
 }
@@ -97,5 +115,6 @@ pub fn are_self_equal<'py>(objects: &Bound<'py, PyList>) -> PyResult<NewVector<'
     for own in objects {
         flags.push(!own.is_none() && own.rich_compare(&own, CompareOp::Eq)?.is(yes));
     }
+    ensure_room_for(1, 0)?;
     Ok(flags.into_pyarray(objects.py()))
 }

@@ -1,24 +1,24 @@
 //! Designs and schemes, for Python, and the rows that they draw for callbacks.
 
-use super::arrays::{NewVector, Vector, optional};
-use super::call::Resources;
+use super::arrays::{List, NewVector, Vector, optional};
+use super::call::{Resources, ensure_room_for};
 use crate::draw::blocks::{Blocks, Kind};
 use crate::draw::relabel::Relabelling;
 use crate::draw::weights::Law;
 use crate::draw::{Seed, Units, folds, indices, sides};
 use crate::reduce::bootstrap::Scheme;
-use crate::runtime::require;
+use crate::runtime::{memory, require};
 use numpy::{IntoPyArray, PyReadwriteArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 /// The number of rows, each row's cluster, and the bounds of the strata.
 #[derive(FromPyObject)]
-pub struct Design<'py>(usize, Option<Vector<'py, u32>>, Vec<usize>);
+pub struct Design<'py>(usize, Option<Vector<'py, u32>>, List<usize>);
 
 impl Design<'_> {
     pub fn units(&self) -> PyResult<Units<'_>> {
-        Ok(Units::new(self.0, optional(&self.1)?, self.2.clone())?)
+        Ok(Units::new(self.0, optional(&self.1)?, memory::collect(self.2.0.iter().copied())?)?)
     }
 }
 
@@ -101,6 +101,7 @@ pub fn deletion_groups<'py>(
     let units = design.units()?;
     let (groups, bounds) =
         Resources::SERIAL.run(py, |_| folds::deletion_groups(&units, wanted, Seed(seed)))?;
+    ensure_room_for(1, bounds.len())?;
     Ok((groups.into_pyarray(py), bounds))
 }
 
@@ -115,6 +116,7 @@ pub fn bags<'py>(
 ) -> PyResult<Vec<(NewVector<'py, u32>, NewVector<'py, u32>)>> {
     let units = design.units()?;
     let bags = resources.run(py, |job| sides::bags(job, &units, count, Seed(seed)))?;
+    ensure_room_for(2 * bags.len(), 0)?;
     Ok(bags
         .into_iter()
         .map(|[rows, missed]| (rows.into_pyarray(py), missed.into_pyarray(py)))

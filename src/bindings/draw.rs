@@ -1,7 +1,7 @@
 //! Draws, for Python.
 
 use super::arrays::{NewVector, Vector, optional};
-use super::call::Resources;
+use super::call::{Resources, ensure_room_for};
 use crate::draw::{self, Seed, folds, indices, labels};
 use crate::runtime::{Job, Result, memory, require};
 use numpy::{IntoPyArray, PyReadwriteArray1};
@@ -64,6 +64,7 @@ type Grouped<'py> = (NewVector<'py, u32>, NewVector<'py, i64>);
 
 fn grouped(py: Python<'_>, (positions, bounds): (Vec<u32>, Vec<usize>)) -> PyResult<Grouped<'_>> {
     let bounds = memory::collect(bounds.into_iter().map(|bound| bound as i64))?;
+    ensure_room_for(2, 0)?;
     Ok((positions.into_pyarray(py), bounds.into_pyarray(py)))
 }
 
@@ -172,6 +173,7 @@ pub fn sides<'py>(
             .map(|pair| draw::sides::sides(job, &tests[pair[0]..pair[1]], rows))
             .collect()
     })?;
+    ensure_room_for(2 * pairs.len(), 0)?;
     Ok(pairs
         .into_iter()
         .map(|[train, test]| (train.into_pyarray(py), test.into_pyarray(py)))

@@ -1,7 +1,7 @@
 //! Models, for Python.
 
 use super::arrays::{Grid, NewGrid, NewVector, Vector, grid, matrix, offsets, optional};
-use super::call::Resources;
+use super::call::{Resources, ensure_room_for};
 use crate::fit::linear::{self, Candidate, Fit, Subset};
 use crate::fit::logistic::{self, Logistic};
 use crate::fit::neighbours::Neighbours;
@@ -106,11 +106,9 @@ fn polynomial<'py>(
     let frames = basis.frames.iter().flat_map(|frame| [frame.centre, frame.scale]).collect();
     let own = coefficients.col_iter().flat_map(|column| column.iter().copied()).collect();
     let width = coefficients.nrows();
-    Ok((
-        grid(py, frames, 2)?,
-        grid(py, own, width)?,
-        grid(py, basis.raw_coefficients(coefficients)?, width)?,
-    ))
+    let raw = basis.raw_coefficients(coefficients)?;
+    ensure_room_for(3, 0)?;
+    Ok((grid(py, frames, 2)?, grid(py, own, width)?, grid(py, raw, width)?))
 }
 
 /// The roots of the diagonal of `root · rootᵀ`, for the raw coefficients.
@@ -135,7 +133,9 @@ pub fn linear_fit<'py>(
         let fit = Fit::new(job, &terms, intercept, (&sample, sample.all_rows()), &[candidate])?;
         Ok((raw_deviations(&fit.basis, fit.whitening.as_ref())?, fit))
     })?;
-    Ok((polynomial(py, &fit.basis, fit.coefficients.as_ref())?, fit.selected, fit.ranks[0], errors))
+    let polynomial = polynomial(py, &fit.basis, fit.coefficients.as_ref())?;
+    ensure_room_for(0, 2 * errors.len())?;
+    Ok((polynomial, fit.selected, fit.ranks[0], errors))
 }
 
 /// The coefficients, the residuals, and how each row's response moves each coefficient.
@@ -148,6 +148,7 @@ pub fn linear_influence<'py>(
 ) -> PyResult<(Vec<f64>, NewVector<'py>, NewGrid<'py>)> {
     let sample = data.sample()?;
     let found = resources.run(py, |job| loo::influence(job, &sample, is_rescaled))?;
+    ensure_room_for(2, found.coefficients.len())?;
     Ok((
         found.coefficients,
         found.residuals.into_pyarray(py),
@@ -176,12 +177,9 @@ pub fn logistic_fit<'py>(
         };
         Ok((errors, solution, model))
     })?;
-    Ok((
-        polynomial(py, &model.basis, model.coefficients(&solution).as_ref())?,
-        solution.is_separated,
-        model.rank,
-        errors,
-    ))
+    let polynomial = polynomial(py, &model.basis, model.coefficients(&solution).as_ref())?;
+    ensure_room_for(0, errors.len())?;
+    Ok((polynomial, solution.is_separated, model.rank, errors))
 }
 
 #[pyfunction]

@@ -10,7 +10,11 @@ mod partial;
 mod reduce;
 mod texts;
 
+use crate::runtime::reserve::Allocator;
 use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 
 // Only the GIL keeps the strings that `factorize_strings` borrows alive.
 #[pymodule(gil_used = true)]

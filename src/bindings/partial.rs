@@ -1,7 +1,7 @@
 //! Sums of data in pieces, for Python.
 
 use super::arrays::{NewGrid, NewVector, Vector, grid, optional};
-use super::call::Resources;
+use super::call::{Resources, ensure_room_for};
 use super::design::Design;
 use super::reduce::{Leaf, specs};
 use crate::draw::Seed;
@@ -41,6 +41,7 @@ pub fn partial_sums<'py>(
     let frames: Vec<_> = frames.iter().map(decoded).collect();
     let (observed, sums, widths) = resources
         .run(py, |job| partial::sums(job, &specs, &frames, (&units, ids), resamples, Seed(seed)))?;
+    ensure_room_for(1, observed.len() + widths.len())?;
     Ok((observed, grid(py, sums, resamples)?, widths))
 }
 

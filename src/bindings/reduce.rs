@@ -1,7 +1,7 @@
 //! Statistics, for Python.
 
-use super::arrays::{NewGrid, NewVector, Vector, grid, offsets, optional};
-use super::call::Resources;
+use super::arrays::{List, NewGrid, NewVector, Vector, grid, offsets, optional};
+use super::call::{Resources, ensure_room_for};
 use super::design::{Design, SchemeSpec};
 use crate::draw::Seed;
 use crate::draw::relabel::Relabelling;
@@ -9,6 +9,7 @@ use crate::reduce::bootstrap::{Deletions, Outcome, Problem, run_all};
 use crate::reduce::cells::Columns;
 use crate::reduce::permutation::{null_distribution, products};
 use crate::reduce::{Segments, Spec, Summary};
+use crate::runtime::memory;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
@@ -63,13 +64,14 @@ type OutcomeArrays<'py> = (NewGrid<'py>, NewVector<'py>, Option<JackknifeArrays<
 #[pyfunction]
 pub fn bootstrap<'py>(
     py: Python<'py>,
-    requests: Vec<Request>,
+    requests: List<Request>,
     resamples: usize,
     resources: Resources,
 ) -> PyResult<Vec<OutcomeArrays<'py>>> {
     let problems =
-        requests.iter().map(|request| request.problem(resamples)).collect::<PyResult<Vec<_>>>()?;
-    let arrays = |Outcome { estimate, replicates, jackknife }| {
+        memory::try_collect(requests.0.iter().map(|request| request.problem(resamples)))?;
+    let arrays = |Outcome { estimate, replicates, jackknife }| -> PyResult<_> {
+        ensure_room_for(3, 0)?;
         let width = estimate.len();
         let jackknife = jackknife
             .map(|own| {
@@ -82,7 +84,13 @@ pub fn bootstrap<'py>(
             .transpose()?;
         Ok((grid(py, estimate, width)?, replicates.into_pyarray(py), jackknife))
     };
-    resources.run(py, |job| run_all(job, &problems))?.into_iter().map(arrays).collect()
+    let outcomes = resources.run(py, |job| run_all(job, &problems))?;
+    let outcomes: Vec<OutcomeArrays> = memory::try_collect(outcomes.into_iter().map(arrays))?;
+    let jackknives = outcomes.iter().filter_map(|(_, _, jackknife)| jackknife.as_ref());
+    let numbers = jackknives
+        .map(|(_, frequencies, bounds)| frequencies.as_ref().map_or(0, Vec::len) + bounds.len());
+    ensure_room_for(outcomes.len(), numbers.sum())?;
+    Ok(outcomes)
 }
 
 /// Each sample's values, and whether every arrangement was listed.
@@ -106,6 +114,7 @@ pub fn permute<'py>(
             exact,
         ))
     })?;
+    ensure_room_for(values.len(), 0)?;
     Ok((values.into_iter().map(|values| values.into_pyarray(py)).collect(), exact))
 }
 
@@ -121,6 +130,7 @@ pub fn evaluate<'py>(
     let (specs, bounds, weights) = (specs(&leaves)?, offsets(&bounds)?, optional(&weights)?);
     let values = resources
         .run(py, |job| Segments { bounds: &bounds, weights, outside }.evaluate(job, &specs))?;
+    ensure_room_for(values.len(), 0)?;
     Ok(values.into_iter().map(|values| values.into_pyarray(py)).collect())
 }
 
@@ -133,9 +143,11 @@ pub fn distinct(
     resources: Resources,
 ) -> PyResult<Option<Vec<(usize, usize)>>> {
     let values = values.as_slice()?;
-    resources.run(py, |job| {
+    let cells = resources.run(py, |job| {
         Columns { numbers: vec![values], masks: Vec::new() }.cells(job, 0..values.len(), most)
-    })
+    })?;
+    ensure_room_for(0, 3 * cells.as_ref().map_or(0, Vec::len))?;
+    Ok(cells)
 }
 
 #[pyfunction]

@@ -1,7 +1,7 @@
 //! Text across the border, read where it lies: in numpy's records, Python's strings or Arrow.
 
 use super::arrays::{NewVector, Vector};
-use super::call::Resources;
+use super::call::{Resources, ensure_room_for};
 use crate::draw::Seed;
 use crate::draw::texts::{self, Text};
 use crate::matrix::pieces;
@@ -63,6 +63,7 @@ pub fn seeds_of_strings<'py>(strings: &Bound<'py, PyList>) -> PyResult<NewVector
         };
         seeds.push(seed.0);
     }
+    ensure_room_for(1, 0)?;
     Ok(seeds.into_pyarray(strings.py()))
 }
 
@@ -82,6 +83,7 @@ pub fn factorize_strings<'py>(
         }
     }
     let (codes, rows) = by_rows(&Job::unwatched(1), strings.len(), |row| strings[row])?;
+    ensure_room_for(2, 0)?;
     Ok(Some((codes.into_pyarray(py), rows.into_pyarray(py))))
 }
 
@@ -136,16 +138,15 @@ fn of_chunks<'a, A: Sync + 'a, T: Text>(
     chunks: &'a [ArrayRef],
     cast: impl Fn(&'a ArrayRef) -> Option<&'a A>,
     text: impl Fn(&'a A, usize) -> T + Sync,
-) -> Option<Result<(Vec<u32>, Vec<String>)>> {
+) -> Option<Result<(Vec<u32>, Vec<Vec<u8>>)>> {
     let (mut runs, text) = (Vec::new(), &text);
     for chunk in chunks {
         let array = cast(chunk)?;
         runs.extend(shares(job, chunk.len()).map(|rows| rows.map(move |row| text(array, row))));
     }
     Some(texts::factorize(job, runs).and_then(|(codes, levels)| {
-        let spelled = levels.iter().map(|(text, _)| String::from_utf8(text.as_ref().to_vec()));
-        let spelled = spelled.collect::<std::result::Result<_, _>>();
-        Ok((codes, spelled.map_err(|_| Error::Invalid("the text is not UTF-8".into()))?))
+        let spelled = levels.iter().map(|(text, _)| memory::collect(text.as_ref().iter().copied()));
+        Ok((codes, memory::try_collect(spelled)?))
     }))
 }
 
@@ -169,5 +170,9 @@ pub fn factorize_arrow<'py>(
             .or_else(|| of_chunks(job, &chunks, AsArray::as_string_opt, LargeStringArray::value))
             .unwrap_or_else(|| Err(Error::Invalid("the column does not hold text".into())))
     })?;
-    Ok((codes.into_pyarray(py), PyList::new(py, levels)?))
+    let (codes, strings) = (codes.into_pyarray(py), PyList::empty(py));
+    for level in levels {
+        strings.append(PyString::from_bytes(py, &level)?)?;
+    }
+    Ok((codes, strings))
 }

@@ -1,6 +1,6 @@
 //! The sampling design: what is drawn whole, and within which strata.
 
-use crate::runtime::{Result, memory, require};
+use crate::runtime::{Result, memory, require, reserve};
 use bytemuck::Zeroable;
 use std::ops::Range;
 
@@ -27,6 +27,8 @@ impl<'a> Units<'a> {
                 && of_row.iter().all(|&unit| (unit as usize) < units)
         });
         require!(is_covered, "the strata do not cover the units");
+        // For copies of the bounds, and the tiles that list them.
+        reserve::hold(4 * size_of_val(&bounds[..]))?;
         Ok(Self { rows, clusters, bounds, frequencies: None })
     }
 

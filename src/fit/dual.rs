@@ -7,7 +7,7 @@ use super::basis::{Basis, Sample};
 use super::linear::{Candidate, Subset};
 use super::terms::Terms;
 use crate::matrix::{Rows, dot, pieces};
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Job, Result, ensure_room};
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 use std::sync::Arc;
@@ -38,7 +38,7 @@ impl Dual {
         if rows > columns || !candidates.iter().all(is_ridge) {
             return Ok(None);
         }
-        memory::ensure_room(rows, columns + 5 * rows)?;
+        ensure_room(rows, columns + 5 * rows)?;
         let frames = Basis::exact(job, terms, true, sample, sample.all_rows())?.frames;
         let unit = frames[..columns].iter().map(|frame| frame.reach()).fold(1e-150, f64::max);
         let centred = Arc::new(Mat::from_fn(columns, rows, |j, row| {
@@ -62,6 +62,7 @@ impl Dual {
         out: &mut [f64],
     ) -> Result<bool> {
         let (count, row) = (train.len(), |i: usize| train[i] as usize);
+        ensure_room(6 * count, count)?;
         let (ridge, values) = (ridge / self.unit / self.unit, |row| self.centred.col_as_slice(row));
         let roots = Col::from_fn(count, |i| sample.weight(row(i)).sqrt());
         let matrix = Mat::from_fn(count, count, |i, j| {

@@ -6,7 +6,7 @@ use super::basis::{Basis, Sample};
 use super::gram;
 use super::terms::Terms;
 use crate::matrix::{Panel, Rows, dot, pieces};
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Job, Result, ensure_room};
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Mat, MatRef, Par};
 
@@ -92,9 +92,10 @@ impl Factor {
     fn by_qr(job: &Job, basis: Basis, sample: &Sample, rows: Rows) -> Result<Self> {
         let width = basis.width();
         let step = rows.len().min(512.max(3 * width));
+        ensure_room(8 * step, width)?;
         let roots =
             job.map(rows.len() * width * width / 4, shares(rows.len(), width, 1024), |share| {
-                memory::ensure_room(8 * step, width)?;
+                ensure_room(8 * step, width)?;
                 let (mut panel, mut root) = (Panel::new(step, width)?, Mat::zeros(0, width));
                 for piece in pieces(share, step) {
                     job.check()?;

@@ -10,7 +10,7 @@ use super::factor::{Factor, Kind, invert_upper, shares};
 use super::splits::Splits;
 use super::terms::Terms;
 use crate::matrix::{Factors, Rows, add_gram, multiply, pieces};
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Job, Result, ensure_room, memory};
 use faer::{Mat, RowRef, Side};
 use std::sync::Arc;
 
@@ -130,7 +130,7 @@ impl Gram {
     /// The factor, and how many times it magnifies a rounding error of the products.
     fn factor(&self, job: &Job) -> Result<Option<(Factor, f64)>> {
         let terms = self.columns.basis.terms.len();
-        memory::ensure_room(8 * terms, terms)?;
+        ensure_room(8 * terms, terms)?;
         job.abandonable(terms.pow(3) / 20, self, Self::cholesky)
     }
 
@@ -200,7 +200,7 @@ fn accurately<T>(
     pass: impl Fn(&Columns) -> Result<(Vec<f64>, T)>,
 ) -> Result<Option<(Gram, Factor, T)>> {
     // Before the long pass, so that a refusal is quick.
-    memory::ensure_room(8 * basis.width(), basis.width())?;
+    ensure_room(8 * basis.width(), basis.width())?;
     let mut columns = Columns { basis, turn: None };
     columns.turn = turn_at_a_glance(job, &columns, data)?.map(Arc::new);
     let mut is_guessed = columns.turn.is_some();

@@ -9,7 +9,7 @@ use super::solve::Family;
 use super::splits::Splits;
 use super::terms::Terms;
 use crate::matrix::Rows;
-use crate::runtime::{Job, Result, memory, require};
+use crate::runtime::{Job, Result, ensure_room, require};
 use faer::Mat;
 
 /// Which terms a fit uses.
@@ -98,7 +98,7 @@ pub struct Fit {
 
 impl Fit {
     pub(super) fn from_factor(job: &Job, factor: Factor, candidates: &[Candidate]) -> Result<Self> {
-        memory::ensure_room(factor.basis.width(), 3 * candidates.len())?;
+        ensure_room(factor.basis.width(), 3 * candidates.len())?;
         let mut coefficients = Mat::zeros(factor.basis.width() - 1, candidates.len());
         let (response, mut selected, mut ranks) =
             (factor.basis.response(), Vec::new(), vec![0; candidates.len()]);

@@ -140,7 +140,7 @@ pub fn residuals(
     }
     let is_doubtful =
         |&row: &usize| out[row..].iter().step_by(rows).any(|residual| residual.is_nan());
-    let doubtful: Vec<usize> = (0..rows).filter(is_doubtful).collect();
+    let doubtful = memory::collect((0..rows).filter(is_doubtful))?;
     let refits = job.map(doubtful.len() * rows * terms.len() * 10, doubtful.iter(), |&row| {
         let others = memory::collect((0..rows as u32).filter(|&other| other as usize != row))?;
         let mut residuals = vec![0.0; candidates.len()];

@@ -7,7 +7,7 @@
 use super::factor::{Factor, Kind, invert_upper};
 use super::terms::Expansion;
 use crate::matrix::dot;
-use crate::runtime::{Job, Result, memory, require};
+use crate::runtime::{Job, Result, ensure_room, require};
 use faer::{Col, ColRef, Mat, MatRef};
 
 /// Ridge values share a decomposition only within this ratio; its root magnifies rounding errors.
@@ -184,7 +184,7 @@ impl Factor {
 
     /// Fits `columns` of the terms with each of the `ridges`.
     pub fn solve(&self, job: &Job, columns: &[usize], ridges: &[f64]) -> Result<Vec<Family>> {
-        memory::ensure_room(12 * self.root.nrows(), self.root.ncols())?;
+        ensure_room(12 * self.root.nrows(), self.root.ncols())?;
         let (columns, ridges) = (columns.to_vec(), ridges.to_vec());
         job.abandonable(self.nanoseconds(), self, move |own| own.families(&columns, &ridges))?
     }

@@ -1,6 +1,6 @@
 //! The terms of a polynomial in several columns, interactions included.
 
-use crate::runtime::{Result, memory, require};
+use crate::runtime::{Result, memory, require, reserve};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -30,6 +30,8 @@ impl Terms {
             degree <= 1 || count <= MAX_TERMS,
             "degree={degree} on {columns} columns has more than the {MAX_TERMS} terms allowed"
         );
+        // For the frames, means and expansions that a fit keeps of each term.
+        reserve::hold(count.saturating_mul(256))?;
         let mut terms = Self { columns, products: Arc::default() };
         let mut parent = 0;
         while terms.len() < count {

@@ -39,12 +39,12 @@ pub type Band<'a, T> = (Range<usize>, Vec<&'a mut [T]>);
 /// Cuts all the columns at the same consecutive ranges, so that each band can go to its own thread.
 pub fn carve<'a, T>(
     mut columns: Vec<&'a mut [T]>,
-    ranges: impl Iterator<Item = Range<usize>>,
+    ranges: impl ExactSizeIterator<Item = Range<usize>>,
 ) -> Result<Vec<Band<'a, T>>> {
-    memory::collect(ranges.map(|range| {
+    memory::try_collect(ranges.map(|range| {
         let take =
             |column: &mut &'a mut [T]| column.split_off_mut(..range.len()).expect("the ranges fit");
         let band = columns.iter_mut().map(take).collect();
-        (range, band)
+        Ok((range, band))
     }))
 }

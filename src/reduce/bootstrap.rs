@@ -89,18 +89,12 @@ impl Problem<'_> {
                 None => self.resample(job),
             };
         };
-        let pick = |column: &[f64]| rows.iter().map(|&row| column[row]).collect::<Vec<_>>();
-        let pick_flags = |mask: &[u8]| rows.iter().map(|&row| mask[row]).collect::<Vec<_>>();
-        let data: Vec<(Vec<_>, _)> = self
-            .specs
-            .iter()
-            .map(|spec| {
-                (
-                    spec.columns.iter().map(|column| pick(column)).collect(),
-                    spec.mask.map(pick_flags),
-                )
-            })
-            .collect();
+        let pick = |column: &&[f64]| memory::collect(rows.iter().map(|&row| column[row]));
+        let pick_flags = |mask: &[u8]| memory::collect(rows.iter().map(|&row| mask[row]));
+        let data = memory::try_collect(self.specs.iter().map(|spec| -> Result<_> {
+            let columns = memory::try_collect(spec.columns.iter().map(pick))?;
+            Ok((columns, spec.mask.map(pick_flags).transpose()?))
+        }))?;
         let specs = self.specs.iter().zip(&data).map(|(spec, (columns, mask))| Spec {
             columns: columns.iter().map(Vec::as_slice).collect(),
             mask: mask.as_deref(),
@@ -194,20 +188,10 @@ pub fn run_all(job: &Job, problems: &[Problem]) -> Result<Vec<Outcome>> {
     job.plan(problems.iter().map(|problem| problem.resamples).sum());
     let is_large =
         |problem: &Problem| problem.nanoseconds() > total / (4 * crate::runtime::cores());
-    let small = job.map(
-        total,
-        problems.iter().filter(|problem| !is_large(problem)).collect::<Vec<_>>().into_iter(),
-        |problem| problem.run(job),
-    )?;
+    let small = memory::collect(problems.iter().filter(|problem| !is_large(problem)))?;
+    let small = job.map(total, small.into_iter(), |problem| problem.run(job))?;
     let mut small = small.into_iter();
-    problems
-        .iter()
-        .map(|problem| {
-            if is_large(problem) {
-                problem.run(job)
-            } else {
-                Ok(small.next().expect("one for each"))
-            }
-        })
-        .collect()
+    memory::try_collect(problems.iter().map(|problem| {
+        if is_large(problem) { problem.run(job) } else { Ok(small.next().expect("one for each")) }
+    }))
 }

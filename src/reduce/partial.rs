@@ -7,7 +7,7 @@ use super::statistics::{Spec, Statistic, Statistics};
 use super::sums::Summed;
 use crate::draw::{Independent, Seed, Units};
 use crate::matrix::{Frame, Panel, power_of_two_above};
-use crate::runtime::{Error, Job, Result, memory, require};
+use crate::runtime::{Error, Job, Result, ensure_room, memory, require};
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::{Mat, MatRef, Par};
 use rand::RngExt;
@@ -106,6 +106,7 @@ pub fn reframed(
         "the sums do not fit the statistic"
     );
     let (count, mut scalar) = (3 * width + 8, Seed(0).scalar());
+    ensure_room(width, 8 * count + sums.len() / width)?;
     let points = from.iter().zip(to).map(|(from, to)| {
         // The sums may hold rows from anywhere in either frame, and a fit extrapolates badly.
         let extent = from.reach().max(to.reach()).max((from.centre - to.centre).abs());
@@ -129,7 +130,6 @@ pub fn reframed(
     let mut map = linear_map(source, target);
     map.col_mut(width - 1).fill(0.0);
     map[(width - 1, width - 1)] = 1.0;
-    memory::ensure_room(2, sums.len())?;
     let moved = map.transpose() * MatRef::from_column_major_slice(sums, width, sums.len() / width);
     memory::collect(moved.col_iter().flat_map(|column| column.iter().copied()))
 }

@@ -4,7 +4,8 @@
 //! writes only its own output. That is why any thread count gives the same bits.
 
 use super::pool::Pool;
-use super::{Error, Result, memory};
+use super::reserve::{self, Claim};
+use super::{Error, Result, memory, workspace};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, TryRecvError};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,6 +25,7 @@ pub struct Job<'a> {
     cancelled: AtomicBool,
     steps_done: AtomicUsize,
     steps_planned: AtomicUsize,
+    _claim: Claim,
 }
 
 /// Checks a job at even intervals, in a loop whose steps may be of any size.
@@ -59,6 +61,7 @@ impl<'a> Job<'a> {
             cancelled: AtomicBool::new(false),
             steps_done: AtomicUsize::new(0),
             steps_planned: AtomicUsize::new(0),
+            _claim: Claim::new(),
         }
     }
 
@@ -80,7 +83,7 @@ impl<'a> Job<'a> {
         self.steps_done.fetch_add(steps, Relaxed);
     }
 
-    /// Fails once the job is cancelled. Long loops call this every few milliseconds.
+    /// Fails once the job is cancelled or memory is short. Long loops call this every few milliseconds.
     pub fn check(&self) -> Result<()> {
         let is_caller = rayon::current_thread_index().is_none();
         if is_caller && lock(&self.last_watched).elapsed() >= WATCH_EVERY {
@@ -91,7 +94,7 @@ impl<'a> Job<'a> {
             }
             *lock(&self.last_watched) = Instant::now();
         }
-        if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+        if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { reserve::check() }
     }
 
     pub fn pacer(&self) -> Pacer<'_> {
@@ -171,15 +174,18 @@ impl<'a> Job<'a> {
             return Ok(work(data));
         }
         let (data, (working, done)) = (data.clone(), mpsc::channel());
+        // The C library aborts if a new thread finds no room.
+        memory::probe(reserve::STANDING)?;
         let thread = std::thread::Builder::new().spawn(move || {
             let _until_done: mpsc::Sender<()> = working;
-            work(&data)
+            let _claim = Claim::new();
+            workspace::prepare_thread().map(|()| work(&data))
         });
         let thread = thread.map_err(|_| Error::OutOfMemory(1 << 21))?;
         while done.recv_timeout(WATCH_EVERY / 5) == Err(RecvTimeoutError::Timeout) {
             self.check()?;
         }
-        Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     /// Runs `worker` here and on idle threads, `threads` times at most.

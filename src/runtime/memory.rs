@@ -1,7 +1,7 @@
 //! Fallible allocation. A failed `vec![]` aborts the interpreter, so every buffer whose size the
-//! user controls comes from here.
+//! user controls comes from here, or has room in the [`reserve`].
 
-use super::{Error, Result};
+use super::{Error, Result, reserve};
 use bytemuck::Zeroable;
 
 fn shortage<T>(rows: usize, columns: usize) -> Error {
@@ -29,15 +29,18 @@ pub fn zeros<T: Zeroable>(len: usize) -> Result<Vec<T>> {
 
 /// `rows × columns` zeros, with the product checked.
 pub fn zero_grid<T: Zeroable>(rows: usize, columns: usize) -> Result<Vec<T>> {
+    reserve::check()?;
     rows.checked_mul(columns)
-        .and_then(|len| bytemuck::allocation::try_zeroed_vec(len).ok())
+        .and_then(|len| reserve::fallibly(|| bytemuck::allocation::try_zeroed_vec(len)).ok())
         .map(in_huge_pages)
         .ok_or_else(|| shortage::<T>(rows, columns))
 }
 
 pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
+    reserve::check()?;
     let mut buffer = Vec::new();
-    buffer.try_reserve_exact(capacity).map_err(|_| shortage::<T>(capacity, 1))?;
+    reserve::fallibly(|| buffer.try_reserve_exact(capacity))
+        .map_err(|_| shortage::<T>(capacity, 1))?;
     Ok(in_huge_pages(buffer))
 }
 
@@ -49,11 +52,19 @@ pub fn collect<T>(items: impl Iterator<Item = T>) -> Result<Vec<T>> {
     Ok(buffer)
 }
 
-/// Fails now if a library that allocates for itself would not find room for this many floats.
-pub fn ensure_room(rows: usize, columns: usize) -> Result<()> {
-    const TRIVIAL: usize = 1 << 14;
-    match rows.saturating_mul(columns) {
-        ..TRIVIAL => Ok(()),
-        len => with_capacity::<f64>(len).map(|probe| drop(std::hint::black_box(probe))),
+/// The same for items that may fail, or that hold small allocations.
+pub fn try_collect<T, E: From<Error>>(
+    items: impl ExactSizeIterator<Item = std::result::Result<T, E>>,
+) -> std::result::Result<Vec<T>, E> {
+    let mut buffer = with_capacity(items.len())?;
+    for item in items {
+        buffer.push(item?);
+        reserve::check()?;
     }
+    Ok(buffer)
+}
+
+/// Fails unless this many bytes are free, for Python or the C library, which the reserve cannot serve.
+pub fn probe(bytes: usize) -> Result<()> {
+    with_capacity::<u8>(bytes).map(|probe| drop(std::hint::black_box(probe)))
 }

@@ -5,9 +5,12 @@ mod error;
 mod job;
 pub mod memory;
 mod pool;
+pub mod reserve;
 pub mod simd;
+mod workspace;
 
 pub(crate) use error::require;
 pub use error::{Error, Result};
 pub use job::Job;
 pub use pool::cores;
+pub use workspace::ensure_room;

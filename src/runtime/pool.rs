@@ -4,9 +4,13 @@
 //! pools form a list that is read and extended without a lock, since a lock that was held at the
 //! moment of the fork would stay held for ever.
 
+use super::{memory, reserve};
 use once_cell::race::OnceBox;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// The size of a thread's stack, by Rust's default.
+const STACK: usize = 2 << 20;
 
 static FIRST: OnceBox<Pool> = OnceBox::new();
 
@@ -14,7 +18,7 @@ pub(super) struct Pool {
     process: u32,
     cores: usize,
     /// One thread fewer than `cores`, because the caller works too.
-    threads: OnceBox<Option<ThreadPool>>,
+    threads: OnceBox<ThreadPool>,
     idle: AtomicUsize,
     of_child: OnceBox<Pool>,
 }
@@ -60,10 +64,15 @@ impl Pool {
     /// `None` if the system refuses to start threads; the caller then works alone.
     pub(super) fn threads(&self) -> Option<&ThreadPool> {
         let build = || {
+            // The C library aborts if a thread that is starting finds no room.
+            memory::probe(reserve::STANDING + self.cores * STACK).map_err(drop)?;
             let builder = ThreadPoolBuilder::new().num_threads(self.cores - 1);
-            Box::new(builder.thread_name(|index| format!("bootfold-{index}")).build().ok())
+            let threads =
+                builder.thread_name(|index| format!("bootfold-{index}")).build().map_err(drop)?;
+            threads.broadcast(|_| ());
+            Ok::<_, ()>(Box::new(threads))
         };
-        self.threads.get_or_init(build).as_ref()
+        self.threads.get_or_try_init(build).ok()
     }
 
     /// Only idle threads are lent, so no call ever queues behind another caller's long job.

@@ -15,7 +15,7 @@ use super::factor::{Factor, invert_upper};
 use super::linear::{Candidate, for_each_family};
 use super::terms::Terms;
 use crate::matrix::{Factors, Panel, Rows, multiply, pieces, sum};
-use crate::runtime::{Job, Result, memory, require};
+use crate::runtime::{Job, Result, ensure_room, memory, require};
 use classes::Classes;
 use faer::linalg::solvers::{Llt, Solve};
 use faer::{Col, ColRef, Mat, MatRef, Side};
@@ -55,7 +55,7 @@ impl Logistic {
         candidate: Candidate,
     ) -> Result<Self> {
         require!(classes >= 2, "logistic regression needs at least 2 classes, but y has 1 class");
-        memory::ensure_room(rows.len(), terms.len().min(rows.len()))?;
+        ensure_room(rows.len(), terms.len().min(rows.len()))?;
         let factor = Factor::of(job, terms, true, sample, rows)?;
         // A row's curvature is at most a quarter, so against the plain Gram matrix the ridge is 4×.
         let mut found = None;
@@ -72,7 +72,7 @@ impl Logistic {
             "a logistic fit has at most {MAX_UNKNOWNS} coefficients, and this has {}",
             size * contrasts
         );
-        memory::ensure_room(4 * size * contrasts, size * contrasts)?;
+        ensure_room(4 * size * contrasts, size * contrasts)?;
 
         let whitening = family.whitening * factor.weight.sqrt();
         let (factors, step) = (Factors::new(whitening.as_ref()), basis.panel_rows());
@@ -148,6 +148,7 @@ impl Logistic {
         start: Option<&Solution>,
     ) -> Result<Option<Solution>> {
         let (size, contrasts) = (self.rank + 1, self.likelihood.contrasts);
+        ensure_room(6 * size * contrasts, size * contrasts)?;
         let typical_weight = sum(weights, |weight| weight) / weights.len() as f64;
         let mut point = Col::from_fn(size * contrasts, |i| {
             start.map_or(0.0, |start| start.point[(i % size, i / size)])
