@@ -15,10 +15,12 @@ impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         match error {
             Error::Invalid(message) => PyValueError::new_err(message),
-            Error::OutOfMemory(bytes) => PyMemoryError::new_err(format!(
-                "cannot allocate {} MB more",
-                bytes.div_ceil(1_000_000)
-            )),
+            Error::OutOfMemory(bytes @ ..100_000_000) => {
+                PyMemoryError::new_err(format!("cannot allocate {} MB", bytes.div_ceil(1_000_000)))
+            }
+            Error::OutOfMemory(bytes) => {
+                PyMemoryError::new_err(format!("cannot allocate {:.1} GB", bytes as f64 / 1e9))
+            }
             Error::Cancelled => PyRuntimeError::new_err("the call was cancelled"),
         }
     }

@@ -133,12 +133,14 @@ impl AsRef<[u8]> for View<'_> {
     }
 }
 
+type Utf8 = Vec<u8>;
+
 fn of_chunks<'a, A: Sync + 'a, T: Text>(
     job: &Job,
     chunks: &'a [ArrayRef],
     cast: impl Fn(&'a ArrayRef) -> Option<&'a A>,
     text: impl Fn(&'a A, usize) -> T + Sync,
-) -> Option<Result<(Vec<u32>, Vec<Vec<u8>>)>> {
+) -> Option<Result<(Vec<u32>, Vec<Utf8>)>> {
     let (mut runs, text) = (Vec::new(), &text);
     for chunk in chunks {
         let array = cast(chunk)?;
