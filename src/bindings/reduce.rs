@@ -26,7 +26,7 @@ pub fn specs<'a>(leaves: &'a [Leaf]) -> PyResult<Vec<Spec<'a>>> {
 }
 
 /// The leaves, design, scheme, seed, pairs to studentize, and the deletions of a jackknife:
-/// none, 0 for every unit, or a number of groups.
+/// none, 0 for every unit, 2³² for every unit with reweighting, or a number of groups.
 #[derive(FromPyObject)]
 pub struct Request<'py>(
     Vec<Leaf<'py>>,
@@ -43,6 +43,7 @@ impl Request<'_> {
         let jackknife = match *jackknife {
             None => Deletions::None,
             Some(0) => Deletions::EveryUnit,
+            Some(0x1_0000_0000) => Deletions::Reweighted,
             Some(groups) => Deletions::Enough(groups),
         };
         Ok(Problem {

@@ -44,6 +44,8 @@ pub enum Deletions {
     /// Enough to tell the acceleration of BCa: this many groups of units, or one of each kind.
     Enough(usize),
     EveryUnit,
+    /// Every unit, with the rest of its stratum making up for it.
+    Reweighted,
 }
 
 pub struct Outcome {
@@ -116,7 +118,10 @@ impl Problem<'_> {
         let is_drawn_plainly = matches!(self.scheme, Scheme::Units)
             && units.clusters().is_none()
             && !units.strata().any(|stratum| units.is_knifed(stratum.len()));
-        if most < 2 || !is_drawn_plainly || self.jackknife == Deletions::EveryUnit {
+        if most < 2
+            || !is_drawn_plainly
+            || matches!(self.jackknife, Deletions::EveryUnit | Deletions::Reweighted)
+        {
             return Ok(None);
         }
         let mut columns = Columns {
@@ -174,6 +179,7 @@ impl Problem<'_> {
             let jackknife = match self.jackknife {
                 Deletions::None => None,
                 Deletions::Enough(groups) => Some(reducer.jackknife_or_groups(job, groups, seed)?),
+                Deletions::Reweighted => Some(reducer.reweighted_jackknife(job)?),
                 Deletions::EveryUnit => Some(reducer.jackknife(job)?),
             };
             Ok(Outcome { estimate, replicates: out, jackknife })

@@ -10,6 +10,7 @@ mod order_statistics;
 pub mod partial;
 pub mod permutation;
 mod replicate;
+mod reweighted;
 mod settle;
 mod statistics;
 mod studentize;

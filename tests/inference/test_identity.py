@@ -124,3 +124,12 @@ def test_conditions_on_a_repeated_hour_stay_apart():
     mean = stats.mean("x")
     data = pd.DataFrame({"hour": hours, "x": np.arange(20.0)})
     assert bf.jackknife(data, mean.where(hour=second) - mean.where(hour=first)).estimate == 4
+
+
+def test_booleans_and_series_in_a_tuple_name_their_class_too():
+    yes = np.array([0.9, 0.2, 0.8, 0.4])
+    data = {"t": yes > 0.5, "True": yes, "False": 1 - yes}
+    result = bf.jackknife(data, [stats.log_loss("t", ["True", "False"]), stats.auc("t", "False")])
+    np.testing.assert_allclose(result.estimate, [-np.log([0.9, 0.8, 0.8, 0.6]).mean(), 1])
+    pair = ["yes", "no", "yes", "no"], pd.Series(1 - yes, name="no")
+    assert bf.jackknife(pair, "auc", paired=True).estimate == 1

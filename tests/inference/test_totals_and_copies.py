@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from bootfold import stats
+from sklearn.metrics import roc_auc_score
 from support import normal, refused
 
 RNG = np.random.default_rng(0)
@@ -88,6 +89,11 @@ def per_cluster(rows):
         ((IDS, VALUES), lambda ids, y: y.sum() / len(set(ids)), {"clusters": 0, "paired": True}),
         ((IDS, VALUES), lambda ids, y: y.sum() / len(set(ids)), {"clusters": IDS, "paired": True}),
         (TABLE, per_cluster, {"clusters": IDS}),
+        (
+            (frame.id, frame.y),
+            lambda ids, y: y.sum() / len(set(ids)),
+            {"clusters": frame.id, "paired": True},
+        ),
     ],
 )
 def test_each_drawn_copy_of_a_cluster_has_an_id_of_its_own(data, function, options):
@@ -167,3 +173,68 @@ def test_too_few_resamples_for_the_ends_give_a_warning():
     result = bf.bootstrap(normal(30), "mean", n_resamples=39)
     with pytest.warns(RuntimeWarning, match="n_resamples must be at least 1,999"):
         result.interval(confidence_level=0.999)
+
+
+@pytest.mark.parametrize(
+    "function", [lambda y: y.sum() ** 0.5, lambda y: round(y.sum() / 3), lambda y: np.log(len(y))]
+)
+def test_a_function_of_a_total_allows_for_the_groups_chance_size(function):
+    values, is_in = SALES.y.to_numpy(), (SALES.shop == "a").to_numpy()
+    draws = np.random.default_rng(1).integers(600, size=(2000, 600))
+    expected = np.std([function(values[rows[is_in[rows]]]) for rows in draws])
+    result = bf.bootstrap(values, function, by=is_in, n_resamples=1999, rng=1)
+    assert result[True].standard_error == pytest.approx(expected, rel=0.1)
+
+
+def test_a_quantile_is_no_total_however_it_interpolates():
+    sizes = np.arange(2, 30)
+    groups = np.repeat(sizes, sizes)
+    options = {"n_resamples": 39, "method": "percentile", "rng": 1}
+    values = normal(len(groups))
+    every, alone = (
+        bf.bootstrap(values[rows], lambda y: np.quantile(y, 0.9), by=groups[rows], **options)
+        for rows in (groups > 0, groups == 9)
+    )
+    np.testing.assert_array_equal(every[9].replicates, alone[9].replicates)
+
+
+def stratified_jackknife(values, strata, statistic):
+    """The standard error and the bias, from a statistic of values and weights."""
+    estimate, variance, bias = statistic(values, np.ones(len(values))), 0, 0
+    for stratum in np.unique(strata):
+        rows = np.flatnonzero(strata == stratum)
+        weights = np.where(strata == stratum, len(rows) / (len(rows) - 1), 1.0)
+        deleted = np.array(
+            [statistic(values, weights * (np.arange(len(values)) != row)) for row in rows]
+        )
+        variance += (len(rows) - 1) * deleted.var()
+        bias += (len(rows) - 1) * (deleted.mean() - estimate)
+    return np.sqrt(variance), bias
+
+
+def weighted_auc(values, weights):
+    return roc_auc_score(values[:, 0] > 3, values[:, 1], sample_weight=weights)
+
+
+@pytest.mark.parametrize(
+    ("statistic", "oracle"),
+    [
+        (stats.mean(0), lambda v, w: np.average(v[:, 0], weights=w)),
+        (lambda v: v[:, 0].mean(), lambda v, w: np.average(v[:, 0], weights=w)),
+        (stats.sum(0), lambda v, w: w @ v[:, 0]),
+        (lambda v: v[:, 0].sum(), lambda v, w: w @ v[:, 0]),
+        (stats.sum(0) / stats.sum(1), lambda v, w: (w @ v[:, 0]) / (w @ v[:, 1])),
+        (stats.auc(2, 1), weighted_auc),
+    ],
+)
+def test_the_jackknife_keeps_each_stratums_size(statistic, oracle):
+    values, strata = 3 + normal(20, 3), np.repeat(range(5), [2, 2, 3, 4, 9])
+    values[:, 2] = values[:, 0] > 3
+    result = bf.jackknife(values, statistic, strata=strata)
+    expected = stratified_jackknife(values, strata, oracle)
+    np.testing.assert_allclose([result.standard_error, result.bias], expected, atol=1e-12)
+
+
+def test_the_jackknife_of_pairs_has_the_textbook_standard_error():
+    result = bf.jackknife([1, 3, 2, 6, 0, 4], "mean", strata=[0, 0, 1, 1, 2, 2])
+    assert result.standard_error == pytest.approx(1)

@@ -25,8 +25,8 @@ RESTARTING_IDS = (
 
 def _is_same(column: Column, passed: Column) -> bool:
     """Whether an array or a series was taken out of a table as this column."""
-    if isinstance(passed.name, str):
-        return passed.name == column.name and np.array_equal(
+    if passed.text_name() is not None:
+        return passed.text_name() == column.text_name() and np.array_equal(
             column.labels().codes, passed.labels().codes
         )
     are_arrays = type(passed.source) is type(column.source) is np.ndarray

@@ -86,16 +86,24 @@ def jackknife(
             0,
             resources,
         )
+        reweighted = evidence
+        if strata is not None:
+            settings = Settings(0, is_jackknife=True, is_reweighted=True)
+            _, reweighted, _ = ungrouped_evidence(
+                data, statistic, paired, (strata, clusters), omit, settings, 0, resources
+            )
     summaries, columns = [], []
     for index, own in enumerate(evidence):
         samples = own.jackknife or []
-        influence = Influence.of(samples, own.estimate, resources.quiet)
+        influence = Influence.of(reweighted[index].jackknife or [], own.estimate, resources.quiet)
         columns.append(
             samples[0].values
             if len(samples) == 1
             else np.concatenate([sample.values for sample in samples])
         )
-        if not math.isfinite(influence.bias) and not (is_defined := np.isfinite(columns[-1])).all():
+        if (strata is not None or not math.isfinite(influence.bias)) and not (
+            is_defined := np.isfinite(columns[-1])
+        ).all():
             unit = is_defined.argmin()
             cause = (
                 source.why_undefined(index)[0] if np.isnan(columns[-1][unit]) else "it is infinite"

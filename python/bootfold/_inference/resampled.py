@@ -166,9 +166,11 @@ class Resampled:
         return self._rows_of(drawn)
 
     def is_total(self) -> bool:
-        """Whether some value grows with the data as a total does, or as a total's logarithm."""
-        values = [self.callback.answers.estimate]
-        for times in (2, 4):
+        """Whether some value depends on the amount of data, as a total does."""
+        # With enough copies, corrections for small samples and interpolations have died away.
+        least = min(max(2**14 // self.layouts[0].n_rows, 2), 64)
+        values = []
+        for times in (least, 2 * least):
             rows = [
                 np.tile(np.arange(layout.n_rows, dtype=np.uint32), (1, times))
                 for layout in self.layouts
@@ -177,11 +179,9 @@ class Resampled:
                 None if position is None else Ids(position, [layout.repeated_ids(times)])
                 for position, layout in zip(self.id_columns, self.layouts, strict=True)
             ]
-            values.append(self.callback.evaluate(rows, ids)[0])
-        with np.errstate(all="ignore"):
-            first, second = np.diff(values, axis=0)
-            is_steady = np.isclose(second / first, [[1], [2]], rtol=1e-4).any(axis=0)
-            return bool((is_steady & (np.abs(first) > 1e-4 * np.abs(values[0]))).any())
+            with np.errstate(all="ignore"):
+                values.append(self.callback.evaluate(rows, ids)[0])
+        return not np.allclose(values[1], values[0], rtol=0.01, atol=0, equal_nan=True)
 
     def replicates(self, count: int, resources: Resources) -> Floats:
         return self._run(self._drawn_rows, count, resources)

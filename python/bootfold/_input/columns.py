@@ -215,6 +215,8 @@ class Column:
 
     def __init__(self, name: Hashable, title: str, source: Any) -> None:
         self.name, self.title, self.source = name, title, source
+        #: A series keeps this in a tuple, where its name becomes its position.
+        self._given_name = name
         self._numbers: Floats | None = None
         self._labels: Labels | None = None
         self._is_finite = False
@@ -224,6 +226,9 @@ class Column:
 
     def __len__(self) -> int:
         return len(self.source)
+
+    def text_name(self) -> str | None:
+        return next((name for name in (self.name, self._given_name) if isinstance(name, str)), None)
 
     def values(self) -> Array:
         """The values in their own type; what stands in a missing row is arbitrary."""

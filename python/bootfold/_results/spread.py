@@ -133,12 +133,15 @@ class JackknifeResult(Replicated):
 
     @property
     def bias(self) -> Any:
-        """``n - 1`` times the mean of the replicates less the estimate."""
+        """``n - 1`` times the mean of the replicates less the estimate; see `standard_error`."""
         return self._shaped(self._bias)
 
     @property
     def standard_error(self) -> Any:
-        """``√(n - 1)`` times the root mean square deviation of the replicates."""
+        """``√(n - 1)`` times the root mean square deviation of the replicates.
+
+        With strata, it and the bias give the rest of a stratum the weight of its deleted unit.
+        """
         return self._shaped(self._standard_error)
 
     def _layout(self) -> Layout:

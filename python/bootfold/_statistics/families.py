@@ -293,7 +293,7 @@ class OfClasses(OfColumns):
         labelled = columns if kind.needs == "labels" else columns[:1]
         positive = self.positive
         if positive is None and kind.needs != "labels" and len(columns) == 2:
-            positive = class_named(columns[1].name, columns[0])
+            positive = class_named(columns[1].text_name(), columns[0])
         classes, (truth, *predictions), incomplete = _read_classes(
             scope, labelled, positive, self.name
         )
@@ -306,7 +306,7 @@ class OfClasses(OfColumns):
                     f"{listing(classes.levels)}"
                 )
             if len(scores) > 1:
-                names = [column.name for column in columns[1:]]
+                names = [column.text_name() for column in columns[1:]]
                 predictions = [
                     scores[position] for position in in_class_order(names, classes.levels)
                 ]

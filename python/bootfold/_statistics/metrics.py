@@ -98,17 +98,18 @@ class Classes(NamedTuple):
         return self.positive
 
 
-def class_named(name: Hashable, truth: Column) -> str | None:
-    """The class that a column of scores is named after, if any."""
-    is_class = (
-        isinstance(name, str) and truth.is_categorical() and name in truth.labels().levels.tolist()
-    )
-    return str(name) if is_class else None
+def class_named(name: Hashable, truth: Column) -> Any:
+    """The class that a column of scores is named after, if any. "0" is too often a position."""
+    if name in ("False", "True") and not truth.unlike_numbers():
+        return name == "True"
+    is_text = isinstance(name, str) and truth.is_categorical()
+    return name if is_text and name in truth.labels().levels.tolist() else None
 
 
 def in_class_order(names: Sequence[Hashable], levels: Sequence[Any]) -> list[int]:
     """Each class's column of scores: the one named after it, or else the next of the others."""
-    spelled = [str(level) for level in levels]
+    is_boolean = set(names) == {"False", "True"} and list(levels) == [0, 1]
+    spelled = [str(bool(level) if is_boolean else level) for level in levels]
     if not all(isinstance(level, str) for level in levels) and set(names) != set(spelled):
         # A name such as "1" may be a position, unless every class has a name like it.
         return list(range(len(names)))
