@@ -54,4 +54,4 @@ wheel: $(VENV)/demo.installed
 	dist/venv/bin/python -I tests/installed.py
 	dist/venv/bin/python -m pip install --quiet --constraint dist/lowest.txt pytest polars
 	dist/venv/bin/python -I -m pytest --quiet --noconftest \
-		tests/input/test_polars.py tests/input/test_memory_maps.py
+		tests/data/test_polars.py tests/data/test_memory_maps.py

@@ -11,7 +11,7 @@ use bootfold::fit::neighbours::Neighbours;
 use bootfold::fit::{Sample, Splits, logistic, loo, screen};
 use bootfold::matrix::Matrix;
 use bootfold::reduce::bootstrap::{Deletions, Problem, Scheme};
-use bootfold::reduce::{Segments, Spec, permutation};
+use bootfold::reduce::{Segments, Primitive, permutation};
 use bootfold::runtime::{Job, Result};
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
@@ -56,7 +56,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
 
     let (name, options) = (name % NAMES.len(), [(option % 5) as f64 / 4.0]);
     let read = if name < 5 { vec![&x[..n]] } else { vec![&y[..], &x[..n]] };
-    let specs = vec![Spec {
+    let primitives = vec![Primitive {
         name: NAMES[name],
         columns: read,
         mask: flag(0).then_some(&mask),
@@ -96,7 +96,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
             ];
             let pairs = if flag(3) { vec![(0, 0)] } else { Vec::new() };
             let problem = Problem {
-                specs,
+                primitives,
                 units: units()?,
                 scheme: schemes[scheme % 4],
                 seed: Seed(1),
@@ -111,7 +111,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
             let relabelling = Relabelling::new(&units()?, &labels, 30, Seed(1))?;
             permutation::null_distribution(
                 job,
-                &[specs.clone(), specs],
+                &[primitives.clone(), primitives],
                 &units()?,
                 &relabelling,
                 20,
@@ -123,7 +123,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
             weights: flag(4).then_some(&weights),
             outside: flag(5),
         }
-        .evaluate(job, &specs)
+        .evaluate(job, &primitives)
         .map(drop),
         3 => folds::fold_labels::<u32>(
             job,

@@ -5,9 +5,9 @@
 
 #[cfg(feature = "python")]
 mod bindings;
+pub mod distributions;
 pub mod draw;
 pub mod fit;
-pub mod laws;
 pub mod matrix;
 pub mod reduce;
 pub mod runtime;

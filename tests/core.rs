@@ -5,7 +5,7 @@ use bootfold::fit::linear::{Candidate, Subset, held_out};
 use bootfold::fit::neighbours::Neighbours;
 use bootfold::fit::{Sample, Splits, loo};
 use bootfold::matrix::{Matrix, Panel};
-use bootfold::reduce::Spec;
+use bootfold::reduce::Primitive;
 use bootfold::reduce::bootstrap::{Deletions, Problem, Scheme};
 use bootfold::runtime::Job;
 use proptest::collection::vec;
@@ -71,9 +71,9 @@ proptest! {
         let bounds = if is_stratified { vec![0, count / 2, count] } else { vec![0, count] };
         let units = Units::new(rows, (cluster_size > 1).then_some(&clusters[..]), bounds).unwrap();
         let counts = counts_of(&units, seed);
-        let specs = vec![Spec { name, columns: vec![&values], mask: None, options: &[0.25] }];
+        let primitives = vec![Primitive { name, columns: vec![&values], mask: None, options: &[0.25] }];
         let problem = Problem {
-            specs,
+            primitives,
             units,
             scheme: Scheme::Units,
             seed: Seed(seed),

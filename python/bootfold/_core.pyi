@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from ._input.types import Array, Bounds, Codes, Floats
+from ._data.types import Array, Bounds, Codes, Floats
 
 __version__: str
 
@@ -113,7 +113,7 @@ def summarize(
 ) -> tuple[float, float, float]: ...
 
 # Sums of data in pieces
-def partial_frames(leaf: Leaf) -> Frames: ...
+def partial_standardizations(leaf: Leaf) -> Frames: ...
 def partial_sums(
     leaves: Sequence[Leaf],
     frames: Sequence[Frames],
@@ -123,7 +123,7 @@ def partial_sums(
     seed: int,
     resources: Resources,
 ) -> tuple[list[float], Floats, list[int]]: ...
-def partial_reframe(leaf: Leaf, old: Frames, new: Frames, sums: Floats) -> Floats: ...
+def partial_restandardize(leaf: Leaf, old: Frames, new: Frames, sums: Floats) -> Floats: ...
 def partial_finish(leaf: Leaf, frames: Frames, sums: Floats) -> Floats: ...
 
 # Models

@@ -16,7 +16,7 @@ pub fn child_seed(seed: u64, index: u64) -> u64 {
 #[derive(FromPyObject)]
 pub enum Indices<'py> {
     Four(PyReadwriteArray1<'py, u32>),
-    Eight(PyReadwriteArray1<'py, u64>),
+    Interleaved(PyReadwriteArray1<'py, u64>),
     Two(PyReadwriteArray1<'py, u16>),
     One(PyReadwriteArray1<'py, u8>),
 }
@@ -39,7 +39,7 @@ pub fn fill_indices(
         }};
     }
     match out {
-        Indices::Eight(mut out) => fill!(out),
+        Indices::Interleaved(mut out) => fill!(out),
         Indices::Four(mut out) => fill!(out),
         Indices::Two(mut out) => fill!(out),
         Indices::One(mut out) => fill!(out),

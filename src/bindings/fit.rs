@@ -7,7 +7,7 @@ use crate::fit::logistic::{self, Logistic};
 use crate::fit::neighbours::Neighbours;
 use crate::fit::screen::explained_shares;
 use crate::fit::{Basis, Sample, Splits, Terms, loo};
-use crate::matrix::{Frame, Rows};
+use crate::matrix::{Rows, Standardization};
 use crate::runtime::{memory, require};
 use faer::MatRef;
 use numpy::IntoPyArray;
@@ -103,12 +103,16 @@ fn polynomial<'py>(
     basis: &Basis,
     coefficients: MatRef<f64>,
 ) -> PyResult<Polynomial<'py>> {
-    let frames = basis.frames.iter().flat_map(|frame| [frame.centre, frame.scale]).collect();
+    let standardizations = basis
+        .standardizations
+        .iter()
+        .flat_map(|standardization| [standardization.centre, standardization.scale])
+        .collect();
     let own = coefficients.col_iter().flat_map(|column| column.iter().copied()).collect();
     let width = coefficients.nrows();
     let raw = basis.raw_coefficients(coefficients)?;
     ensure_room_for(3, 0)?;
-    Ok((grid(py, frames, 2)?, grid(py, own, width)?, grid(py, raw, width)?))
+    Ok((grid(py, standardizations, 2)?, grid(py, own, width)?, grid(py, raw, width)?))
 }
 
 /// The roots of the diagonal of `root · rootᵀ`, for the raw coefficients.
@@ -234,23 +238,26 @@ pub fn predict<'py>(
     py: Python<'py>,
     x: Grid,
     degree: usize,
-    frames: Grid,
+    standardizations: Grid,
     coefficients: Grid,
     resources: Resources,
 ) -> PyResult<NewGrid<'py>> {
-    let (x, frames, own) = (matrix(&x)?, matrix(&frames)?, matrix(&coefficients)?);
+    let (x, standardizations, own) =
+        (matrix(&x)?, matrix(&standardizations)?, matrix(&coefficients)?);
     let values = resources.run(py, |job| {
         let terms = Terms::new(x.columns(), degree)?;
-        let fits = frames.rows() > x.columns()
-            && frames.columns() == 2
+        let fits = standardizations.rows() > x.columns()
+            && standardizations.columns() == 2
             && own.columns() == terms.len() + 1;
         require!(fits && x.rows() > 0, "X does not have the shape that the model was fitted to");
-        let frames = (0..frames.rows())
-            .map(|j| Frame::new(frames.get(j, 0), frames.get(j, 1) / 2.0))
+        let standardizations = (0..standardizations.rows())
+            .map(|j| {
+                Standardization::new(standardizations.get(j, 0), standardizations.get(j, 1) / 2.0)
+            })
             .collect();
         let coefficients = faer::Mat::from_fn(own.columns(), own.rows(), |i, j| own.get(j, i));
         let mut out = memory::zero_grid(own.rows(), x.rows())?;
-        let basis = Basis { terms, intercept: true, frames };
+        let basis = Basis { terms, intercept: true, standardizations };
         basis.predict(
             job,
             &x,

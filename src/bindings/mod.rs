@@ -3,9 +3,9 @@
 mod arrays;
 mod call;
 mod design;
+mod distributions;
 mod draw;
 mod fit;
-mod laws;
 mod partial;
 mod reduce;
 mod texts;
@@ -28,6 +28,8 @@ mod _core {
     #[pymodule_export]
     use design::{bags, deletion_groups, fill_labels, fill_units};
     #[pymodule_export]
+    use distributions::{beta_cdf, chi_squared_quantile, normal_quantile, t_quantile};
+    #[pymodule_export]
     use draw::{
         child_seed, factorize, factorize_close, fill_indices, fold_labels, fold_rows, gather,
         group_positions, hold_out, sides,
@@ -38,9 +40,7 @@ mod _core {
         loo_residuals, neighbours_held_out, neighbours_predict, predict, screen,
     };
     #[pymodule_export]
-    use laws::{beta_cdf, chi_squared_quantile, normal_quantile, t_quantile};
-    #[pymodule_export]
-    use partial::{partial_finish, partial_frames, partial_reframe, partial_sums};
+    use partial::{partial_finish, partial_restandardize, partial_standardizations, partial_sums};
     #[pymodule_export]
     use reduce::{bootstrap, distinct, evaluate, permute, permuted_products, summarize};
     #[pymodule_export]

@@ -8,28 +8,28 @@ use crate::draw::relabel::Relabelling;
 use crate::reduce::bootstrap::{Deletions, Outcome, Problem, run_all};
 use crate::reduce::cells::Columns;
 use crate::reduce::permutation::{null_distribution, products};
-use crate::reduce::{Segments, Spec, Summary};
+use crate::reduce::{Primitive, Segments, Summary};
 use crate::runtime::memory;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 /// A built-in's name, columns, mask and options.
 #[derive(FromPyObject)]
-pub struct Leaf<'py>(String, Vec<Vector<'py>>, Option<Vector<'py, u8>>, Vec<f64>);
+pub struct PyPrimitive<'py>(String, Vec<Vector<'py>>, Option<Vector<'py, u8>>, Vec<f64>);
 
-pub fn specs<'a>(leaves: &'a [Leaf]) -> PyResult<Vec<Spec<'a>>> {
-    let spec = |Leaf(name, columns, mask, options): &'a Leaf| {
+pub fn primitives<'a>(leaves: &'a [PyPrimitive]) -> PyResult<Vec<Primitive<'a>>> {
+    let primitive = |PyPrimitive(name, columns, mask, options): &'a PyPrimitive| {
         let columns = columns.iter().map(|column| column.as_slice()).collect::<Result<_, _>>()?;
-        Ok(Spec { name, columns, mask: optional(mask)?, options })
+        Ok(Primitive { name, columns, mask: optional(mask)?, options })
     };
-    leaves.iter().map(spec).collect()
+    leaves.iter().map(primitive).collect()
 }
 
 /// The leaves, design, scheme, seed, pairs to studentize, and the deletions of a jackknife:
 /// none, 0 for every unit, 2³² for every unit with reweighting, or a number of groups.
 #[derive(FromPyObject)]
 pub struct Request<'py>(
-    Vec<Leaf<'py>>,
+    Vec<PyPrimitive<'py>>,
     Design<'py>,
     SchemeSpec<'py>,
     u64,
@@ -47,7 +47,7 @@ impl Request<'_> {
             Some(groups) => Deletions::Enough(groups),
         };
         Ok(Problem {
-            specs: specs(leaves)?,
+            primitives: primitives(leaves)?,
             units: design.units()?,
             scheme: scheme.scheme()?,
             seed: Seed(*seed),
@@ -98,14 +98,14 @@ pub fn bootstrap<'py>(
 #[pyfunction]
 pub fn permute<'py>(
     py: Python<'py>,
-    samples: Vec<Vec<Leaf>>,
+    samples: Vec<Vec<PyPrimitive>>,
     design: Design,
     labels: Vector<u32>,
     resamples: usize,
     seed: u64,
     resources: Resources,
 ) -> PyResult<(Vec<NewVector<'py>>, Option<usize>)> {
-    let samples = samples.iter().map(|leaves| specs(leaves)).collect::<PyResult<Vec<_>>>()?;
+    let samples = samples.iter().map(|leaves| primitives(leaves)).collect::<PyResult<Vec<_>>>()?;
     let (units, labels) = (design.units()?, labels.as_slice()?);
     let (values, exact) = resources.run(py, |job| {
         let relabelling = Relabelling::new(&units, labels, resamples, Seed(seed))?;
@@ -122,15 +122,16 @@ pub fn permute<'py>(
 #[pyfunction]
 pub fn evaluate<'py>(
     py: Python<'py>,
-    leaves: Vec<Leaf>,
+    leaves: Vec<PyPrimitive>,
     bounds: Vector<i64>,
     weights: Option<Vector>,
     outside: bool,
     resources: Resources,
 ) -> PyResult<Vec<NewVector<'py>>> {
-    let (specs, bounds, weights) = (specs(&leaves)?, offsets(&bounds)?, optional(&weights)?);
+    let (primitives, bounds, weights) =
+        (primitives(&leaves)?, offsets(&bounds)?, optional(&weights)?);
     let values = resources
-        .run(py, |job| Segments { bounds: &bounds, weights, outside }.evaluate(job, &specs))?;
+        .run(py, |job| Segments { bounds: &bounds, weights, outside }.evaluate(job, &primitives))?;
     ensure_room_for(values.len(), 0)?;
     Ok(values.into_iter().map(|values| values.into_pyarray(py)).collect())
 }

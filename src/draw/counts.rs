@@ -5,7 +5,7 @@
 //! large, and is topped up with uniform draws if it is too small. Given their total, Poisson counts
 //! are multinomial, so this is exactly the bootstrap.
 
-use super::abreast::{count_draws, draw_run};
+use super::per_lane::{count_draws, draw_run};
 use super::poisson::Poisson;
 use super::stream::{Scalar, Seed, Stream, below};
 use super::tiles::{Draw, Tile, block_for};

@@ -1,7 +1,7 @@
 //! Permutations as weights: the labels are dealt once, and each sample then weighs its own units by
 //! 1 and the rest by 0.
 
-use super::abreast::{ABREAST, deal_labels, draw_run};
+use super::per_lane::{REPLICATE_LANES, deal_labels, draw_run};
 use super::relabel::Relabelling;
 use super::stream::{Stream, rebalance, shuffle};
 use super::tiles::{Draw, Tile, block_for};
@@ -75,7 +75,7 @@ impl<'a> Dealer<'a> {
     /// How many replicates' labels to hold at a time: a few megabytes, if that leaves eight.
     pub fn replicates_at_once(&self) -> usize {
         match self.relabelling.sorted.len() {
-            units @ ..=LARGE => 1 << ((1 << 22) / units).clamp(8, ABREAST).ilog2(),
+            units @ ..=LARGE => 1 << ((1 << 22) / units).clamp(8, REPLICATE_LANES).ilog2(),
             _ => self.block(),
         }
     }

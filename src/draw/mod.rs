@@ -1,7 +1,6 @@
 //! Who is in a resample. A draw yields counts, weights, indices or folds, and knows nothing of
 //! statistics.
 
-mod abreast;
 pub mod blocks;
 mod cells;
 mod counts;
@@ -12,6 +11,7 @@ pub mod labels;
 pub mod membership;
 pub mod numbering;
 mod observed;
+mod per_lane;
 mod poisson;
 pub mod relabel;
 pub mod sides;
@@ -21,11 +21,11 @@ mod tiles;
 mod units;
 pub mod weights;
 
-pub use abreast::ABREAST;
 pub use cells::Multinomial;
 pub use counts::Counts;
 pub use independent::Independent;
 pub use observed::Observed;
+pub use per_lane::REPLICATE_LANES;
 pub use stream::{Seed, Stream};
 pub use tiles::{Draw, Tile};
 pub use units::Units;

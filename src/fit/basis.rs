@@ -1,7 +1,9 @@
 //! From the user's rows to panels of well-scaled terms.
 
 use super::terms::{Expansion, Terms};
-use crate::matrix::{Factors, Frame, Matrix, Panel, Rows, carve, multiply, pieces, weighted};
+use crate::matrix::{
+    Factors, Matrix, Panel, Rows, Standardization, carve, multiply, pieces, weighted,
+};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 use faer::MatRef;
@@ -46,11 +48,11 @@ pub struct Basis {
     pub terms: Terms,
     pub intercept: bool,
     /// One for each column of `x`, and one for `y`.
-    pub frames: Vec<Frame>,
+    pub standardizations: Vec<Standardization>,
 }
 
 impl Basis {
-    /// Frames from a glance at a few rows that have weight. They are nearly always good, but need a
+    /// Standardizations from a glance at a few rows that have weight. They are nearly always good, but need a
     /// check.
     pub fn sampled(terms: &Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
         let has_weight = |&row: &usize| sample.weight(row) > 0.0;
@@ -61,18 +63,23 @@ impl Basis {
             counted = memory::collect(rows.iter().filter(has_weight).map(|row| row as u32))?;
             Rows::Listed(&counted)
         };
-        let frames = (0..sample.x.columns() + 1).map(|column| {
+        let standardizations = (0..sample.x.columns() + 1).map(|column| {
             let value = |index| sample.value(rows.get(index), column);
-            let centre = if intercept { Frame::sampled_median(rows.len(), value) } else { 0.0 };
+            let centre =
+                if intercept { Standardization::sampled_median(rows.len(), value) } else { 0.0 };
             let distances = (0..rows.len())
                 .step_by(rows.len() / 8 + 1)
                 .map(|index| (value(index) - centre).abs());
-            Frame::new(centre, distances.fold(0.0, f64::max))
+            Standardization::new(centre, distances.fold(0.0, f64::max))
         });
-        Ok(Self { terms: terms.clone(), intercept, frames: memory::collect(frames)? })
+        Ok(Self {
+            terms: terms.clone(),
+            intercept,
+            standardizations: memory::collect(standardizations)?,
+        })
     }
 
-    /// Frames from the mean and the range of all the rows that have weight.
+    /// Standardizations from the mean and the range of all the rows that have weight.
     pub fn exact(
         job: &Job,
         terms: &Terms,
@@ -95,16 +102,20 @@ impl Basis {
                 }
             }
         }
-        let frames = ranges.into_iter().map(|(low, high, mean)| {
+        let standardizations = ranges.into_iter().map(|(low, high, mean)| {
             // The clamp turns a constant column into exact zeros.
             let centre = if intercept { mean.max(low).min(high) } else { 0.0 };
-            Frame::new(centre, (high - centre).max(centre - low))
+            Standardization::new(centre, (high - centre).max(centre - low))
         });
-        Ok(Self { terms: terms.clone(), intercept, frames: memory::collect(frames)? })
+        Ok(Self {
+            terms: terms.clone(),
+            intercept,
+            standardizations: memory::collect(standardizations)?,
+        })
     }
 
-    pub fn response(&self) -> Frame {
-        self.frames[self.frames.len() - 1]
+    pub fn response(&self) -> Standardization {
+        self.standardizations[self.standardizations.len() - 1]
     }
 
     /// The columns of a loaded panel: ones, the terms, the response.
@@ -125,7 +136,7 @@ impl Basis {
     pub fn load_terms(&self, x: &Matrix, rows: Rows, panel: &mut Panel) {
         panel.set_rows(rows.len());
         panel.column_mut(0).fill(f64::from(self.intercept));
-        x.load(rows, &self.frames, panel, 1);
+        x.load(rows, &self.standardizations, panel, 1);
         vectorized!(for (index, &(parent, column)) in self.terms.products().iter().enumerate() {
             panel.combine(1 + x.columns() + index, (1 + parent, 1 + column), |_, a, b| a * b);
         });
@@ -157,13 +168,15 @@ impl Basis {
     /// Each of these terms in raw terms.
     pub fn to_raw(&self) -> Result<Vec<Expansion>> {
         self.terms.substitute(|column| {
-            (self.frames[column].standard(0.0), 1.0 / self.frames[column].scale)
+            (self.standardizations[column].standard(0.0), 1.0 / self.standardizations[column].scale)
         })
     }
 
     /// Each raw term in these terms.
     pub fn of_raw(&self) -> Result<Vec<Expansion>> {
-        self.terms.substitute(|column| (self.frames[column].centre, self.frames[column].scale))
+        self.terms.substitute(|column| {
+            (self.standardizations[column].centre, self.standardizations[column].scale)
+        })
     }
 
     /// Coefficients of these terms, the constant first, as those of the raw terms.

@@ -39,10 +39,14 @@ impl Dual {
             return Ok(None);
         }
         ensure_room(rows, columns + 5 * rows)?;
-        let frames = Basis::exact(job, terms, true, sample, sample.all_rows())?.frames;
-        let unit = frames[..columns].iter().map(|frame| frame.reach()).fold(1e-150, f64::max);
+        let standardizations =
+            Basis::exact(job, terms, true, sample, sample.all_rows())?.standardizations;
+        let unit = standardizations[..columns]
+            .iter()
+            .map(|standardization| standardization.reach())
+            .fold(1e-150, f64::max);
         let centred = Arc::new(Mat::from_fn(columns, rows, |j, row| {
-            (sample.x.get(row, j) - frames[j].centre) / unit
+            (sample.x.get(row, j) - standardizations[j].centre) / unit
         }));
         let bands = job.map(rows * rows * columns / 50, pieces(0..rows, BAND), |band| {
             job.abandonable(band.end * BAND * columns / 30, &centred, move |own| {

@@ -121,7 +121,8 @@ impl Factor {
         // A column far from zero came with fewer digits than its spread suggests.
         let norm = |term: usize| root.col(term + 1).norm_l2();
         let offset = |column: usize| {
-            (basis.frames[column].standard(0.0).abs() * weight.sqrt() / norm(column)).min(1e6)
+            (basis.standardizations[column].standard(0.0).abs() * weight.sqrt() / norm(column))
+                .min(1e6)
         };
         let rounding = f64::EPSILON * (16.0 + (rows.len() as f64).sqrt() + root.nrows() as f64);
         let noise = |term| {

@@ -22,12 +22,12 @@ const FOR_PREDICTIONS: f64 = 25.0;
 const FOR_TURNING: f64 = 1e9;
 
 /// A rough factor, and the map from a panel to its centred and whitened columns.
-struct Turn {
+struct Preconditioner {
     rough: Factor,
     map: Factors,
 }
 
-impl Turn {
+impl Preconditioner {
     fn by(rough: Factor) -> Self {
         let (inverse, terms) = (rough.inverse(), rough.root.ncols());
         let offsets = RowRef::from_slice(&rough.means[..terms]) * inverse;
@@ -58,7 +58,7 @@ impl Turn {
 #[derive(Clone)]
 struct Columns {
     basis: Basis,
-    turn: Option<Arc<Turn>>,
+    turn: Option<Arc<Preconditioner>>,
 }
 
 impl Columns {
@@ -182,14 +182,14 @@ fn turn_at_a_glance(
     job: &Job,
     columns: &Columns,
     (sample, rows): (&Sample, Rows),
-) -> Result<Option<Turn>> {
+) -> Result<Option<Preconditioner>> {
     let Some(step) = glance_step(rows, columns.basis.width()) else { return Ok(None) };
     let few = memory::collect((0..rows.len()).step_by(step).map(|index| rows.get(index) as u32))?;
     let gram = Gram::new(columns.clone(), columns.products(job, sample, Rows::Listed(&few))?);
     let rough = gram
         .factor(job)?
         .filter(|(_, inflation)| (1.5 * ACCURATE..FOR_TURNING / 100.0).contains(inflation));
-    Ok(rough.map(|(rough, _)| Turn::by(rough)))
+    Ok(rough.map(|(rough, _)| Preconditioner::by(rough)))
 }
 
 /// The products that `pass` takes, of the terms if those are accurate,
@@ -213,7 +213,7 @@ fn accurately<T>(
             }
             _ if std::mem::take(&mut is_guessed) => None,
             Some((rough, inflation)) if inflation <= FOR_TURNING && gram.columns.turn.is_none() => {
-                Some(Arc::new(Turn::by(rough)))
+                Some(Arc::new(Preconditioner::by(rough)))
             }
             _ => return Ok(None),
         };

@@ -71,7 +71,7 @@ pub(super) fn for_each_family(
         let alike: Vec<usize> = (first..candidates.len()).filter(is_alike).collect();
         let columns: Vec<usize> = match candidate.subset {
             Subset::Degree(degree) => {
-                (0..Terms::count(factor.basis.frames.len() - 1, degree)).collect()
+                (0..Terms::count(factor.basis.standardizations.len() - 1, degree)).collect()
             }
             Subset::Forward(size) => forward.iter().copied().take(size).collect(),
             Subset::Backward(size) => backward.iter().copied().take(size).collect(),

@@ -30,7 +30,7 @@ impl Terms {
             degree <= 1 || count <= MAX_TERMS,
             "degree={degree} on {columns} columns has more than the {MAX_TERMS} terms allowed"
         );
-        // For the frames, means and expansions that a fit keeps of each term.
+        // For the standardizations, means and expansions that a fit keeps of each term.
         reserve::hold(count.saturating_mul(256))?;
         let mut terms = Self { columns, products: Arc::default() };
         let mut parent = 0;

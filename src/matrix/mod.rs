@@ -4,18 +4,18 @@
 //! products of such tall, thin panels (one side often in bytes) are where a general matrix
 //! library is slowest, so they are written here. Factorisations are left to faer.
 
-mod eights;
-mod frame;
+mod interleaved;
 mod panel;
 mod products;
 mod scan;
+mod standardization;
 mod view;
 
-pub use eights::{Eight, add_sums_of_eights, transposed, write_eights};
-pub use frame::{Frame, power_of_two_above};
+pub use interleaved::{Interleaved, add_sums_of_interleaved, transposed, write_interleaved};
 pub use panel::Panel;
 pub use products::{Factors, Weight, Weights, add_cross_products, add_gram, add_sums, multiply};
 pub use scan::{by_shares, count_levels, dot, first_non_finite, largest, sum};
+pub use standardization::{Standardization, power_of_two_above};
 pub use view::{Matrix, Rows};
 
 use crate::runtime::{Result, memory};

@@ -1,6 +1,6 @@
 //! The user's matrix, read where it lies, and selections of its rows.
 
-use super::{Frame, Panel, transposed};
+use super::{Panel, Standardization, transposed};
 use crate::runtime::simd::{prefetch, vectorized};
 use crate::runtime::{Result, require};
 use fearless_simd::{f64x8, prelude::*};
@@ -111,15 +111,21 @@ impl<'a> Matrix<'a> {
             [if self.row_major { row * self.columns + column } else { column * self.rows + row }]
     }
 
-    /// Copies `rows`, each column in its frame, into the panel's columns from `first` on.
-    pub fn load(&self, rows: Rows, frames: &[Frame], panel: &mut Panel, first: usize) {
-        let frames = &frames[..self.columns];
+    /// Copies `rows`, each column in its standardization, into the panel's columns from `first` on.
+    pub fn load(
+        &self,
+        rows: Rows,
+        standardizations: &[Standardization],
+        panel: &mut Panel,
+        first: usize,
+    ) {
+        let standardizations = &standardizations[..self.columns];
         vectorized!(simd => if self.row_major {
-            self.transpose(simd, rows, frames, panel, first);
+            self.transpose(simd, rows, standardizations, panel, first);
         } else {
             let columns = self.values.chunks_exact(self.rows.max(1));
-            for ((column, frame), out) in columns.zip(frames).zip(panel.columns_mut(first)) {
-                rows.gather(column, out, |value| frame.standard(value));
+            for ((column, standardization), out) in columns.zip(standardizations).zip(panel.columns_mut(first)) {
+                rows.gather(column, out, |value| standardization.standard(value));
             }
         });
     }
@@ -130,11 +136,11 @@ impl<'a> Matrix<'a> {
         &self,
         simd: S,
         rows: Rows,
-        frames: &[Frame],
+        standardizations: &[Standardization],
         panel: &mut Panel,
         first: usize,
     ) {
-        let width = frames.len();
+        let width = standardizations.len();
         // The processor cannot foresee listed rows, or wide ones that are read down their columns,
         // so each is asked for about this many rows early.
         let is_unforeseen = width > 8 || matches!(rows, Rows::Listed(_));
@@ -156,9 +162,9 @@ impl<'a> Matrix<'a> {
                 |own| self.lines(own, squares),
             ) else {
                 for index in top..rows.len().min(top + 8) {
-                    for (column, frame) in frames.iter().enumerate() {
+                    for (column, standardization) in standardizations.iter().enumerate() {
                         out[column * stride + index] =
-                            frame.standard(self.get(rows.get(index), column));
+                            standardization.standard(self.get(rows.get(index), column));
                     }
                 }
                 continue;
@@ -175,10 +181,13 @@ impl<'a> Matrix<'a> {
                 for i in 0..8 {
                     square[i] = f64x8::load_array_ref(simd, &lines[i][index]);
                 }
-                let (frames, out) = (&frames[8 * index..], &mut out[8 * index * stride + top..]);
+                let (standardizations, out) =
+                    (&standardizations[8 * index..], &mut out[8 * index * stride + top..]);
                 for (j, values) in transposed(square).into_iter().enumerate() {
-                    if let Some(frame) = frames.get(j) {
-                        frame.standard_each(values).store_slice(&mut out[j * stride..][..8]);
+                    if let Some(standardization) = standardizations.get(j) {
+                        standardization
+                            .standard_each(values)
+                            .store_slice(&mut out[j * stride..][..8]);
                     }
                 }
             }

@@ -6,7 +6,7 @@ use super::features::Features;
 use super::jackknife::Jackknife;
 use super::order_statistics::Quantiles;
 use super::replicate::Reducer;
-use super::statistics::{Spec, Statistics};
+use super::statistics::{Primitive, Statistics};
 use super::studentize::Studentizer;
 use crate::draw::blocks::{self, Blocks};
 use crate::draw::folds::EXACT_JACKKNIFE;
@@ -28,7 +28,7 @@ pub enum Scheme<'a> {
 
 #[derive(Clone)]
 pub struct Problem<'a> {
-    pub specs: Vec<Spec<'a>>,
+    pub primitives: Vec<Primitive<'a>>,
     pub units: Units<'a>,
     pub scheme: Scheme<'a>,
     pub seed: Seed,
@@ -81,29 +81,30 @@ impl Problem<'_> {
     }
 
     pub fn run(&self, job: &Job) -> Result<Outcome> {
-        self.specs.iter().try_for_each(|spec| spec.check(self.units.rows()))?;
+        self.primitives.iter().try_for_each(|primitive| primitive.check(self.units.rows()))?;
         let Some((rows, frequencies, bounds)) = self.distinct_rows(job)? else {
             let is_plain = matches!(self.scheme, Scheme::Units)
                 && self.units.is_plain()
                 && self.pairs.is_empty();
-            return match Quantiles::of(&self.specs).filter(|_| is_plain) {
+            return match Quantiles::of(&self.primitives).filter(|_| is_plain) {
                 Some(quantiles) => self.by_order_statistics(job, &quantiles),
                 None => self.resample(job),
             };
         };
         let pick = |column: &&[f64]| memory::collect(rows.iter().map(|&row| column[row]));
         let pick_flags = |mask: &[u8]| memory::collect(rows.iter().map(|&row| mask[row]));
-        let data = memory::try_collect(self.specs.iter().map(|spec| -> Result<_> {
-            let columns = memory::try_collect(spec.columns.iter().map(pick))?;
-            Ok((columns, spec.mask.map(pick_flags).transpose()?))
+        let data = memory::try_collect(self.primitives.iter().map(|primitive| -> Result<_> {
+            let columns = memory::try_collect(primitive.columns.iter().map(pick))?;
+            Ok((columns, primitive.mask.map(pick_flags).transpose()?))
         }))?;
-        let specs = self.specs.iter().zip(&data).map(|(spec, (columns, mask))| Spec {
-            columns: columns.iter().map(Vec::as_slice).collect(),
-            mask: mask.as_deref(),
-            ..*spec
-        });
+        let primitives =
+            self.primitives.iter().zip(&data).map(|(primitive, (columns, mask))| Primitive {
+                columns: columns.iter().map(Vec::as_slice).collect(),
+                mask: mask.as_deref(),
+                ..*primitive
+            });
         Problem {
-            specs: specs.collect(),
+            primitives: primitives.collect(),
             units: Units::of_cells(&frequencies, bounds)?,
             ..self.clone()
         }
@@ -113,7 +114,7 @@ impl Problem<'_> {
     /// If the rows are of few kinds: one of each, their frequencies, and the bounds of the strata.
     #[expect(clippy::type_complexity)]
     fn distinct_rows(&self, job: &Job) -> Result<Option<(Vec<usize>, Vec<f64>, Vec<usize>)>> {
-        let (units, walks_rows) = (&self.units, self.specs.iter().any(Spec::walks_rows));
+        let (units, walks_rows) = (&self.units, self.primitives.iter().any(Primitive::walks_rows));
         let most = (units.rows() / ROWS_PER_CELL[usize::from(walks_rows)]).min(MOST_CELLS);
         let is_drawn_plainly = matches!(self.scheme, Scheme::Units)
             && units.clusters().is_none()
@@ -125,8 +126,12 @@ impl Problem<'_> {
             return Ok(None);
         }
         let mut columns = Columns {
-            numbers: self.specs.iter().flat_map(|spec| spec.columns.iter().copied()).collect(),
-            masks: self.specs.iter().filter_map(|spec| spec.mask).collect(),
+            numbers: self
+                .primitives
+                .iter()
+                .flat_map(|primitive| primitive.columns.iter().copied())
+                .collect(),
+            masks: self.primitives.iter().filter_map(|primitive| primitive.mask).collect(),
         };
         columns.numbers.sort_by_key(|column| column.as_ptr());
         columns.numbers.dedup_by_key(|column| column.as_ptr());
@@ -154,7 +159,7 @@ impl Problem<'_> {
 
     fn resample(&self, job: &Job) -> Result<Outcome> {
         let (units, seed) = (&self.units, self.seed);
-        let statistics = Statistics::new(job, &self.specs, units.rows())?;
+        let statistics = Statistics::new(job, &self.primitives, units.rows())?;
         with_reducer(job, (&statistics, &self.pairs), (units, false), |reducer| {
             let estimate = reducer.estimate(job)?;
             if estimate[..statistics.outputs()].iter().all(|value| value.is_nan()) {

@@ -1,7 +1,7 @@
 //! Statistics of consecutive segments of the rows, such as the folds of a cross-validation.
 
 use super::jackknife::sums_of_others;
-use super::statistics::{Spec, Statistic};
+use super::statistics::{Primitive, Statistic};
 use super::sums::Summed;
 use crate::matrix::{Panel, carve, first_non_finite, pieces, sum, weighted};
 use crate::runtime::{Job, Result, memory, require};
@@ -31,7 +31,7 @@ impl Segments<'_> {
     }
 
     /// For each statistic, its first value on every segment, then its second, and so on.
-    pub fn evaluate(&self, job: &Job, specs: &[Spec]) -> Result<Vec<Vec<f64>>> {
+    pub fn evaluate(&self, job: &Job, primitives: &[Primitive]) -> Result<Vec<Vec<f64>>> {
         let bounds = self.bounds;
         require!(
             bounds.len() > 1
@@ -43,40 +43,44 @@ impl Segments<'_> {
             self.weights.is_none_or(|weights| weights.len() == self.rows()),
             "every row needs a weight"
         );
-        job.map(specs.len() * (self.rows() + 5 * self.count()), specs.iter(), |spec| {
-            spec.check(self.rows())?;
-            let statistic = Statistic::new(job, spec)?;
-            let (count, outputs) = (self.count(), statistic.outputs());
-            let mut out = memory::zero_grid(outputs, count)?;
-            if let Statistic::Sums(summed) = &statistic {
-                let mut columns = Vec::from_iter(out.chunks_mut(count));
-                match count == self.rows() && !self.outside {
-                    true => self.row_by_row(job, summed, columns)?,
-                    false => self.by_sums(job, summed)?.copy_to(&mut columns, 0),
+        job.map(
+            primitives.len() * (self.rows() + 5 * self.count()),
+            primitives.iter(),
+            |primitive| {
+                primitive.check(self.rows())?;
+                let statistic = Statistic::new(job, primitive)?;
+                let (count, outputs) = (self.count(), statistic.outputs());
+                let mut out = memory::zero_grid(outputs, count)?;
+                if let Statistic::Sums(summed) = &statistic {
+                    let mut columns = Vec::from_iter(out.chunks_mut(count));
+                    match count == self.rows() && !self.outside {
+                        true => self.row_by_row(job, summed, columns)?,
+                        false => self.by_sums(job, summed)?.copy_to(&mut columns, 0),
+                    }
+                    if first_non_finite(job, &out)?.is_none() {
+                        return Ok(out);
+                    }
                 }
-                if first_non_finite(job, &out)?.is_none() {
-                    return Ok(out);
+                let mut values = memory::zeros(outputs)?;
+                for segment in 0..count {
+                    if !statistic.is_settled(out[segment..].iter().step_by(count).copied()) {
+                        self.by_rows(job, (primitive, &statistic), segment, &mut values)?;
+                        out[segment..]
+                            .iter_mut()
+                            .step_by(count)
+                            .zip(&values)
+                            .for_each(|(slot, &value)| *slot = value);
+                    }
                 }
-            }
-            let mut values = memory::zeros(outputs)?;
-            for segment in 0..count {
-                if !statistic.is_settled(out[segment..].iter().step_by(count).copied()) {
-                    self.by_rows(job, (spec, &statistic), segment, &mut values)?;
-                    out[segment..]
-                        .iter_mut()
-                        .step_by(count)
-                        .zip(&values)
-                        .for_each(|(slot, &value)| *slot = value);
-                }
-            }
-            Ok(out)
-        })
+                Ok(out)
+            },
+        )
     }
 
     fn by_rows(
         &self,
         job: &Job,
-        (spec, whole): (&Spec, &Statistic),
+        (primitive, whole): (&Primitive, &Statistic),
         segment: usize,
         out: &mut [f64],
     ) -> Result<()> {
@@ -90,13 +94,17 @@ impl Segments<'_> {
             weights[range].fill(0.0);
             return whole.evaluate(job, &weights, out);
         }
-        Statistic::new(job, &spec.slice(range.clone()))?.evaluate(job, &weights_of(range)?, out)
+        Statistic::new(job, &primitive.slice(range.clone()))?.evaluate(
+            job,
+            &weights_of(range)?,
+            out,
+        )
     }
 
     /// Each row's weighted features, and then its weight.
     fn fill(&self, summed: &Summed, rows: Range<usize>, panel: &mut Panel) {
         panel.set_rows(rows.len());
-        summed.fill(rows.clone(), &summed.frames, true, (panel, 0));
+        summed.fill(rows.clone(), &summed.standardizations, true, (panel, 0));
         for (values, weights) in panel.columns_mut(0).zip(self.weights.iter().cycle()) {
             values
                 .iter_mut()
@@ -116,7 +124,12 @@ impl Segments<'_> {
                 for rows in pieces(task.clone(), STEP) {
                     self.fill(summed, rows.clone(), sums);
                     values.set_rows(rows.len());
-                    summed.formula.finish(None, (sums, 0..width), &summed.frames, (values, 0));
+                    summed.formula.finish(
+                        None,
+                        (sums, 0..width),
+                        &summed.standardizations,
+                        (values, 0),
+                    );
                     values.copy_to(&mut out, rows.start - task.start);
                 }
                 Ok(())
@@ -165,7 +178,7 @@ impl Segments<'_> {
             sums_of_others(&mut sums, |_| 0.0, &mut memory::zeros(self.count() + 8)?);
         }
         let mut values = Panel::new(self.count(), formula.outputs())?;
-        formula.finish(None, (&sums, 0..width), &summed.frames, (&mut values, 0));
+        formula.finish(None, (&sums, 0..width), &summed.standardizations, (&mut values, 0));
         Ok(values)
     }
 }

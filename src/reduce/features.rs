@@ -6,14 +6,14 @@
 use super::statistics::{Statistic, Statistics};
 use super::sums::Summed;
 use crate::draw::Units;
-use crate::matrix::{Frame, Panel, carve, pieces, sum};
+use crate::matrix::{Panel, Standardization, carve, pieces, sum};
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
 
 pub struct Part<'a> {
     summed: &'a Summed<'a>,
-    /// The frames, with the first one's centre at zero.
-    unshifted: Vec<Frame>,
+    /// The standardizations, with the first one's centre at zero.
+    unshifted: Vec<Standardization>,
     /// The statistic's position in the call.
     pub index: usize,
     /// Its features. If it is `counted`, the last of them counts rows.
@@ -55,7 +55,7 @@ impl<'a> Features<'a> {
             let counted = total_varies || summed.is_masked() || units.clusters().is_some();
             let columns = features.width()
                 ..features.width() + summed.formula.features() + usize::from(counted);
-            let mut unshifted = summed.frames.clone();
+            let mut unshifted = summed.standardizations.clone();
             unshifted[0] = unshifted[0].unshifted();
             features.parts.push(Part {
                 summed,
@@ -111,7 +111,7 @@ impl<'a> Features<'a> {
             return;
         }
         for Part { summed, columns, counted, .. } in &self.parts {
-            summed.fill(units.clone(), &summed.frames, *counted, (panel, columns.start));
+            summed.fill(units.clone(), &summed.standardizations, *counted, (panel, columns.start));
         }
     }
 
@@ -147,7 +147,7 @@ impl<'a> Features<'a> {
             summed.formula.finish(
                 n,
                 (sums, columns.clone()),
-                &summed.frames,
+                &summed.standardizations,
                 (values, outputs.start),
             );
         }

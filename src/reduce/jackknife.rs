@@ -4,8 +4,8 @@
 //! total would be as quick, but leaves nothing but rounding error when the unit is a huge outlier.
 
 use super::bootstrap::with_reducer;
+use super::exact::ExactEvaluator;
 use super::replicate::Reducer;
-use super::settle::Settler;
 use super::statistics::{Quantile, Statistic};
 use crate::draw::folds::{EXACT_JACKKNIFE, deletion_groups};
 use crate::draw::{Observed, Seed, Units};
@@ -114,21 +114,17 @@ impl Reducer<'_> {
         let (outside, deletions) =
             (self.outside_each_piece(job, step)?, Observed::without_each(self.units)?);
         let scratch = || {
-            let settler =
-                Settler::new(self.statistics, self.units, |own| self.quantile(own).is_none());
-            Ok((
-                Panel::new(step, width)?,
-                Panel::new(step, outputs)?,
-                memory::zeros(step)?,
-                settler,
-            ))
+            let exact = ExactEvaluator::new(self.statistics, self.units, |own| {
+                self.quantile(own).is_none()
+            });
+            Ok((Panel::new(step, width)?, Panel::new(step, outputs)?, memory::zeros(step)?, exact))
         };
         let tasks = carve(out.chunks_mut(units).collect(), pieces(0..units, per_task * step))?;
         job.for_each_with(
             nanoseconds,
             tasks.into_iter(),
             scratch,
-            |(sums, values, after, settler), (task, mut out)| {
+            |(sums, values, after, exact), (task, mut out)| {
                 let mut pacer = job.pacer();
                 for piece in pieces(task.clone(), step) {
                     pacer.step(piece.len() * width)?;
@@ -140,7 +136,7 @@ impl Reducer<'_> {
                     );
                     values.set_rows(piece.len());
                     self.features.finish(units as f64 - 1.0, sums, values);
-                    settler.settle(job, &deletions, piece.clone(), values)?;
+                    exact.complete(job, &deletions, piece.clone(), values)?;
                     values.copy_to(&mut out, piece.start - task.start);
                 }
                 Ok(())

@@ -3,6 +3,7 @@
 pub mod bootstrap;
 pub mod cells;
 mod evaluate;
+mod exact;
 mod features;
 mod jackknife;
 mod order;
@@ -11,12 +12,11 @@ pub mod partial;
 pub mod permutation;
 mod replicate;
 mod reweighted;
-mod settle;
 mod statistics;
 mod studentize;
 mod summary;
 mod sums;
 
 pub use evaluate::Segments;
-pub use statistics::{Spec, Statistic};
+pub use statistics::{Primitive, Statistic};
 pub use summary::Summary;

@@ -6,7 +6,7 @@
 use super::bootstrap::Outcome;
 use super::jackknife::Jackknife;
 use super::order::sorted_between;
-use super::statistics::{Level, Spec};
+use super::statistics::{Level, Primitive};
 use crate::draw::Seed;
 use crate::matrix::{carve, pieces};
 use crate::runtime::{Job, Result, memory};
@@ -26,15 +26,15 @@ fn ascending(ranks: impl Iterator<Item = usize>) -> Vec<usize> {
 
 impl<'a> Quantiles<'a> {
     /// `None` unless all the statistics are such.
-    pub fn of(specs: &[Spec<'a>]) -> Option<Self> {
-        let values = *specs.first()?.columns.first()?;
-        let is_such = |spec: &Spec| {
-            spec.name == "quantile"
-                && matches!(spec.columns[..], [own] if std::ptr::eq(own, values))
-                && spec.mask.is_none_or(|mask| !mask.contains(&0))
+    pub fn of(primitives: &[Primitive<'a>]) -> Option<Self> {
+        let values = *primitives.first()?.columns.first()?;
+        let is_such = |primitive: &Primitive| {
+            primitive.name == "quantile"
+                && matches!(primitive.columns[..], [own] if std::ptr::eq(own, values))
+                && primitive.mask.is_none_or(|mask| !mask.contains(&0))
         };
-        let levels = specs.iter().map(Level::of).collect();
-        (values.len() > 1 && specs.iter().all(is_such)).then_some(Self { values, levels })
+        let levels = primitives.iter().map(Level::of).collect();
+        (values.len() > 1 && primitives.iter().all(is_such)).then_some(Self { values, levels })
     }
 
     /// For each quantile in turn, the ranks in the data of each resample's two order statistics.

@@ -1,12 +1,12 @@
 //! Statistics of sums for data that come in pieces: the sums of one piece, their move to other
-//! frames so that pieces can be added, and the statistic of the total.
+//! standardizations so that pieces can be added, and the statistic of the total.
 
 use super::bootstrap::with_reducer;
 use super::replicate::Reducer;
-use super::statistics::{Spec, Statistic, Statistics};
+use super::statistics::{Primitive, Statistic, Statistics};
 use super::sums::Summed;
 use crate::draw::{Independent, Seed, Units};
-use crate::matrix::{Frame, Panel, power_of_two_above};
+use crate::matrix::{Panel, Standardization, power_of_two_above};
 use crate::runtime::{Error, Job, Result, ensure_room, memory, require};
 use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::{Mat, MatRef, Par};
@@ -14,37 +14,40 @@ use rand::RngExt;
 
 fn summed<'a, 'b>(
     statistic: &'b mut Statistic<'a>,
-    frames: Option<&[Frame]>,
+    standardizations: Option<&[Standardization]>,
 ) -> Result<&'b mut Summed<'a>> {
     let Statistic::Sums(summed) = statistic else {
         return Err(Error::Invalid("this is not a statistic of sums".into()));
     };
-    if let Some(frames) = frames {
-        require!(frames.len() == summed.frames.len(), "every column needs a frame");
-        summed.frames = frames.to_vec();
+    if let Some(standardizations) = standardizations {
+        require!(
+            standardizations.len() == summed.standardizations.len(),
+            "every column needs a standardization"
+        );
+        summed.standardizations = standardizations.to_vec();
     }
     Ok(summed)
 }
 
-/// The frames that suit this piece.
-pub fn frames(job: &Job, spec: &Spec) -> Result<Vec<Frame>> {
-    Ok(summed(&mut Statistic::new(job, spec)?, None)?.frames.clone())
+/// The standardizations that suit this piece.
+pub fn standardizations(job: &Job, primitive: &Primitive) -> Result<Vec<Standardization>> {
+    Ok(summed(&mut Statistic::new(job, primitive)?, None)?.standardizations.clone())
 }
 
 /// Each statistic's sums and its count of rows in turn: of the data, and of every replicate.
 /// Also returns how many numbers each statistic has there.
 pub fn sums(
     job: &Job,
-    specs: &[Spec],
-    frames: &[Vec<Frame>],
+    primitives: &[Primitive],
+    standardizations: &[Vec<Standardization>],
     (units, ids): (&Units, Option<&[u64]>),
     resamples: usize,
     seed: Seed,
 ) -> Result<(Vec<f64>, Vec<f64>, Vec<usize>)> {
-    let mut statistics = Statistics::new(job, specs, units.rows())?;
-    require!(frames.len() == specs.len(), "every statistic needs frames");
-    for ((statistic, _), frames) in statistics.all.iter_mut().zip(frames) {
-        summed(statistic, Some(frames))?;
+    let mut statistics = Statistics::new(job, primitives, units.rows())?;
+    require!(standardizations.len() == primitives.len(), "every statistic needs standardizations");
+    for ((statistic, _), standardizations) in statistics.all.iter_mut().zip(standardizations) {
+        summed(statistic, Some(standardizations))?;
     }
     with_reducer(job, (&statistics, &[]), (units, true), |reducer| {
         let reducer = Reducer { stops_at_sums: true, ..*reducer };
@@ -90,17 +93,17 @@ fn linear_map(mut source: Mat<f64>, mut target: Mat<f64>) -> Mat<f64> {
     map
 }
 
-/// Rows of sums, each ending in its count, as they would have been in other frames.
+/// Rows of sums, each ending in its count, as they would have been in other standardizations.
 ///
-/// Features are polynomials, so those in one frame are a linear map of those in another. Evaluating
+/// Features are polynomials, so those in one standardization are a linear map of those in another. Evaluating
 /// both at a few points finds the map, and no statistic has to spell it out.
-pub fn reframed(
+pub fn restandardize(
     job: &Job,
-    spec: &Spec,
-    (from, to): (&[Frame], &[Frame]),
+    primitive: &Primitive,
+    (from, to): (&[Standardization], &[Standardization]),
     sums: &[f64],
 ) -> Result<Vec<f64>> {
-    let width = summed(&mut Statistic::new(job, spec)?, Some(from))?.formula.features() + 1;
+    let width = summed(&mut Statistic::new(job, primitive)?, Some(from))?.formula.features() + 1;
     require!(
         sums.len().is_multiple_of(width) && from.len() == to.len(),
         "the sums do not fit the statistic"
@@ -108,7 +111,7 @@ pub fn reframed(
     let (count, mut scalar) = (3 * width + 8, Seed(0).scalar());
     ensure_room(width, 8 * count + sums.len() / width)?;
     let points = from.iter().zip(to).map(|(from, to)| {
-        // The sums may hold rows from anywhere in either frame, and a fit extrapolates badly.
+        // The sums may hold rows from anywhere in either standardization, and a fit extrapolates badly.
         let extent = from.reach().max(to.reach()).max((from.centre - to.centre).abs());
         // Wide enough for the points to stay distinct when they are rounded.
         let spread = if extent > 0.0 { extent } else { to.scale }.max(1e-13 * from.centre.abs());
@@ -119,11 +122,15 @@ pub fn reframed(
     let points: Vec<_> = points.collect();
     let mut statistic = Statistic::new(
         job,
-        &Spec { columns: points.iter().map(Vec::as_slice).collect(), mask: None, ..*spec },
+        &Primitive {
+            columns: points.iter().map(Vec::as_slice).collect(),
+            mask: None,
+            ..*primitive
+        },
     )?;
-    let mut features = |frames| {
+    let mut features = |standardizations| {
         let mut panel = Panel::new(count, width)?;
-        summed(&mut statistic, None)?.fill(0..count, frames, true, (&mut panel, 0));
+        summed(&mut statistic, None)?.fill(0..count, standardizations, true, (&mut panel, 0));
         Ok(Mat::from_fn(count, width, |i, j| panel.column(j)[i]))
     };
     let (source, target) = (features(from)?, features(to)?);
@@ -135,9 +142,14 @@ pub fn reframed(
 }
 
 /// The statistic's first value for every row of sums, then its second, and so on.
-pub fn finish(job: &Job, spec: &Spec, frames: &[Frame], sums: &[f64]) -> Result<Vec<f64>> {
-    let mut statistic = Statistic::new(job, spec)?;
-    let formula = &summed(&mut statistic, Some(frames))?.formula;
+pub fn finish(
+    job: &Job,
+    primitive: &Primitive,
+    standardizations: &[Standardization],
+    sums: &[f64],
+) -> Result<Vec<f64>> {
+    let mut statistic = Statistic::new(job, primitive)?;
+    let formula = &summed(&mut statistic, Some(standardizations))?.formula;
     let width = formula.features() + 1;
     require!(sums.len().is_multiple_of(width), "the sums do not fit the statistic");
     let rows = sums.len() / width;
@@ -146,7 +158,7 @@ pub fn finish(job: &Job, spec: &Spec, frames: &[Frame], sums: &[f64]) -> Result<
     for (feature, column) in by_feature.columns_mut(0).enumerate() {
         column.iter_mut().zip(sums.chunks(width)).for_each(|(slot, row)| *slot = row[feature]);
     }
-    formula.finish(None, (&by_feature, 0..width), frames, (&mut values, 0));
+    formula.finish(None, (&by_feature, 0..width), standardizations, (&mut values, 0));
     let mut out = memory::zero_grid(formula.outputs(), rows)?;
     values.copy_to(&mut Vec::from_iter(out.chunks_mut(rows.max(1))), 0);
     Ok(out)

@@ -2,7 +2,7 @@
 
 use super::features::Features;
 use super::replicate::Reducer;
-use super::statistics::{Spec, Statistics};
+use super::statistics::{Primitive, Statistics};
 use super::studentize::Studentizer;
 use crate::draw::membership::Dealer;
 use crate::draw::relabel::Relabelling;
@@ -18,7 +18,7 @@ fn each<'a, T, U>(items: &'a [T], make: impl Fn(&'a T) -> Result<U>) -> Result<V
 /// each of its values in turn, for all of `count` relabellings.
 pub fn null_distribution(
     job: &Job,
-    samples: &[Vec<Spec>],
+    samples: &[Vec<Primitive>],
     units: &Units,
     relabelling: &Relabelling,
     count: usize,

@@ -3,12 +3,14 @@
 //! A task is a few dozen replicates. It draws their weights for one tile, multiplies them by that
 //! tile's features while both are in the cache, and moves on to the next tile.
 
+use super::exact::{ExactEvaluator, takes_interleaved};
 use super::features::Features;
-use super::settle::{Settler, takes_eights};
 use super::statistics::Statistics;
 use super::studentize::{Studentizer, Workspace};
-use crate::draw::{ABREAST, Draw, Observed, Units};
-use crate::matrix::{Eight, Panel, add_sums, add_sums_of_eights, carve, pieces, sum, write_eights};
+use crate::draw::{Draw, Observed, REPLICATE_LANES, Units};
+use crate::matrix::{
+    Interleaved, Panel, add_sums, add_sums_of_interleaved, carve, pieces, sum, write_interleaved,
+};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
@@ -31,14 +33,14 @@ pub struct Reducer<'a> {
 /// What one thread needs for its tasks.
 pub struct Scratch<'a, W> {
     weights: Panel<W>,
-    eights: Option<Panel<Eight>>,
+    eights: Option<Panel<Interleaved>>,
     features: Panel,
     left: Vec<f64>,
     /// The sums of the present stratum, and of those before it.
     sums: [Panel; 2],
     workspace: Workspace,
     values: Panel,
-    settler: Settler<'a, W>,
+    exact: ExactEvaluator<'a, W>,
 }
 
 impl<'a> Reducer<'a> {
@@ -86,14 +88,19 @@ impl<'a> Reducer<'a> {
         // Every task reads all the features, so sums want few; other statistics take uneven times.
         let tasks = if self.statistics.are_all_summed() { threads } else { 4 * threads };
         let wanted = in_cache.min(count.div_ceil(tasks)).max(1);
-        let together = if wanted >= ABREAST && draw.tiles().iter().any(|tile| !tile.run.is_empty())
-        {
-            ABREAST
-        } else if self.statistics.all.iter().any(|(own, _)| takes_eights(own, draw, self.units)) {
-            8
-        } else {
-            1
-        };
+        let together =
+            if wanted >= REPLICATE_LANES && draw.tiles().iter().any(|tile| !tile.run.is_empty()) {
+                REPLICATE_LANES
+            } else if self
+                .statistics
+                .all
+                .iter()
+                .any(|(own, _)| takes_interleaved(own, draw, self.units))
+            {
+                8
+            } else {
+                1
+            };
         wanted.next_multiple_of(draw.block().max(together))
     }
 
@@ -115,12 +122,12 @@ impl<'a> Reducer<'a> {
         let weights = Panel::new(longest + 64, if width > 0 { replicates } else { 0 })?;
         let is_short = longest <= SHORT * width.min(12)
             || draw.tiles().iter().all(|tile| !tile.run.is_empty());
-        let has_eights = is_short && width > 0 && size_of::<D::Weight>() == 1;
-        let rows = if has_eights { replicates.next_multiple_of(64) } else { replicates };
+        let has_interleaved = is_short && width > 0 && size_of::<D::Weight>() == 1;
+        let rows = if has_interleaved { replicates.next_multiple_of(64) } else { replicates };
         let is_studentized = width > self.features.width();
         Ok(Scratch {
             weights,
-            eights: has_eights
+            eights: has_interleaved
                 .then(|| Panel::new(longest + 64, replicates.div_ceil(8)))
                 .transpose()?,
             features: self.features.panel(width)?,
@@ -131,7 +138,7 @@ impl<'a> Reducer<'a> {
             ],
             workspace: self.studentizer.workspace(replicates)?,
             values: Panel::new(replicates, self.outputs())?,
-            settler: Settler::new(self.statistics, self.units, |_| true),
+            exact: ExactEvaluator::new(self.statistics, self.units, |_| true),
         })
     }
 
@@ -156,7 +163,7 @@ impl<'a> Reducer<'a> {
         scratch: &mut Scratch<D::Weight>,
         out: &mut [&mut [f64]],
     ) -> Result<()> {
-        let Scratch { sums: [_, totals], workspace, values, settler, .. } = scratch;
+        let Scratch { sums: [_, totals], workspace, values, exact, .. } = scratch;
         if self.stops_at_sums {
             totals.copy_to(out, 0);
         } else {
@@ -164,7 +171,7 @@ impl<'a> Reducer<'a> {
             values.set_rows(replicates.len());
             self.features.finish(total, totals, values);
             self.studentizer.finish(total, totals, workspace, (values, self.statistics.outputs()));
-            settler.settle(job, draw, replicates.clone(), values)?;
+            exact.complete(job, draw, replicates.clone(), values)?;
             values.copy_to(out, 0);
         }
         job.advance(replicates.len());
@@ -190,7 +197,7 @@ impl<'a> Reducer<'a> {
         for (index, tile) in draw.tiles().iter().enumerate() {
             draw.draw_tile(index, replicates.clone(), left, (weights, 0));
             if let Some(eights) = eights {
-                write_eights(weights, replicates.len(), (eights, 0..tile.units.len()));
+                write_interleaved(weights, replicates.len(), (eights, 0..tile.units.len()));
             }
             let is_by_stratum = is_studentized && !tile.run.is_empty();
             let parts =
@@ -203,7 +210,7 @@ impl<'a> Reducer<'a> {
                     let sums = if is_studentized { &mut *of_stratum } else { &mut *totals };
                     let first = units.start - tile.units.start;
                     match eights {
-                        Some(eights) => add_sums_of_eights((eights, first), features, sums),
+                        Some(eights) => add_sums_of_interleaved((eights, first), features, sums),
                         None => add_sums((weights, first), features, sums),
                     }
                 }

@@ -1,9 +1,9 @@
 //! The stratified jackknife, in which the rest of a stratum takes the weight of its deleted unit
 //! (Rao and Wu, 1985), so that every stratum keeps its size.
 
+use super::exact::ExactEvaluator;
 use super::jackknife::{Jackknife, sums_of_others};
 use super::replicate::Reducer;
-use super::settle::Settler;
 use crate::draw::{Draw, Tile};
 use crate::matrix::{Panel, carve, sum};
 use crate::runtime::{Job, Result, memory};
@@ -77,8 +77,8 @@ impl Reducer<'_> {
         job.for_each_with(
             units.count().saturating_mul(10 + self.statistics.nanoseconds(units.rows())),
             carve(out.chunks_mut(units.count()).collect(), units.strata())?.into_iter().enumerate(),
-            || Ok(Settler::new(self.statistics, units, |_| true)),
-            |settler, (index, (stratum, mut out))| {
+            || Ok(ExactEvaluator::new(self.statistics, units, |_| true)),
+            |exact, (index, (stratum, mut out))| {
                 let mut sums = self.features_of(stratum.clone())?;
                 let mut scratch = memory::zeros(sums.padded_rows())?;
                 sums_of_others(&mut sums, |_| 0.0, &mut scratch);
@@ -89,7 +89,7 @@ impl Reducer<'_> {
                 }
                 let mut values = Panel::new(stratum.len(), outputs)?;
                 self.features.finish(units.count() as f64, &sums, &mut values);
-                settler.settle(job, &draw, stratum, &mut values)?;
+                exact.complete(job, &draw, stratum, &mut values)?;
                 values.copy_to(&mut out, 0);
                 Ok(())
             },

@@ -5,7 +5,7 @@
 //! same pass as they are.
 
 use super::features::{Features, Part};
-use crate::matrix::{Frame, Panel, largest, pieces};
+use crate::matrix::{Panel, Standardization, largest, pieces};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, require};
 use std::collections::BTreeMap;
@@ -14,8 +14,8 @@ const MAX_PRODUCTS: usize = 20_000;
 
 pub struct Studentizer<'a> {
     features: &'a Features<'a>,
-    /// Products are taken in these frames, so that they neither cancel nor overflow.
-    frames: Vec<Frame>,
+    /// Products are taken in these standardizations, so that they neither cancel nor overflow.
+    standardizations: Vec<Standardization>,
     products: Vec<(usize, usize)>,
     /// Two parts, and for each pair of their features the position of that product.
     pairs: Vec<(&'a Part<'a>, &'a Part<'a>, Vec<usize>)>,
@@ -32,8 +32,12 @@ impl<'a> Studentizer<'a> {
         units: usize,
         pairs: &[(usize, usize)],
     ) -> Result<Self> {
-        let mut studentizer =
-            Self { features, frames: Vec::new(), products: Vec::new(), pairs: Vec::new() };
+        let mut studentizer = Self {
+            features,
+            standardizations: Vec::new(),
+            products: Vec::new(),
+            pairs: Vec::new(),
+        };
         let mut positions = BTreeMap::new();
         for &(a, b) in pairs {
             let part = |index| features.parts.iter().find(|part| part.index == index);
@@ -65,13 +69,16 @@ impl<'a> Studentizer<'a> {
                 features.fill(piece.clone(), &mut panel);
                 for ((centre, reach), values) in extents.iter_mut().zip(panel.columns_mut(0)) {
                     if piece.start == 0 {
-                        *centre = Frame::sampled_median(values.len(), |unit| values[unit]);
+                        *centre =
+                            Standardization::sampled_median(values.len(), |unit| values[unit]);
                     }
                     *reach = largest(values, |value| (value - *centre).abs()).max(*reach);
                 }
             }
-            studentizer.frames =
-                extents.into_iter().map(|(centre, reach)| Frame::new(centre, reach)).collect();
+            studentizer.standardizations = extents
+                .into_iter()
+                .map(|(centre, reach)| Standardization::new(centre, reach))
+                .collect();
         }
         Ok(studentizer)
     }
@@ -87,7 +94,7 @@ impl<'a> Studentizer<'a> {
 
     pub fn add_products(&self, panel: &mut Panel) {
         vectorized!(for (index, &(i, j)) in self.products.iter().enumerate() {
-            let (of_i, of_j) = (self.frames[i], self.frames[j]);
+            let (of_i, of_j) = (self.standardizations[i], self.standardizations[j]);
             panel.combine(self.features.width() + index, (i, j), |_, a, b| {
                 of_i.standard(a) * of_j.standard(b)
             });
@@ -99,7 +106,7 @@ impl<'a> Studentizer<'a> {
     pub fn close_stratum(&self, (n, is_knifed): (f64, bool), sums: &mut Panel) {
         let (correction, share) = (n / (n - 1.0 - f64::from(is_knifed)), 1.0 / n);
         vectorized!(for (product, &(i, j)) in (self.features.width()..).zip(&self.products) {
-            let (of_i, of_j) = (self.frames[i], self.frames[j]);
+            let (of_i, of_j) = (self.standardizations[i], self.standardizations[j]);
             sums.combine(product, (i, j), |own, a, b| {
                 correction * (own - n * of_i.standard(a * share) * of_j.standard(b * share))
             });
@@ -114,7 +121,7 @@ impl<'a> Studentizer<'a> {
         Ok(Workspace([panel(2)?, panel(outputs)?, panel(slopes)?, panel(slopes)?]))
     }
 
-    /// The slope along each framed sum, by a forward difference: a column for each feature and each
+    /// The slope along each standardized sum, by a forward difference: a column for each feature and each
     /// output in turn.
     fn gradients(
         &self,
@@ -126,7 +133,7 @@ impl<'a> Studentizer<'a> {
         let (outputs, count) = (part.outputs.len(), sums.rows());
         part.finish_unshifted(total, sums, (at_rest, 0));
         for (index, feature) in part.columns.clone().enumerate() {
-            let scale = self.frames[feature].scale;
+            let scale = self.standardizations[feature].scale;
             vectorized!(
                 for (sum, before) in sums.column_mut(feature).iter_mut().zip(&mut *before) {
                     (*before, *sum) = (*sum, *sum + 1e-8 * (sum.abs() + scale));

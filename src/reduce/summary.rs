@@ -1,6 +1,6 @@
 //! The first three moments of replicates or jackknife values, at any scale and without a copy.
 
-use crate::matrix::{Frame, by_shares, sum};
+use crate::matrix::{Standardization, by_shares, sum};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result};
 use fearless_simd::{f64x8, prelude::*};
@@ -14,9 +14,9 @@ pub struct Summary {
     pub asymmetry: f64,
 }
 
-/// Of as many values as stay in the cache, in their own frame.
+/// Of as many values as stay in the cache, in their own standardization.
 struct Moments {
-    frame: Frame,
+    standardization: Standardization,
     count: f64,
     mean: f64,
     squares: f64,
@@ -25,14 +25,15 @@ struct Moments {
 
 impl Moments {
     fn of(values: &[f64], centre: f64) -> Self {
-        let (frame, count) = (Frame::around(centre, values), values.len() as f64);
-        let mean = sum(values, move |value| frame.standard(value)) / count;
+        let (standardization, count) =
+            (Standardization::around(centre, values), values.len() as f64);
+        let mean = sum(values, move |value| standardization.standard(value)) / count;
         let (sixteens, rest) = values.as_chunks::<16>();
         let [mut squares, mut cubes] = vectorized!(simd => {
             let mut sums = [[f64x8::splat(simd, 0.0); 2]; 2];
             for values in sixteens {
                 for half in 0..2 {
-                    let gaps = frame.standard_each(f64x8::from_slice(simd, &values[8 * half..][..8])) - mean;
+                    let gaps = standardization.standard_each(f64x8::from_slice(simd, &values[8 * half..][..8])) - mean;
                     sums[0][half] += gaps * gaps;
                     sums[1][half] += gaps * gaps * gaps;
                 }
@@ -40,18 +41,23 @@ impl Moments {
             [(sums[0][0] + sums[0][1]).to_array(), (sums[1][0] + sums[1][1]).to_array()]
         })
         .map(|lanes| lanes.iter().sum::<f64>());
-        for gap in rest.iter().map(|&value| frame.standard(value) - mean) {
+        for gap in rest.iter().map(|&value| standardization.standard(value) - mean) {
             (squares, cubes) = (squares + gap * gap, cubes + gap * gap * gap);
         }
-        Self { frame, count, mean, squares, cubes }
+        Self { standardization, count, mean, squares, cubes }
     }
 
     /// Of both sets of values, which have one centre (Pébay, 2008).
     fn with(self, other: Self) -> Self {
-        let frame =
-            if self.frame.reach() >= other.frame.reach() { self.frame } else { other.frame };
+        let standardization = if self.standardization.reach() >= other.standardization.reach() {
+            self.standardization
+        } else {
+            other.standardization
+        };
         let [a, b] = [self, other].map(|own| {
-            let unit = own.frame.reach().max(f64::MIN_POSITIVE).min(frame.scale) / frame.scale;
+            let unit =
+                own.standardization.reach().max(f64::MIN_POSITIVE).min(standardization.scale)
+                    / standardization.scale;
             Self {
                 mean: own.mean * unit,
                 squares: own.squares * unit.powi(2),
@@ -67,7 +73,7 @@ impl Moments {
             squares += own.squares + own.count * gap * gap;
             cubes += own.cubes + gap * (3.0 * own.squares + own.count * gap * gap);
         }
-        Self { frame, count, mean, squares, cubes }
+        Self { standardization, count, mean, squares, cubes }
     }
 }
 
@@ -79,12 +85,12 @@ impl Summary {
             let parts = share.chunks(4096).map(|own| Moments::of(own, centre));
             parts.reduce(Moments::with).unwrap_or_else(|| Moments::of(&[], centre))
         };
-        let Moments { frame, mean, squares, cubes, .. } =
+        let Moments { standardization, mean, squares, cubes, .. } =
             by_shares(job, values, of_share, Moments::with)?;
         let asymmetry = if squares > 0.0 { cubes / (squares * squares.sqrt()) } else { 0.0 };
         Ok(Self {
-            mean: (centre - origin) + mean * frame.scale,
-            norm: squares.sqrt() * frame.scale,
+            mean: (centre - origin) + mean * standardization.scale,
+            norm: squares.sqrt() * standardization.scale,
             asymmetry,
         })
     }

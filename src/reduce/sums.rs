@@ -3,8 +3,8 @@
 //! Such a statistic declares its features and how to finish, and gets the rest free: resampling as
 //! a matrix product, the jackknife in O(n), clusters, weights and masks.
 
-use super::statistics::{Spec, Statistic, Weighted};
-use crate::matrix::{Frame, Panel, Weight, dot, pieces};
+use super::statistics::{Primitive, Statistic, Weighted};
+use crate::matrix::{Panel, Standardization, Weight, dot, pieces};
 use crate::runtime::simd::{prefetch, vectorized};
 use crate::runtime::{Job, Result, memory, require};
 use std::array::from_fn;
@@ -16,27 +16,40 @@ pub type Unmasked<'a> = &'a dyn Fn(usize) -> Result<Cow<'a, [f64]>>;
 
 /// A statistic of `COLUMNS` columns that needs the sums of `FEATURES` features.
 pub trait FromSums<const COLUMNS: usize, const FEATURES: usize>: Send + Sync + 'static {
-    /// Whether it uses its frames. If so, a NaN from `finish` is tried again in a frame centred on
+    /// Whether it uses its standardizations. If so, a NaN from `finish` is tried again in a standardization centred on
     /// that resample.
     const CENTRED: bool = false;
 
-    /// A column's frame. The rows that a resample keeps may all lie far from the median, so a
-    /// statistic that cannot tell that by [`spread`] needs [`Frame::for_any_weights`].
-    fn frame(job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
-        if Self::CENTRED { Frame::of(job, &values(column)?) } else { Ok(Frame::RAW) }
+    /// A column's standardization. The rows that a resample keeps may all lie far from the median, so a
+    /// statistic that cannot tell that by [`spread`] needs [`Standardization::for_any_weights`].
+    fn standardization(job: &Job, column: usize, values: Unmasked) -> Result<Standardization> {
+        if Self::CENTRED {
+            Standardization::of(job, &values(column)?)
+        } else {
+            Ok(Standardization::RAW)
+        }
     }
 
-    fn features(&self, row: [f64; COLUMNS], frames: &[Frame; COLUMNS]) -> [f64; FEATURES];
+    fn features(
+        &self,
+        row: [f64; COLUMNS],
+        standardizations: &[Standardization; COLUMNS],
+    ) -> [f64; FEATURES];
 
-    /// `n` is the total weight. The centre of the first frame may only shift the result.
-    fn finish(&self, n: f64, sums: [f64; FEATURES], frames: &[Frame; COLUMNS]) -> f64;
+    /// `n` is the total weight. The centre of the first standardization may only shift the result.
+    fn finish(
+        &self,
+        n: f64,
+        sums: [f64; FEATURES],
+        standardizations: &[Standardization; COLUMNS],
+    ) -> f64;
 
-    fn bind<'a>(self, job: &Job, spec: &Spec<'a>) -> Result<Statistic<'a>>
+    fn bind<'a>(self, job: &Job, primitive: &Primitive<'a>) -> Result<Statistic<'a>>
     where
         Self: Sized,
     {
-        require!(spec.columns.len() == COLUMNS, "{} takes {COLUMNS} columns", spec.name);
-        Summed::bind(job, Box::new(Fixed::<Self, COLUMNS, FEATURES>(self)), spec)
+        require!(primitive.columns.len() == COLUMNS, "{} takes {COLUMNS} columns", primitive.name);
+        Summed::bind(job, Box::new(Fixed::<Self, COLUMNS, FEATURES>(self)), primitive)
     }
 }
 
@@ -53,13 +66,18 @@ pub trait Formula: Send + Sync {
     fn features(&self) -> usize;
     fn outputs(&self) -> usize;
     fn is_centred(&self) -> bool;
-    fn frame(&self, job: &Job, column: usize, values: Unmasked) -> Result<Frame>;
+    fn standardization(
+        &self,
+        job: &Job,
+        column: usize,
+        values: Unmasked,
+    ) -> Result<Standardization>;
     /// Writes the features of `rows` to the panel's columns from `first` on.
     fn fill(
         &self,
         columns: &[Cow<[f64]>],
         rows: Range<usize>,
-        frames: &[Frame],
+        standardizations: &[Standardization],
         out: (&mut Panel, usize),
     );
     /// From the `own` columns of each row of sums to that row of `out`, from column `first` on.
@@ -68,7 +86,7 @@ pub trait Formula: Send + Sync {
         &self,
         n: Option<f64>,
         sums: (&Panel, Range<usize>),
-        frames: &[Frame],
+        standardizations: &[Standardization],
         out: (&mut Panel, usize),
     );
 
@@ -93,18 +111,24 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
         T::CENTRED
     }
 
-    fn frame(&self, job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
-        T::frame(job, column, values)
+    fn standardization(
+        &self,
+        job: &Job,
+        column: usize,
+        values: Unmasked,
+    ) -> Result<Standardization> {
+        T::standardization(job, column, values)
     }
 
     fn fill(
         &self,
         columns: &[Cow<[f64]>],
         rows: Range<usize>,
-        frames: &[Frame],
+        standardizations: &[Standardization],
         (panel, first): (&mut Panel, usize),
     ) {
-        let (frames, len): ([Frame; C], _) = (from_fn(|j| frames[j]), rows.len());
+        let (standardizations, len): ([Standardization; C], _) =
+            (from_fn(|j| standardizations[j]), rows.len());
         let mut targets = panel.columns_mut(first);
         vectorized!({
             let columns: [&[f64]; C] = from_fn(
@@ -121,7 +145,7 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
                         #[inline(always)]
                         |j| columns[j][row],
                     ),
-                    &frames,
+                    &standardizations,
                 );
                 for j in 0..F {
                     targets[j][row] = features[j];
@@ -134,14 +158,15 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
         &self,
         n: Option<f64>,
         (sums, own): (&Panel, Range<usize>),
-        frames: &[Frame],
+        standardizations: &[Standardization],
         (out, first): (&mut Panel, usize),
     ) {
-        let (frames, len): ([Frame; C], _) =
-            (from_fn(|j| frames[j]), sums.rows().next_multiple_of(8));
+        let (standardizations, len): ([Standardization; C], _) =
+            (from_fn(|j| standardizations[j]), sums.rows().next_multiple_of(8));
         vectorized!({
             // As copies, or the compiler would choose between addresses, and gather from them.
-            let (is_counted, n, frames) = (n.is_none(), n.unwrap_or(0.0), frames);
+            let (is_counted, n, standardizations) =
+                (n.is_none(), n.unwrap_or(0.0), standardizations);
             let columns: [&[f64]; F] = from_fn(
                 #[inline(always)]
                 |j| &sums.whole(own.start + j)[..len],
@@ -153,7 +178,7 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
                     |j| columns[j][row],
                 );
                 let count = std::hint::select_unpredictable(is_counted, counts[row], n);
-                out[row] = self.0.finish(count, sums, &frames);
+                out[row] = self.0.finish(count, sums, &standardizations);
             }
         });
     }
@@ -162,7 +187,7 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
 /// A formula with its data.
 pub struct Summed<'a> {
     pub formula: Box<dyn Formula>,
-    pub frames: Vec<Frame>,
+    pub standardizations: Vec<Standardization>,
     columns: Vec<Cow<'a, [f64]>>,
     mask: Option<&'a [u8]>,
     /// Gives the values for which the sums have too few digits, in place of a second pass.
@@ -170,25 +195,32 @@ pub struct Summed<'a> {
 }
 
 impl<'a> Summed<'a> {
-    pub fn bind(job: &Job, formula: Box<dyn Formula>, spec: &Spec<'a>) -> Result<Statistic<'a>> {
-        let columns = spec.columns.iter().map(|&column| column.into()).collect();
-        Self::of_columns(job, formula, spec, columns).map(Statistic::Sums)
+    pub fn bind(
+        job: &Job,
+        formula: Box<dyn Formula>,
+        primitive: &Primitive<'a>,
+    ) -> Result<Statistic<'a>> {
+        let columns = primitive.columns.iter().map(|&column| column.into()).collect();
+        Self::of_columns(job, formula, primitive, columns).map(Statistic::Sums)
     }
 
-    /// With `columns` in place of those of the `spec`.
+    /// With `columns` in place of those of the `primitive`.
     pub fn of_columns(
         job: &Job,
         formula: Box<dyn Formula>,
-        spec: &Spec<'a>,
+        primitive: &Primitive<'a>,
         columns: Vec<Cow<'a, [f64]>>,
     ) -> Result<Self> {
-        let unmasked = |column: usize| match spec.mask {
+        let unmasked = |column: usize| match primitive.mask {
             None => Ok(Cow::Borrowed(&*columns[column])),
-            Some(_) => memory::collect(spec.rows().map(|row| columns[column][row])).map(Cow::Owned),
+            Some(_) => {
+                memory::collect(primitive.rows().map(|row| columns[column][row])).map(Cow::Owned)
+            }
         };
-        let frames = (0..columns.len()).map(|column| formula.frame(job, column, &unmasked));
-        let frames = frames.collect::<Result<_>>()?;
-        Ok(Self { formula, frames, columns, mask: spec.mask, exact: None })
+        let standardizations =
+            (0..columns.len()).map(|column| formula.standardization(job, column, &unmasked));
+        let standardizations = standardizations.collect::<Result<_>>()?;
+        Ok(Self { formula, standardizations, columns, mask: primitive.mask, exact: None })
     }
 
     pub fn is_masked(&self) -> bool {
@@ -199,12 +231,12 @@ impl<'a> Summed<'a> {
     pub fn fill(
         &self,
         rows: Range<usize>,
-        frames: &[Frame],
+        standardizations: &[Standardization],
         counted: bool,
         (panel, first): (&mut Panel, usize),
     ) {
         let features = self.formula.features();
-        self.formula.fill(&self.columns, rows.clone(), frames, (panel, first));
+        self.formula.fill(&self.columns, rows.clone(), standardizations, (panel, first));
         // The next panel's rows arrive while this one is multiplied.
         for column in self.columns.iter().filter(|column| column.len() > 1 << 16) {
             (rows.end..rows.end + rows.len()).step_by(8).for_each(|row| prefetch(column, row));
@@ -223,45 +255,45 @@ impl<'a> Summed<'a> {
         }
     }
 
-    /// Frames around the weighted mean of `rows`. A constant column gets exactly that constant.
-    fn recentred(&self, rows: Range<usize>, weight: impl Fn(usize) -> f64) -> Vec<Frame> {
+    /// Standardizations around the weighted mean of `rows`. A constant column gets exactly that constant.
+    fn recentred(&self, rows: Range<usize>, weight: impl Fn(usize) -> f64) -> Vec<Standardization> {
         let present =
             rows.filter(|&row| weight(row) > 0.0 && self.mask.is_none_or(|mask| mask[row] != 0));
         let total: f64 = present.clone().map(&weight).sum();
-        let frame = |column: &Cow<[f64]>| {
+        let standardization = |column: &Cow<[f64]>| {
             let pivot = present.clone().next().map_or(0.0, |row| column[row]);
             let centre = pivot
                 + present
                     .clone()
                     .map(|row| weight(row) / total * (column[row] - pivot))
                     .sum::<f64>();
-            Frame::new(
+            Standardization::new(
                 centre,
                 present.clone().map(|row| (column[row] - centre).abs()).fold(0.0, f64::max),
             )
         };
-        self.columns.iter().map(frame).collect()
+        self.columns.iter().map(standardization).collect()
     }
 
-    /// It takes a second pass, in better frames, where the first lost its digits.
+    /// It takes a second pass, in better standardizations, where the first lost its digits.
     pub fn evaluate<W: Weight>(&self, weights: &[W], out: &mut [f64]) -> Result<()> {
         const STEP: usize = 1024;
         let (features, rows) = (self.formula.features(), 0..weights.len());
         let mut panel = Panel::new(rows.len().min(STEP), features + 1)?;
         let (mut sums, mut values) = (Panel::new(1, features + 1)?, Panel::new(1, out.len())?);
-        let mut attempt = |frames: &[Frame], out: &mut [f64]| {
+        let mut attempt = |standardizations: &[Standardization], out: &mut [f64]| {
             sums.clear(1);
             for piece in pieces(rows.clone(), STEP) {
                 panel.set_rows(piece.len());
-                self.fill(piece.clone(), frames, true, (&mut panel, 0));
+                self.fill(piece.clone(), standardizations, true, (&mut panel, 0));
                 for (total, feature) in sums.columns_mut(0).zip(panel.columns_mut(0)) {
                     total[0] += weighted_sum(&weights[piece.clone()], feature);
                 }
             }
-            self.formula.finish(None, (&sums, 0..features + 1), frames, (&mut values, 0));
+            self.formula.finish(None, (&sums, 0..features + 1), standardizations, (&mut values, 0));
             out.iter_mut().zip(values.columns_mut(0)).for_each(|(slot, value)| *slot = value[0]);
         };
-        attempt(&self.frames, out);
+        attempt(&self.standardizations, out);
         if self.formula.is_centred() && out.iter().any(|value| value.is_nan()) {
             attempt(&self.recentred(rows.clone(), |row| weights[row].into()), out);
         }

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .. import _core
-from .._input.arguments import choice, listing
+from .._data.arguments import choice, listing
 
 T = TypeVar("T")
 
@@ -207,7 +207,7 @@ class Result:
         backend : {"pandas", "polars", "pyarrow"} or the module itself, optional
             By default the first of these that is imported, or failing that, installed.
         """
-        from .._input import frames
+        from .._data import frames
 
         if backend is None:
             present = [name for name in _BACKENDS if name in sys.modules] or [

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.arguments import choice, finite, fraction, warn
-from .._input.types import Floats
+from .._data.arguments import choice, finite, fraction, warn
+from .._data.types import Floats
 from .base import Interval, Layout, Result, frozen, percent, show, show_interval
 from .cells import OK, Cell, Grid
 from .intervals import ALTERNATIVES, SIMPLE

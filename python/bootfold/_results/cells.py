@@ -10,9 +10,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._input.arguments import listing
-from .._input.identity import identity, positions_of
-from .._input.types import Floats
+from .._data.arguments import listing
+from .._data.identity import identity, positions_of
+from .._data.types import Floats
 from .base import frozen
 from .intervals import Draws, Method
 

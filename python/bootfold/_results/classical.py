@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._input.types import Floats
+from .._data.types import Floats
 from .base import (
     Interval,
     Layout,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .._input.types import Floats
+from .._data.types import Floats
 from .base import Layout, Result, class_note, omission_note, percent, show, show_pvalue
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._input.types import Codes, Flags, Floats
+from .._data.types import Codes, Flags, Floats
 from .intervals import Draws, Method
 
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from .. import _core
-from .._input.types import Floats
+from .._data.types import Floats
 from .laws import normal_cdf
 
 ALTERNATIVES = ("two-sided", "less", "greater")

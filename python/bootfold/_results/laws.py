@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from .. import _core
-from .._input.arguments import choice
-from .._input.types import Floats
+from .._data.arguments import choice
+from .._data.types import Floats
 
 
 def normal_cdf(z: float) -> float:

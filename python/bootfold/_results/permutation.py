@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._input.types import Floats
+from .._data.types import Floats
 from .base import Layout, Result, omission_note, show, show_pvalue
 from .cells import OK, Grid
 from .laws import adjusted

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._input.types import Array, Floats
+from .._data.types import Array, Floats
 from .base import Layout, Result, frozen, omission_note, show
 from .intervals import Draws
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from .._input.types import Array, Floats
+from .._data.types import Array, Floats
 from .base import (
     Interval,
     Layout,

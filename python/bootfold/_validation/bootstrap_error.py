@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._input.arguments import choice, resample_count
-from .._input.resources import Resources
-from .._input.seeds import seed_from
-from .._input.types import NanPolicy, Rng
+from .._data.arguments import choice, resample_count
+from .._data.resources import Resources
+from .._data.seeds import seed_from
+from .._data.types import NanPolicy, Rng
 from .._results.diagnosis import BootstrapErrorResult
 from .experiment import Experiment
 from .losses import Predictions, Segments

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._input.arguments import fraction, refusal
-from .._input.resources import Resources
-from .._input.types import NanPolicy, Rng
+from .._data.arguments import fraction, refusal
+from .._data.resources import Resources
+from .._data.types import NanPolicy, Rng
 from .._results.base import Interval
 from .._results.choice import ComparisonResult, Standing
 from .._results.laws import two_sided_t

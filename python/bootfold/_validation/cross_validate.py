@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._input.arguments import flag, fraction
-from .._input.resources import Resources
-from .._input.types import Array, NanPolicy, Rng
+from .._data.arguments import flag, fraction
+from .._data.resources import Resources
+from .._data.types import Array, NanPolicy, Rng
 from .._results.base import Interval
 from .._results.formulas import wilson_bound
 from .._results.validation import CrossValidationResult, HeldOut, Measure
-from .._statistics.terms import UNIT
+from ..stats._terms import UNIT
 from .experiment import Experiment
 from .losses import Metric, Predictions, Segments
 from .task import Task

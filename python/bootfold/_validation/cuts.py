@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.columns import gather
-from .._input.resources import all_threads
-from .._input.types import Array, Codes, Flags, Floats
+from .._data.columns import gather
+from .._data.resources import all_threads
+from .._data.types import Array, Codes, Flags, Floats
 from .._results.formulas import effective_count
 from .experiment import Experiment
 from .losses import FunctionMetric, Predictions, Segments

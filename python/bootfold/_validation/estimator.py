@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from .. import _core
-from .._input.arguments import listing, parameters_of
-from .._input.columns import SERIAL, Column, as_floats, encode
-from .._input.features import Coding, features_of, weights_of
-from .._input.table import Table, check_aligned, vector_of
-from .._input.types import Array, Floats
+from .._data.arguments import listing, parameters_of
+from .._data.columns import SERIAL, Column, as_floats, encode
+from .._data.features import Coding, features_of, weights_of
+from .._data.table import Table, check_aligned, vector_of
+from .._data.types import Array, Floats
 from .losses import Predictions
 from .splits.batches import Batch
 from .task import Task, class_levels, columns_of, rows_of

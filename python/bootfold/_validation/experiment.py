@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.arguments import omits
-from .._input.columns import gather
-from .._input.resources import Resources
-from .._input.table import Table, vector_of
-from .._input.types import Floats, Rng
+from .._data.arguments import omits
+from .._data.columns import gather
+from .._data.resources import Resources
+from .._data.table import Table, vector_of
+from .._data.types import Floats, Rng
 from .composites import parts, predictors
 from .estimator import Estimator, clone, kind_of
 from .losses import FunctionMetric, Metric, Predictions, Segments, metrics_from

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .._input.arguments import is_integer, name_of, parameters_of, refusal
-from .._input.types import Array, Floats
+from .._data.arguments import is_integer, name_of, parameters_of, refusal
+from .._data.types import Array, Floats
 from .composites import children, is_pipeline, parts
 from .estimator import Estimator, kind_of, settings_of
 from .splits.inner import InnerFolds, WholeCopies, WholeGroups

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._input.arguments import refusal, resample_count
-from .._input.columns import SERIAL
-from .._input.resources import Resources
-from .._input.seeds import seed_from
-from .._input.table import vector_of
-from .._input.types import Array, NanPolicy, Rng
+from .._data.arguments import refusal, resample_count
+from .._data.columns import SERIAL
+from .._data.resources import Resources
+from .._data.seeds import seed_from
+from .._data.table import vector_of
+from .._data.types import Array, NanPolicy, Rng
 from .._results.diagnosis import LeakCheckResult
 from .._results.laws import two_sided_t
 from .experiment import Experiment

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.arguments import listing, name_of, non_negative, parameters_of, refusal
-from .._input.columns import gather
-from .._input.types import Array, Bounds, Floats
-from .._statistics.metrics import AVERAGES, KINDS, Kind, class_term, parse
-from .._statistics.terms import ANYWHERE, NON_NEGATIVE, Leaf, Leaves, Range, Term, Value
+from .._data.arguments import listing, name_of, non_negative, parameters_of, refusal
+from .._data.columns import gather
+from .._data.types import Array, Bounds, Floats
+from ..stats._metrics import AVERAGES, KINDS, Kind, class_term, parse
+from ..stats._terms import ANYWHERE, NON_NEGATIVE, Leaf, Leaves, Range, Term, Value
 from .task import Task
 
 

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.arguments import counted, refusal
-from .._input.columns import SERIAL, gather
-from .._input.resources import Resources
-from .._input.table import table_of, vector_of
-from .._input.types import Array, Floats
-from .._statistics.metrics import in_class_order
+from .._data.arguments import counted, refusal
+from .._data.columns import SERIAL, gather
+from .._data.resources import Resources
+from .._data.table import table_of, vector_of
+from .._data.types import Array, Floats
+from ..stats._metrics import in_class_order
 from .composites import is_pipeline
 from .estimator import NO_APPROXIMATION, Compiled, Estimator, clone, kind_of
 from .fitting import A_MODEL, FunctionModel, fit_model

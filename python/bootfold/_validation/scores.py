@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
-from .._input.types import Floats
+from .._data.types import Floats
 
 
 class Scores(NamedTuple):

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._input.arguments import flag, non_negative
-from .._input.columns import SERIAL, is_clean
-from .._input.features import features_of, weights_of
-from .._input.resources import Resources
-from .._input.table import check_aligned, table_of, vector_of
-from .._input.types import Array, Floats
+from .._data.arguments import flag, non_negative
+from .._data.columns import SERIAL, is_clean
+from .._data.features import features_of, weights_of
+from .._data.resources import Resources
+from .._data.table import check_aligned, table_of, vector_of
+from .._data.types import Array, Floats
 
 #: A fit to fewer values than this is over before threads or a bar could start.
 _SMALL = 10_000

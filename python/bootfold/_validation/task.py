@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._input.arguments import counted
-from .._input.columns import SERIAL, Column, either, gather, plain_values
-from .._input.features import Coding, features_of, weights_of
-from .._input.table import Table, check_aligned, table_of, vector_of
-from .._input.types import Array, Codes, Flags, Floats
-from .._statistics.metrics import Classes
+from .._data.arguments import counted
+from .._data.columns import SERIAL, Column, either, gather, plain_values
+from .._data.features import Coding, features_of, weights_of
+from .._data.table import Table, check_aligned, table_of, vector_of
+from .._data.types import Array, Codes, Flags, Floats
+from ..stats._metrics import Classes
 from .splits.batches import Population
 
 
@@ -270,7 +270,7 @@ class Task:
 
     @cached_property
     def _series(self) -> Any:
-        from .._input import frames
+        from .._data import frames
 
         return frames.pandas_series(
             self.y_values, self._y.index[self.row_numbers], self._y.names[0]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._input.arguments import fraction, omits
-from .._input.resources import Resources
-from .._input.table import vector_of
-from .._input.types import Array, Flags, NanPolicy, Rng
+from .._data.arguments import fraction, omits
+from .._data.resources import Resources
+from .._data.table import vector_of
+from .._data.types import Array, Flags, NanPolicy, Rng
 from .._results.diagnosis import RATES, ThresholdResult
-from .._statistics.metrics import class_named
+from ..stats._metrics import class_named
 from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, error_rates
 from .experiment import Experiment
 from .losses import Predictions, Segments

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .._input.arguments import choice, flag, refusal
-from .._input.resources import Resources
-from .._input.table import vector_of
-from .._input.types import Floats, NanPolicy, Rng
+from .._data.arguments import choice, flag, refusal
+from .._data.resources import Resources
+from .._data.table import vector_of
+from .._data.types import Floats, NanPolicy, Rng
 from .._results.choice import Curve, TuningResult
 from .estimator import Estimator, clone
 from .experiment import Experiment

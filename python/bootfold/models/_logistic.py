@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._input.arguments import warn
-from .._input.resources import all_threads
-from .._input.types import Array, Floats
+from .._data.arguments import warn
+from .._data.resources import all_threads
+from .._data.types import Array, Floats
 from .._validation.estimator import NO_APPROXIMATION
 from .._validation.losses import Predictions
 from .._validation.splits.batches import Batch

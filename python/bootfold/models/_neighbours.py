@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._input.arguments import integer
-from .._input.resources import all_threads
-from .._input.types import Array, Floats
+from .._data.arguments import integer
+from .._data.resources import all_threads
+from .._data.types import Array, Floats
 from .._validation.estimator import NO_APPROXIMATION, Compiled
 from .._validation.fitting import no_weights
 from .._validation.losses import Predictions

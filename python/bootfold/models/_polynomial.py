@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from .. import _core
-from .._input.arguments import integer, non_negative
-from .._input.resources import all_threads
-from .._input.types import Floats
+from .._data.arguments import integer, non_negative
+from .._data.resources import all_threads
+from .._data.types import Floats
 from .._validation.estimator import Compiled
 
 MAX_DEGREE = 50

@@ -11,10 +11,10 @@ from typing import Any, Self
 import numpy as np
 
 from .. import _core
-from .._input.arguments import integer
-from .._input.features import Coding, features_of
-from .._input.resources import all_threads
-from .._input.types import Array, Floats, Rng
+from .._data.arguments import integer
+from .._data.features import Coding, features_of
+from .._data.resources import all_threads
+from .._data.types import Array, Floats, Rng
 from .._validation.estimator import Compiled, Estimator, clone, kind_of
 from .._validation.fitting import fit_model, takes_weights
 from .._validation.runners import check_model, is_pairwise, reads_matrix

@@ -1,7 +1,7 @@
 //! Nearest-neighbour predictions. One search serves every number of neighbours.
 
 mod nearest;
-mod sieve;
+mod pruned;
 mod tree;
 
 use super::basis::Sample;
@@ -9,14 +9,14 @@ use super::splits::Splits;
 use crate::matrix::{Matrix, Rows, carve, pieces};
 use crate::runtime::{Job, Result, memory, require};
 use nearest::Nearest;
-use sieve::Sieve;
+use pruned::PrunedSearch;
 use tree::Tree;
 
 const BATCH: usize = 64;
 
 enum Search<'a> {
     Tree(Tree),
-    Sieve(Sieve<'a>),
+    PrunedSearch(PrunedSearch<'a>),
 }
 
 pub struct Neighbours<'a> {
@@ -51,7 +51,7 @@ impl Neighbours<'_> {
         );
         let search = match Tree::suits(train.len(), x.columns(), test.len()) {
             true => Search::Tree(Tree::new(job, &self.sample.x, train)?),
-            false => Search::Sieve(Sieve::new(self.sample.x, train)?),
+            false => Search::PrunedSearch(PrunedSearch::new(self.sample.x, train)?),
         };
         let mut by_size: Vec<usize> = (0..self.ks.len()).collect();
         by_size.sort_by_key(|&index| self.ks[index]);
@@ -78,7 +78,7 @@ impl Neighbours<'_> {
                 }
                 match &search {
                     Search::Tree(tree) => tree.search(queries),
-                    Search::Sieve(sieve) => sieve.search(job, queries)?,
+                    Search::PrunedSearch(sieve) => sieve.search(job, queries)?,
                 }
                 for (position, query) in queries.iter().enumerate() {
                     let (mut responses, mut counted) =

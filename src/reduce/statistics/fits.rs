@@ -1,7 +1,7 @@
 //! Regression coefficients: the intercept, then a slope for each column after the response.
 
 use super::normal_equations::{MOST_SUMMED, NormalEquations};
-use super::{FromWeights, Spec, Statistic};
+use super::{FromWeights, Primitive, Statistic};
 use crate::fit::linear::{Candidate, Fit};
 use crate::fit::logistic::{Logistic, Solution};
 use crate::fit::{Sample, Terms};
@@ -10,12 +10,12 @@ use crate::reduce::sums::Summed;
 use crate::runtime::{Job, Result, memory, require};
 use std::borrow::Cow;
 
-pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
-    Some(match spec.name {
-        "ols" => Design::of(spec).and_then(|design| design.least_squares(job, spec)),
+pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
+    Some(match primitive.name {
+        "ols" => Design::of(primitive).and_then(|design| design.least_squares(job, primitive)),
         // For sums that are gathered piece by piece, where there is no other way.
-        "ols_by_sums" => NormalEquations::bind(job, spec),
-        "logistic" => Design::of(spec).and_then(|design| Ok(Logit::new(job, design)?.into())),
+        "ols_by_sums" => NormalEquations::bind(job, primitive),
+        "logistic" => Design::of(primitive).and_then(|design| Ok(Logit::new(job, design)?.into())),
         _ => return None,
     })
 }
@@ -29,15 +29,19 @@ struct Design {
 }
 
 impl Design {
-    fn of(spec: &Spec) -> Result<Self> {
-        require!(spec.columns.len() > 1, "{} needs a response and a predictor", spec.name);
+    fn of(primitive: &Primitive) -> Result<Self> {
+        require!(
+            primitive.columns.len() > 1,
+            "{} needs a response and a predictor",
+            primitive.name
+        );
         let (rows, slopes) =
-            (memory::collect(spec.rows().map(|row| row as u32))?, spec.columns.len() - 1);
+            (memory::collect(primitive.rows().map(|row| row as u32))?, primitive.columns.len() - 1);
         let mut x = memory::with_capacity(rows.len().saturating_mul(slopes))?;
-        spec.columns[1..]
+        primitive.columns[1..]
             .iter()
             .for_each(|column| x.extend(rows.iter().map(|&row| column[row as usize])));
-        let y = memory::collect(rows.iter().map(|&row| spec.columns[0][row as usize]))?;
+        let y = memory::collect(rows.iter().map(|&row| primitive.columns[0][row as usize]))?;
         Ok(Self { rows, y, x, terms: Terms::new(slopes, 1)? })
     }
 
@@ -66,7 +70,7 @@ impl Design {
 
     /// By the sums of whitened columns, whose products keep their digits. A resample in which
     /// they are no longer nearly orthogonal is refitted.
-    fn least_squares<'a>(self, job: &Job, spec: &Spec<'a>) -> Result<Statistic<'a>> {
+    fn least_squares<'a>(self, job: &Job, primitive: &Primitive<'a>) -> Result<Statistic<'a>> {
         let (slopes, rows) = (self.slopes(), Rows::all(self.y.len()));
         if slopes > MOST_SUMMED || rows.is_empty() {
             return Ok(Refitted(self).into());
@@ -77,11 +81,12 @@ impl Design {
             return Ok(Refitted(self).into());
         }
         let whitening = fit.whitening.get(.., 1..);
-        let mut white =
-            (0..slopes).map(|_| memory::zeros(spec.row_count())).collect::<Result<Vec<_>>>()?;
+        let mut white = (0..slopes)
+            .map(|_| memory::zeros(primitive.row_count()))
+            .collect::<Result<Vec<_>>>()?;
         let heads = white.iter_mut().map(|column| &mut column[..rows.len()]).collect();
         fit.basis.predict(job, &sample.x, rows, whitening, heads)?;
-        if rows.len() < spec.row_count() {
+        if rows.len() < primitive.row_count() {
             for column in &mut white {
                 (0..rows.len())
                     .rev()
@@ -93,8 +98,9 @@ impl Design {
             rows.len(),
             fit.basis.raw_coefficients(whitening)?,
         );
-        let columns = [spec.columns[0].into()].into_iter().chain(white.into_iter().map(Cow::Owned));
-        let mut summed = Summed::of_columns(job, Box::new(formula), spec, columns.collect())?;
+        let columns =
+            [primitive.columns[0].into()].into_iter().chain(white.into_iter().map(Cow::Owned));
+        let mut summed = Summed::of_columns(job, Box::new(formula), primitive, columns.collect())?;
         summed.exact = Some(Box::new(Refitted(self)));
         Ok(Statistic::Sums(summed))
     }

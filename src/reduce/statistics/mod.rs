@@ -18,7 +18,7 @@ use std::ops::Range;
 
 /// A statistic by name, with its data.
 #[derive(Debug, Clone)]
-pub struct Spec<'a> {
+pub struct Primitive<'a> {
     pub name: &'a str,
     pub columns: Vec<&'a [f64]>,
     /// Zero for the rows that the statistic skips, whatever their weight.
@@ -26,7 +26,7 @@ pub struct Spec<'a> {
     pub options: &'a [f64],
 }
 
-impl Spec<'_> {
+impl Primitive<'_> {
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let columns = self.columns.iter().map(|column| &column[rows.clone()]).collect();
         Self { columns, mask: self.mask.map(|mask| &mask[rows]), ..*self }
@@ -101,15 +101,15 @@ impl<'a, T: FromWeights + 'a> From<T> for Statistic<'a> {
 }
 
 impl<'a> Statistic<'a> {
-    pub fn new(job: &Job, spec: &Spec<'a>) -> Result<Self> {
-        spec.check(spec.row_count())?;
-        moments::build(job, spec)
-            .or_else(|| predictions::build(job, spec))
-            .or_else(|| ranking::build(job, spec))
-            .or_else(|| ranks::build(job, spec))
-            .or_else(|| fits::build(job, spec))
+    pub fn new(job: &Job, primitive: &Primitive<'a>) -> Result<Self> {
+        primitive.check(primitive.row_count())?;
+        moments::build(job, primitive)
+            .or_else(|| predictions::build(job, primitive))
+            .or_else(|| ranking::build(job, primitive))
+            .or_else(|| ranks::build(job, primitive))
+            .or_else(|| fits::build(job, primitive))
             .unwrap_or_else(|| {
-                Err(Error::Invalid(format!("there is no statistic named {:?}", spec.name)))
+                Err(Error::Invalid(format!("there is no statistic named {:?}", primitive.name)))
             })
     }
 
@@ -131,7 +131,7 @@ impl<'a> Statistic<'a> {
     /// The statistic, if it can take eight replicates of this many rows at once.
     pub fn walk(&self, rows: usize) -> Option<&dyn Walker> {
         match self {
-            Self::Walk(walker) if walker.takes_eights_of(rows) => Some(walker.as_ref()),
+            Self::Walk(walker) if walker.takes_interleaved_of(rows) => Some(walker.as_ref()),
             _ => None,
         }
     }
@@ -163,14 +163,14 @@ pub struct Statistics<'a> {
 }
 
 impl<'a> Statistics<'a> {
-    pub fn new(job: &Job, specs: &[Spec<'a>], rows: usize) -> Result<Self> {
-        require!(!specs.is_empty(), "there are no statistics");
+    pub fn new(job: &Job, primitives: &[Primitive<'a>], rows: usize) -> Result<Self> {
+        require!(!primitives.is_empty(), "there are no statistics");
         let mut statistics = Self { all: Vec::new() };
         let mut pacer = job.pacer();
-        for spec in specs {
-            pacer.step(16 * rows * spec.columns.len())?;
-            spec.check(rows)?;
-            let (statistic, first) = (Statistic::new(job, spec)?, statistics.outputs());
+        for primitive in primitives {
+            pacer.step(16 * rows * primitive.columns.len())?;
+            primitive.check(rows)?;
+            let (statistic, first) = (Statistic::new(job, primitive)?, statistics.outputs());
             let outputs = first..first + statistic.outputs();
             statistics.all.push((statistic, outputs));
         }

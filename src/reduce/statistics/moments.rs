@@ -1,22 +1,22 @@
 //! Sums, means, and the moments about the mean.
 
-use super::{Spec, Statistic};
-use crate::matrix::{Frame, weighted};
+use super::{Primitive, Statistic};
+use crate::matrix::{Standardization, weighted};
 use crate::reduce::sums::{FromSums, Unmasked, spread};
 use crate::runtime::{Job, Result, memory};
 
-pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
-    Some(match spec.name {
-        "sum" => Sum.bind(job, spec),
-        "mean" => Mean.bind(job, spec),
-        "weighted_mean" => WeightedMean.bind(job, spec),
-        "skew" => Skewness.bind(job, spec),
-        "kurtosis" => Kurtosis.bind(job, spec),
-        "var" => Variance { ddof: spec.option(0), root: false }.bind(job, spec),
-        "std" => Variance { ddof: spec.option(0), root: true }.bind(job, spec),
-        "cov" => Covariance { ddof: spec.option(0) }.bind(job, spec),
-        "corr" => Correlation.bind(job, spec),
-        "alpha" => Alpha.bind(job, spec),
+pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
+    Some(match primitive.name {
+        "sum" => Sum.bind(job, primitive),
+        "mean" => Mean.bind(job, primitive),
+        "weighted_mean" => WeightedMean.bind(job, primitive),
+        "skew" => Skewness.bind(job, primitive),
+        "kurtosis" => Kurtosis.bind(job, primitive),
+        "var" => Variance { ddof: primitive.option(0), root: false }.bind(job, primitive),
+        "std" => Variance { ddof: primitive.option(0), root: true }.bind(job, primitive),
+        "cov" => Covariance { ddof: primitive.option(0) }.bind(job, primitive),
+        "corr" => Correlation.bind(job, primitive),
+        "alpha" => Alpha.bind(job, primitive),
         _ => return None,
     })
 }
@@ -29,12 +29,12 @@ fn degrees_of_freedom(n: f64, ddof: f64) -> f64 {
 struct Sum;
 
 impl FromSums<1, 1> for Sum {
-    fn features(&self, [x]: [f64; 1], _: &[Frame; 1]) -> [f64; 1] {
+    fn features(&self, [x]: [f64; 1], _: &[Standardization; 1]) -> [f64; 1] {
         [x]
     }
 
     #[inline(always)]
-    fn finish(&self, _: f64, [x]: [f64; 1], _: &[Frame; 1]) -> f64 {
+    fn finish(&self, _: f64, [x]: [f64; 1], _: &[Standardization; 1]) -> f64 {
         x
     }
 }
@@ -44,17 +44,17 @@ struct Mean;
 impl FromSums<1, 1> for Mean {
     const CENTRED: bool = true;
 
-    fn frame(job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
-        Frame::for_any_weights(job, &values(column)?)
+    fn standardization(job: &Job, column: usize, values: Unmasked) -> Result<Standardization> {
+        Standardization::for_any_weights(job, &values(column)?)
     }
 
-    fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 1] {
-        [frame.standard(x)]
+    fn features(&self, [x]: [f64; 1], [standardization]: &[Standardization; 1]) -> [f64; 1] {
+        [standardization.standard(x)]
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [x]: [f64; 1], [frame]: &[Frame; 1]) -> f64 {
-        frame.raw(x / n)
+    fn finish(&self, n: f64, [x]: [f64; 1], [standardization]: &[Standardization; 1]) -> f64 {
+        standardization.raw(x / n)
     }
 }
 
@@ -63,25 +63,34 @@ struct WeightedMean;
 impl FromSums<2, 2> for WeightedMean {
     const CENTRED: bool = true;
 
-    fn frame(job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
+    fn standardization(job: &Job, column: usize, values: Unmasked) -> Result<Standardization> {
         if column == 1 {
-            return Ok(Frame::RAW);
+            return Ok(Standardization::RAW);
         }
         let (x, weights) = (values(0)?, values(1)?);
         if !weights.contains(&0.0) {
-            return Frame::for_any_weights(job, &x);
+            return Standardization::for_any_weights(job, &x);
         }
         let counted = x.iter().zip(&*weights).filter(|&(_, &weight)| weight != 0.0);
-        Frame::for_any_weights(job, &memory::collect(counted.map(|(&x, _)| x))?)
+        Standardization::for_any_weights(job, &memory::collect(counted.map(|(&x, _)| x))?)
     }
 
-    fn features(&self, [x, weight]: [f64; 2], [frame, _]: &[Frame; 2]) -> [f64; 2] {
-        [weighted(frame.standard(x), weight), weight]
+    fn features(
+        &self,
+        [x, weight]: [f64; 2],
+        [standardization, _]: &[Standardization; 2],
+    ) -> [f64; 2] {
+        [weighted(standardization.standard(x), weight), weight]
     }
 
     #[inline(always)]
-    fn finish(&self, _: f64, [x, weight]: [f64; 2], [frame, _]: &[Frame; 2]) -> f64 {
-        frame.raw(x / weight)
+    fn finish(
+        &self,
+        _: f64,
+        [x, weight]: [f64; 2],
+        [standardization, _]: &[Standardization; 2],
+    ) -> f64 {
+        standardization.raw(x / weight)
     }
 }
 
@@ -93,19 +102,20 @@ struct Variance {
 impl FromSums<1, 2> for Variance {
     const CENTRED: bool = true;
 
-    fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 2] {
-        let x = frame.standard(x);
+    fn features(&self, [x]: [f64; 1], [standardization]: &[Standardization; 1]) -> [f64; 2] {
+        let x = standardization.standard(x);
         [x, x * x]
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [x, xx]: [f64; 2], [frame]: &[Frame; 1]) -> f64 {
+    fn finish(&self, n: f64, [x, xx]: [f64; 2], [standardization]: &[Standardization; 1]) -> f64 {
         let variance = spread(n, x, xx) / degrees_of_freedom(n, self.ddof);
-        frame.scale * if self.root { variance.sqrt() } else { variance * frame.scale }
+        standardization.scale
+            * if self.root { variance.sqrt() } else { variance * standardization.scale }
     }
 }
 
-/// The variance with divisor `n`, or NaN where the mean is so far from the frame's centre that
+/// The variance with divisor `n`, or NaN where the mean is so far from the standardization's centre that
 /// higher moments would cancel, or the scale so wide that they would underflow.
 fn second_moment(n: f64, x: f64, xx: f64) -> f64 {
     let spread = spread(n, x, xx);
@@ -118,13 +128,13 @@ struct Skewness;
 impl FromSums<1, 3> for Skewness {
     const CENTRED: bool = true;
 
-    fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 3] {
-        let x = frame.standard(x);
+    fn features(&self, [x]: [f64; 1], [standardization]: &[Standardization; 1]) -> [f64; 3] {
+        let x = standardization.standard(x);
         [x, x * x, x * x * x]
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [x, xx, xxx]: [f64; 3], _: &[Frame; 1]) -> f64 {
+    fn finish(&self, n: f64, [x, xx, xxx]: [f64; 3], _: &[Standardization; 1]) -> f64 {
         let (mean, variance) = (x / n, second_moment(n, x, xx));
         (xxx / n - 3.0 * mean * variance - mean.powi(3)) / (variance * variance.sqrt())
     }
@@ -136,13 +146,13 @@ struct Kurtosis;
 impl FromSums<1, 4> for Kurtosis {
     const CENTRED: bool = true;
 
-    fn features(&self, [x]: [f64; 1], [frame]: &[Frame; 1]) -> [f64; 4] {
-        let x = frame.standard(x);
+    fn features(&self, [x]: [f64; 1], [standardization]: &[Standardization; 1]) -> [f64; 4] {
+        let x = standardization.standard(x);
         [x, x * x, x * x * x, (x * x) * (x * x)]
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [x, xx, xxx, xxxx]: [f64; 4], _: &[Frame; 1]) -> f64 {
+    fn finish(&self, n: f64, [x, xx, xxx, xxxx]: [f64; 4], _: &[Standardization; 1]) -> f64 {
         let mean = x / n;
         let fourth = (xxxx - 4.0 * mean * xxx + 6.0 * mean * mean * xx) / n - 3.0 * mean.powi(4);
         fourth / second_moment(n, x, xx).powi(2) - 3.0
@@ -151,7 +161,7 @@ impl FromSums<1, 4> for Kurtosis {
 
 /// The features of the second moments of two columns.
 #[inline(always)]
-fn pair_features([x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 5] {
+fn pair_features([x, y]: [f64; 2], [of_x, of_y]: &[Standardization; 2]) -> [f64; 5] {
     let (x, y) = (of_x.standard(x), of_y.standard(y));
     [x, y, x * x, y * y, x * y]
 }
@@ -163,12 +173,17 @@ struct Covariance {
 impl FromSums<2, 5> for Covariance {
     const CENTRED: bool = true;
 
-    fn features(&self, row: [f64; 2], frames: &[Frame; 2]) -> [f64; 5] {
-        pair_features(row, frames)
+    fn features(&self, row: [f64; 2], standardizations: &[Standardization; 2]) -> [f64; 5] {
+        pair_features(row, standardizations)
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [x, y, xx, yy, xy]: [f64; 5], [of_x, of_y]: &[Frame; 2]) -> f64 {
+    fn finish(
+        &self,
+        n: f64,
+        [x, y, xx, yy, xy]: [f64; 5],
+        [of_x, of_y]: &[Standardization; 2],
+    ) -> f64 {
         // Only the squares tell a covariance near zero from one whose digits are lost.
         let is_lost = (spread(n, x, xx) + spread(n, y, yy)).is_nan();
         let product = if is_lost { f64::NAN } else { xy - x * y / n };
@@ -181,12 +196,12 @@ struct Correlation;
 impl FromSums<2, 5> for Correlation {
     const CENTRED: bool = true;
 
-    fn features(&self, row: [f64; 2], frames: &[Frame; 2]) -> [f64; 5] {
-        pair_features(row, frames)
+    fn features(&self, row: [f64; 2], standardizations: &[Standardization; 2]) -> [f64; 5] {
+        pair_features(row, standardizations)
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [x, y, xx, yy, xy]: [f64; 5], _: &[Frame; 2]) -> f64 {
+    fn finish(&self, n: f64, [x, y, xx, yy, xy]: [f64; 5], _: &[Standardization; 2]) -> f64 {
         let spreads = spread(n, x, xx) * spread(n, y, yy);
         let spreads = if spreads > 1e-290 { spreads } else { f64::NAN };
         ((xy - x * y / n) / spreads.sqrt()).clamp(-1.0, 1.0)
@@ -201,7 +216,7 @@ struct Alpha;
 impl FromSums<2, 5> for Alpha {
     const CENTRED: bool = true;
 
-    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Frame; 2]) -> [f64; 5] {
+    fn features(&self, [x, y]: [f64; 2], [of_x, of_y]: &[Standardization; 2]) -> [f64; 5] {
         let reach = of_x.reach().max(of_y.reach());
         let unit = if reach > 0.0 { 1.0 / reach } else { 1.0 };
         let (x, y) = ((x - of_x.centre) * unit, (y - of_y.centre) * unit);
@@ -210,7 +225,7 @@ impl FromSums<2, 5> for Alpha {
     }
 
     #[inline(always)]
-    fn finish(&self, n: f64, [d, y, dd, dy, yy]: [f64; 5], _: &[Frame; 2]) -> f64 {
+    fn finish(&self, n: f64, [d, y, dd, dy, yy]: [f64; 5], _: &[Standardization; 2]) -> f64 {
         // Assets that differ by a constant, but for rounding, have no best mix.
         let spread_d = spread(n, d, dd);
         let has_digits = !spread(n, y, yy).is_nan();

@@ -1,7 +1,7 @@
 //! Least squares from the sums of the columns and of their products.
 
-use super::{Spec, Statistic};
-use crate::matrix::{Frame, Panel, Rows};
+use super::{Primitive, Statistic};
+use crate::matrix::{Panel, Rows, Standardization};
 use crate::reduce::sums::{Formula, Summed, Unmasked};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, require};
@@ -30,8 +30,8 @@ pub struct NormalEquations {
 }
 
 impl NormalEquations {
-    pub fn bind<'a>(job: &Job, spec: &Spec<'a>) -> Result<Statistic<'a>> {
-        let slopes = spec.columns.len() - 1;
+    pub fn bind<'a>(job: &Job, primitive: &Primitive<'a>) -> Result<Statistic<'a>> {
+        let slopes = primitive.columns.len() - 1;
         require!(
             slopes <= MOST_SUMMED,
             "for data in pieces, ols takes at most {MOST_SUMMED} predictors, not {slopes}"
@@ -39,7 +39,7 @@ impl NormalEquations {
         Summed::bind(
             job,
             Box::new(Self { slopes, to_raw: None, least_variance: 0.0, lenient: None }),
-            spec,
+            primitive,
         )
     }
 
@@ -58,7 +58,7 @@ impl NormalEquations {
         &self,
         simd: S,
         (n, sum): (f64x8<S>, impl Fn(usize) -> f64x8<S>),
-        frames: &[Frame],
+        standardizations: &[Standardization],
         lower: &mut [f64x8<S>],
         (out, means): (&mut [f64x8<S>], &mut [f64x8<S>]),
     ) {
@@ -77,8 +77,10 @@ impl NormalEquations {
                 lower[start + j] = if j < i {
                     rest * lower[row_start(j) + j]
                 } else {
-                    let least_spread =
-                        n * (self.least_variance / frames[i].scale / frames[i].scale);
+                    let least_spread = n
+                        * (self.least_variance
+                            / standardizations[i].scale
+                            / standardizations[i].scale);
                     let is_clear = rest.simd_gt(sum(products + i) * least_pivot + least_spread);
                     is_clear.select(1.0 / rest.sqrt(), f64x8::splat(simd, f64::NAN))
                 };
@@ -96,10 +98,10 @@ impl NormalEquations {
             }
             out[i] = rest * lower[row_start(i) + i];
         }
-        out[0] = means[0] * frames[0].scale + frames[0].centre;
+        out[0] = means[0] * standardizations[0].scale + standardizations[0].centre;
         for i in 1..=slopes {
-            out[i] *= frames[0].scale / frames[i].scale;
-            out[0] -= out[i] * (means[i] * frames[i].scale + frames[i].centre);
+            out[i] *= standardizations[0].scale / standardizations[i].scale;
+            out[0] -= out[i] * (means[i] * standardizations[i].scale + standardizations[i].centre);
         }
         if let Some(to_raw) = &self.to_raw {
             let white = &mut lower[..slopes];
@@ -129,23 +131,31 @@ impl Formula for NormalEquations {
         true
     }
 
-    fn frame(&self, job: &Job, column: usize, values: Unmasked) -> Result<Frame> {
+    fn standardization(
+        &self,
+        job: &Job,
+        column: usize,
+        values: Unmasked,
+    ) -> Result<Standardization> {
         // The pivots tell when a predictor has lost its digits, but nothing does for the response.
-        let frame = if column == 0 { Frame::for_any_weights } else { Frame::of };
-        frame(job, &values(column)?)
+        let standardization =
+            if column == 0 { Standardization::for_any_weights } else { Standardization::of };
+        standardization(job, &values(column)?)
     }
 
     fn fill(
         &self,
         columns: &[Cow<[f64]>],
         rows: Range<usize>,
-        frames: &[Frame],
+        standardizations: &[Standardization],
         (panel, first): (&mut Panel, usize),
     ) {
         let rows = Rows::Span { start: rows.start, len: rows.len() };
         vectorized!({
-            for ((column, frame), out) in columns.iter().zip(frames).zip(panel.columns_mut(first)) {
-                rows.gather(column, out, |value| frame.standard(value));
+            for ((column, standardization), out) in
+                columns.iter().zip(standardizations).zip(panel.columns_mut(first))
+            {
+                rows.gather(column, out, |value| standardization.standard(value));
             }
             let pairs =
                 (1..columns.len()).flat_map(|i| (0..=i).map(move |j| (first + i, first + j)));
@@ -159,7 +169,7 @@ impl Formula for NormalEquations {
         &self,
         n: Option<f64>,
         (sums, own): (&Panel, Range<usize>),
-        frames: &[Frame],
+        standardizations: &[Standardization],
         (out, first): (&mut Panel, usize),
     ) {
         vectorized!(simd => {
@@ -172,7 +182,7 @@ impl Formula for NormalEquations {
                     |j: usize| f64x8::from_slice(simd, &sums.whole(own.start + j)[top..][..8]),
                 );
                 let n = if let Some(n) = n { f64x8::splat(simd, n) } else { sum(own.len() - 1) };
-                self.solve(simd, (n, sum), frames, lower, (values, means));
+                self.solve(simd, (n, sum), standardizations, lower, (values, means));
                 for (column, values) in (first..).zip(&*values) {
                     values.store_slice(&mut out.whole_mut(column)[top..][..8]);
                 }

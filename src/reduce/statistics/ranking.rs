@@ -1,16 +1,16 @@
 //! How well a score ranks one class above the rest.
 
 use super::walk::{Lanes, STRETCH, Walk};
-use super::{Spec, Statistic};
+use super::{Primitive, Statistic};
 use crate::reduce::order::{Order, at_rows};
 use crate::runtime::{Job, Result, memory, require};
 use fearless_simd::{f64x8, prelude::*};
 
-pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
-    Some(match spec.name {
-        "auc" => Ranking::of(job, spec).map(|own| Auc(own).into_statistic()),
+pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
+    Some(match primitive.name {
+        "auc" => Ranking::of(job, primitive).map(|own| Auc(own).into_statistic()),
         "average_precision" => {
-            Ranking::of(job, spec).map(|own| AveragePrecision(own).into_statistic())
+            Ranking::of(job, primitive).map(|own| AveragePrecision(own).into_statistic())
         }
         _ => return None,
     })
@@ -26,10 +26,11 @@ struct Entry {
 }
 
 impl Ranking {
-    fn of(job: &Job, spec: &Spec) -> Result<Self> {
-        require!(spec.columns.len() == 2, "{} takes 2 columns", spec.name);
-        let Order { rows, values } = Order::of(job, spec.columns[1], spec.rows())?;
-        let is_positive = at_rows(job, &rows, |row| spec.columns[0][row] == spec.option(0))?;
+    fn of(job: &Job, primitive: &Primitive) -> Result<Self> {
+        require!(primitive.columns.len() == 2, "{} takes 2 columns", primitive.name);
+        let Order { rows, values } = Order::of(job, primitive.columns[1], primitive.rows())?;
+        let is_positive =
+            at_rows(job, &rows, |row| primitive.columns[0][row] == primitive.option(0))?;
         let entry = |rank: usize| Entry {
             row: rows[rank],
             is_positive: is_positive[rank],

@@ -1,24 +1,24 @@
 //! Quantiles, trimmed means and rank correlation.
 
 use super::walk::{Lanes, STRETCH, Walk, weight_of};
-use super::{Spec, Statistic};
+use super::{Primitive, Statistic};
 use crate::reduce::order::{Order, at_rows};
 use crate::runtime::{Job, Result, memory, require};
 use fearless_simd::{f64x8, prelude::*};
 
-pub fn build<'a>(job: &Job, spec: &Spec<'a>) -> Option<Result<Statistic<'a>>> {
+pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
     let order = |column: usize, columns: usize| {
-        require!(spec.columns.len() == columns, "{} takes {columns} columns", spec.name);
-        Order::of(job, spec.columns[column], spec.rows())
+        require!(primitive.columns.len() == columns, "{} takes {columns} columns", primitive.name);
+        Order::of(job, primitive.columns[column], primitive.rows())
     };
-    let level = Level::of(spec);
-    Some(match spec.name {
+    let level = Level::of(primitive);
+    Some(match primitive.name {
         "quantile" => order(0, 1).map(|order| Quantile { order, level }.into_statistic()),
         "trimmed_mean" => {
             order(0, 1).map(|order| TrimmedMean { order, cut: level.0 }.into_statistic())
         }
         "spearman" => order(0, 2).and_then(|x| {
-            Ok(Spearman::of(job, [x, order(1, 2)?], spec.row_count())?.into_statistic())
+            Ok(Spearman::of(job, [x, order(1, 2)?], primitive.row_count())?.into_statistic())
         }),
         _ => return None,
     })
@@ -84,8 +84,8 @@ fn mean_between<S: Simd, L: Lanes>(
 pub struct Level(f64);
 
 impl Level {
-    pub fn of(spec: &Spec) -> Self {
-        Self(spec.option(0).clamp(0.0, 1.0))
+    pub fn of(primitive: &Primitive) -> Self {
+        Self(primitive.option(0).clamp(0.0, 1.0))
     }
 
     /// Among `n` values, the two ranks around the quantile, and how far it is from the first.

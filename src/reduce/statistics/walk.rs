@@ -2,7 +2,7 @@
 //! of them cost one walk.
 
 use super::{Quantile, Statistic};
-use crate::matrix::{Eight, Weights, sum};
+use crate::matrix::{Interleaved, Weights, sum};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result};
 use fearless_simd::{f64x8, prelude::*};
@@ -24,7 +24,7 @@ pub trait Lanes: Copy {
     fn restore<S: Simd>(simd: S, kept: &Self::Kept) -> f64x8<S>;
 }
 
-impl Lanes for Eight {
+impl Lanes for Interleaved {
     type Kept = [f32; 8];
 
     #[inline(always)]
@@ -138,11 +138,11 @@ pub trait Walk: Send + Sync + 'static {
 pub trait Walker: Send + Sync {
     fn as_quantile(&self) -> Option<&Quantile>;
 
-    fn takes_eights_of(&self, rows: usize) -> bool;
+    fn takes_interleaved_of(&self, rows: usize) -> bool;
 
     fn of_one(&self, job: &Job, weights: Weights) -> Result<f64>;
 
-    fn of_eights(&self, job: &Job, counts: &[Eight]) -> Result<[f64; 8]>;
+    fn of_interleaved(&self, job: &Job, counts: &[Interleaved]) -> Result<[f64; 8]>;
 }
 
 fn run<L: Lanes>(job: &Job, statistic: &impl Walk, weights: &[L]) -> Result<[f64; 8]> {
@@ -154,7 +154,7 @@ impl<T: Walk> Walker for T {
         Walk::as_quantile(self)
     }
 
-    fn takes_eights_of(&self, rows: usize) -> bool {
+    fn takes_interleaved_of(&self, rows: usize) -> bool {
         rows <= T::MOST_ROWS
     }
 
@@ -165,7 +165,7 @@ impl<T: Walk> Walker for T {
         }?[0])
     }
 
-    fn of_eights(&self, job: &Job, counts: &[Eight]) -> Result<[f64; 8]> {
+    fn of_interleaved(&self, job: &Job, counts: &[Interleaved]) -> Result<[f64; 8]> {
         run(job, self, counts)
     }
 }

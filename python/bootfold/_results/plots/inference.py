@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..._input.types import Floats
+from ..._data.types import Floats
 from ..base import percent, show_pvalue
 from .canvas import BLUE, GREY, ORANGE, RED, Axes, axes, name_rows, with_legend
 

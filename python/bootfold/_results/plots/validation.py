@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..._input.types import Array
+from ..._data.types import Array
 from ..base import percent
 from ..choice import describe
 from ..diagnosis import RATES

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
-from ..._input.arguments import counted
-from ..._input.columns import Column, Labels
-from ..._input.types import Array, Bounds, Codes
+from ..._data.arguments import counted
+from ..._data.columns import Column, Labels
+from ..._data.types import Array, Bounds, Codes
 
 #: A batch is closed once it lists this many rows.
 _BATCH_ROWS = 2**18

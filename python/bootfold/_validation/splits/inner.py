@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._input.types import Array
+from ..._data.types import Array
 from .splitter import row_count
 
 

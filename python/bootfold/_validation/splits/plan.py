@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ... import _core
-from ..._input.arguments import choice, integer, is_integer, refusal
-from ..._input.seeds import seed_from
-from ..._input.types import Array, Codes, Rng
+from ..._data.arguments import choice, integer, is_integer, refusal
+from ..._data.seeds import seed_from
+from ..._data.types import Array, Codes, Rng
 from ..task import Task
 from .batches import Batch, Split, batches_of
 from .inner import InnerFolds, WholeCopies

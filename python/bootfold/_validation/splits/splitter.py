@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ... import _core
-from ..._input.arguments import integer
-from ..._input.columns import Column
-from ..._input.resources import all_threads
-from ..._input.seeds import seed_from
-from ..._input.table import Table, check_aligned, vector_of
-from ..._input.types import Array, Rng
+from ..._data.arguments import integer
+from ..._data.columns import Column
+from ..._data.resources import all_threads
+from ..._data.seeds import seed_from
+from ..._data.table import Table, check_aligned, vector_of
+from ..._data.types import Array, Rng
 from .batches import Batch, Population, Split, batches_of
 
 if TYPE_CHECKING:

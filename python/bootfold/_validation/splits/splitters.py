@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ... import _core
-from ..._input.arguments import flag, fraction, integer, is_integer, resample_count
-from ..._input.columns import Labels
-from ..._input.resources import Resources
-from ..._input.seeds import seed_from
-from ..._input.types import Array, Codes, Rng
+from ..._data.arguments import flag, fraction, integer, is_integer, resample_count
+from ..._data.columns import Labels
+from ..._data.resources import Resources
+from ..._data.seeds import seed_from
+from ..._data.types import Array, Codes, Rng
 from .batches import Batch, Population, Split
 from .splitter import Partitioner, Splitter, aligned_columns
 

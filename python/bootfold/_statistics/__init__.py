@@ -1,1 +1,0 @@
-"""Built-in statistics as expressions, and how they are bound to data."""
