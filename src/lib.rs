@@ -11,3 +11,4 @@ pub mod fit;
 pub mod matrix;
 pub mod reduce;
 pub mod runtime;
+pub mod summary;

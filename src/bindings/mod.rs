@@ -7,7 +7,9 @@ mod distributions;
 mod draw;
 mod fit;
 mod partial;
+mod properties;
 mod reduce;
+mod summary;
 mod texts;
 
 use crate::runtime::reserve::Allocator;
@@ -28,7 +30,9 @@ mod _core {
     #[pymodule_export]
     use design::{bags, deletion_groups, fill_labels, fill_units};
     #[pymodule_export]
-    use distributions::{beta_cdf, chi_squared_quantile, normal_quantile, t_quantile};
+    use distributions::{
+        beta_cdf, chi_squared_quantile, normal_cdf, normal_quantile, order_rank, t_cdf, t_quantile,
+    };
     #[pymodule_export]
     use draw::{
         child_seed, factorize, factorize_close, fill_indices, fold_labels, fold_rows, gather,
@@ -42,7 +46,14 @@ mod _core {
     #[pymodule_export]
     use partial::{partial_finish, partial_restandardize, partial_standardizations, partial_sums};
     #[pymodule_export]
-    use reduce::{bootstrap, distinct, evaluate, permute, permuted_products, summarize};
+    use properties::{Properties, declared_properties};
+    #[pymodule_export]
+    use reduce::{bootstrap, distinct, evaluate, permute, permuted_products};
+    #[pymodule_export]
+    use summary::{
+        Influence, Summaries, child_seeds, influence, influence_values, midranks, pivots,
+        quantiles, summarize, summarize_rows,
+    };
     #[pymodule_export]
     use texts::{factorize_arrow, factorize_records, factorize_strings, seeds_of_strings};
 

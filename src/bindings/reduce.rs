@@ -8,7 +8,7 @@ use crate::draw::relabel::Relabelling;
 use crate::reduce::bootstrap::{Deletions, Outcome, Problem, run_all};
 use crate::reduce::cells::Columns;
 use crate::reduce::permutation::{null_distribution, products};
-use crate::reduce::{Primitive, Segments, Summary};
+use crate::reduce::{Primitive, Segments};
 use crate::runtime::memory;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
@@ -150,19 +150,6 @@ pub fn distinct(
     })?;
     ensure_room_for(0, 3 * cells.as_ref().map_or(0, Vec::len))?;
     Ok(cells)
-}
-
-#[pyfunction]
-#[pyo3(signature = (values, resources = Resources::SERIAL, origin = 0.0))]
-pub fn summarize(
-    py: Python,
-    values: Vector,
-    resources: Resources,
-    origin: f64,
-) -> PyResult<(f64, f64, f64)> {
-    let values = values.as_slice()?;
-    let summary = resources.run(py, |job| Summary::of(job, values, origin))?;
-    Ok((summary.mean, summary.norm, summary.asymmetry))
 }
 
 #[pyfunction]

@@ -14,9 +14,7 @@ mod replicate;
 mod reweighted;
 mod statistics;
 mod studentize;
-mod summary;
 mod sums;
 
 pub use evaluate::Segments;
-pub use statistics::{Primitive, Statistic};
-pub use summary::Summary;
+pub use statistics::{Primitive, Statistic, built_in};

@@ -29,7 +29,7 @@ impl<'a> Quantiles<'a> {
     pub fn of(primitives: &[Primitive<'a>]) -> Option<Self> {
         let values = *primitives.first()?.columns.first()?;
         let is_such = |primitive: &Primitive| {
-            primitive.name == "quantile"
+            primitive.is_quantile()
                 && matches!(primitive.columns[..], [own] if std::ptr::eq(own, values))
                 && primitive.mask.is_none_or(|mask| !mask.contains(&0))
         };

@@ -1,5 +1,6 @@
 //! Regression coefficients: the intercept, then a slope for each column after the response.
 
+use super::built_in::{BuiltIn, Failure};
 use super::normal_equations::{MOST_SUMMED, NormalEquations};
 use super::{FromWeights, Primitive, Statistic};
 use crate::fit::linear::{Candidate, Fit};
@@ -10,15 +11,30 @@ use crate::reduce::sums::Summed;
 use crate::runtime::{Job, Result, memory, require};
 use std::borrow::Cow;
 
-pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
-    Some(match primitive.name {
-        "ols" => Design::of(primitive).and_then(|design| design.least_squares(job, primitive)),
-        // For sums that are gathered piece by piece, where there is no other way.
-        "ols_by_sums" => NormalEquations::bind(job, primitive),
-        "logistic" => Design::of(primitive).and_then(|design| Ok(Logit::new(job, design)?.into())),
-        _ => return None,
-    })
-}
+const COLLINEAR: Option<Failure> = Some(Failure {
+    cause: "a predictor is constant or a combination of others",
+    remedy: "merge rare levels, or pass scheme=bf.Wild()",
+});
+
+pub const BUILT_INS: &[BuiltIn] = &[
+    BuiltIn {
+        failure: COLLINEAR,
+        ..BuiltIn::summed("ols", |job, primitive| {
+            Design::of(primitive)?.least_squares(job, primitive)
+        })
+    },
+    // For sums that are gathered piece by piece, where there is no other way.
+    BuiltIn { failure: COLLINEAR, ..BuiltIn::summed("ols_by_sums", NormalEquations::bind) },
+    BuiltIn {
+        failure: Some(Failure {
+            cause: "the classes are separated, or the predictors collinear",
+            remedy: "use fewer predictors",
+        }),
+        ..BuiltIn::new("logistic", |job, primitive| {
+            Ok(Logit::new(job, Design::of(primitive)?)?.into())
+        })
+    },
+];
 
 /// The rows that a fit uses, copied into one matrix.
 struct Design {
@@ -53,10 +69,10 @@ impl Design {
         Sample::new(Matrix::new(&self.x, self.y.len(), self.slopes(), false)?, &self.y, weights)
     }
 
-    fn own_weights<W: Weight>(&self, weights: &[W]) -> Result<Option<Vec<f64>>> {
-        let own: Vec<f64> =
+    fn weights_of_rows<W: Weight>(&self, weights: &[W]) -> Result<Option<Vec<f64>>> {
+        let kept: Vec<f64> =
             memory::collect(self.rows.iter().map(|&row| weights[row as usize].into()))?;
-        Ok(own.iter().any(|&weight| weight > 0.0).then_some(own))
+        Ok(kept.iter().any(|&weight| weight > 0.0).then_some(kept))
     }
 
     /// The logistic model of these rows and its fit, unless that is separated or collinear.
@@ -116,7 +132,7 @@ impl FromWeights for Refitted {
 
     fn evaluate<W: Weight>(&self, job: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
         out.fill(f64::NAN);
-        let Some(weights) = self.0.own_weights(weights)? else { return Ok(()) };
+        let Some(weights) = self.0.weights_of_rows(weights)? else { return Ok(()) };
         let present =
             memory::collect((0..weights.len() as u32).filter(|&row| weights[row as usize] > 0.0))?;
         let fit = Fit::new(
@@ -154,7 +170,7 @@ impl FromWeights for Logit {
 
     fn evaluate<W: Weight>(&self, job: &Job, weights: &[W], out: &mut [f64]) -> Result<()> {
         out.fill(f64::NAN);
-        let Some(weights) = self.design.own_weights(weights)? else { return Ok(()) };
+        let Some(weights) = self.design.weights_of_rows(weights)? else { return Ok(()) };
         let mut write = |model: &Logistic, solution: &Solution| {
             if !solution.is_separated {
                 out.copy_from_slice(

@@ -1,13 +1,18 @@
-//! The built-in statistics, one family to a file. Each file's `build` knows its own names.
+//! The built-in statistics, one family to a file. Each file declares its statistics in
+//! `BUILT_INS`, and has one entry in `FAMILIES`.
 
+mod averages;
+pub mod built_in;
 mod fits;
 mod moments;
 mod normal_equations;
 mod predictions;
+mod proportions;
 mod ranking;
 mod ranks;
 mod walk;
 
+use built_in::BuiltIn;
 pub use ranks::{Level, Quantile};
 use walk::Walker;
 
@@ -15,6 +20,27 @@ use super::sums::Summed;
 use crate::matrix::{Weight, Weights};
 use crate::runtime::{Error, Job, Result, require};
 use std::ops::Range;
+
+const FAMILIES: &[&[BuiltIn]] = &[
+    moments::BUILT_INS,
+    proportions::BUILT_INS,
+    ranks::BUILT_INS,
+    predictions::BUILT_INS,
+    averages::BUILT_INS,
+    ranking::BUILT_INS,
+    fits::BUILT_INS,
+];
+
+impl BuiltIn {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        FAMILIES.iter().copied().flatten()
+    }
+
+    pub fn named(name: &str) -> Result<&'static Self> {
+        let found = Self::all().find(|built_in| built_in.name == name);
+        found.ok_or_else(|| Error::Invalid(format!("there is no statistic named {name:?}")))
+    }
+}
 
 /// A statistic by name, with its data.
 #[derive(Debug, Clone)]
@@ -54,7 +80,11 @@ impl Primitive<'_> {
 
     /// Whether each resample takes a walk over the rows in sorted order.
     pub fn walks_rows(&self) -> bool {
-        ["trimmed_mean", "spearman", "auc", "average_precision"].contains(&self.name)
+        BuiltIn::named(self.name).is_ok_and(|built_in| built_in.walks_rows)
+    }
+
+    pub fn is_quantile(&self) -> bool {
+        BuiltIn::named(self.name).is_ok_and(|built_in| built_in.is_quantile)
     }
 
     fn option(&self, index: usize) -> f64 {
@@ -103,14 +133,7 @@ impl<'a, T: FromWeights + 'a> From<T> for Statistic<'a> {
 impl<'a> Statistic<'a> {
     pub fn new(job: &Job, primitive: &Primitive<'a>) -> Result<Self> {
         primitive.check(primitive.row_count())?;
-        moments::build(job, primitive)
-            .or_else(|| predictions::build(job, primitive))
-            .or_else(|| ranking::build(job, primitive))
-            .or_else(|| ranks::build(job, primitive))
-            .or_else(|| fits::build(job, primitive))
-            .unwrap_or_else(|| {
-                Err(Error::Invalid(format!("there is no statistic named {:?}", primitive.name)))
-            })
+        (BuiltIn::named(primitive.name)?.bind)(job, primitive)
     }
 
     pub fn outputs(&self) -> usize {
@@ -187,11 +210,11 @@ impl<'a> Statistics<'a> {
 
     /// A rough guess at the time that one resample takes beyond its sums.
     pub fn nanoseconds(&self, rows: usize) -> usize {
-        let own = |(statistic, _): &(Statistic, _)| match statistic {
+        let of_one = |(statistic, _): &(Statistic, _)| match statistic {
             Statistic::Sums(_) => 0,
             Statistic::Walk(_) => 5 + rows / 3,
             Statistic::Weights(_) => 3000 + 10 * rows,
         };
-        self.all.iter().map(own).sum()
+        self.all.iter().map(of_one).sum()
     }
 }

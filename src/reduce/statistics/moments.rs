@@ -1,25 +1,66 @@
 //! Sums, means, and the moments about the mean.
 
-use super::{Primitive, Statistic};
+use super::built_in::{BuiltIn, CONSTANT_COLUMN, Failure, NON_NEGATIVE, Product, outcome};
 use crate::matrix::{Standardization, weighted};
 use crate::reduce::sums::{FromSums, Unmasked, spread};
 use crate::runtime::{Job, Result, memory};
 
-pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
-    Some(match primitive.name {
-        "sum" => Sum.bind(job, primitive),
-        "mean" => Mean.bind(job, primitive),
-        "weighted_mean" => WeightedMean.bind(job, primitive),
-        "skew" => Skewness.bind(job, primitive),
-        "kurtosis" => Kurtosis.bind(job, primitive),
-        "var" => Variance { ddof: primitive.option(0), root: false }.bind(job, primitive),
-        "std" => Variance { ddof: primitive.option(0), root: true }.bind(job, primitive),
-        "cov" => Covariance { ddof: primitive.option(0) }.bind(job, primitive),
-        "corr" => Correlation.bind(job, primitive),
-        "alpha" => Alpha.bind(job, primitive),
-        _ => return None,
-    })
-}
+pub const BUILT_INS: &[BuiltIn] = &[
+    BuiltIn {
+        is_total: true,
+        outcomes: Some(|rows| rows.classify(|x, _, _| outcome::of_value(x))),
+        ..BuiltIn::summed("sum", |job, primitive| Sum.bind(job, primitive))
+    },
+    BuiltIn {
+        outcomes: Some(|rows| rows.classify(|x, _, _| outcome::of_value(x))),
+        ..BuiltIn::summed("mean", |job, primitive| Mean.bind(job, primitive))
+    },
+    BuiltIn {
+        failure: Some(Failure {
+            cause: "the weights are all zero",
+            remedy: "drop the rows of no weight",
+        }),
+        ..BuiltIn::summed("weighted_mean", |job, primitive| WeightedMean.bind(job, primitive))
+    },
+    BuiltIn {
+        range: NON_NEGATIVE,
+        ..BuiltIn::summed("var", |job, primitive| {
+            Variance { ddof: primitive.option(0), root: false }.bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        range: NON_NEGATIVE,
+        ..BuiltIn::summed("std", |job, primitive| {
+            Variance { ddof: primitive.option(0), root: true }.bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        failure: CONSTANT_COLUMN,
+        ..BuiltIn::summed("skew", |job, primitive| Skewness.bind(job, primitive))
+    },
+    BuiltIn {
+        range: (-2.0, f64::INFINITY),
+        failure: CONSTANT_COLUMN,
+        ..BuiltIn::summed("kurtosis", |job, primitive| Kurtosis.bind(job, primitive))
+    },
+    BuiltIn::summed("cov", |job, primitive| {
+        Covariance { ddof: primitive.option(0) }.bind(job, primitive)
+    }),
+    BuiltIn {
+        range: (-1.0, 1.0),
+        scale: "fisher",
+        failure: CONSTANT_COLUMN,
+        product: Some(Product::Values),
+        ..BuiltIn::summed("corr", |job, primitive| Correlation.bind(job, primitive))
+    },
+    BuiltIn {
+        failure: Some(Failure {
+            cause: "the assets differ by a constant",
+            remedy: "use more rows",
+        }),
+        ..BuiltIn::summed("alpha", |job, primitive| Alpha.bind(job, primitive))
+    },
+];
 
 /// `n - ddof`, where that leaves anything.
 fn degrees_of_freedom(n: f64, ddof: f64) -> f64 {

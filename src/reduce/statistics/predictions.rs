@@ -1,51 +1,169 @@
 //! How well a prediction matches the truth. Each metric serves the bootstrap and cross-validation
 //! alike. Classes are numbered; a probability is that of the class given as an option.
 
+use super::built_in::{
+    BuiltIn, CONSTANT_COLUMN, EMPTY_CLASS, Failure, Metric, NON_NEGATIVE, UNIT, outcome,
+};
 use super::{Primitive, Statistic};
 use crate::matrix::Standardization;
 use crate::reduce::sums::{FromSums, spread};
 use crate::runtime::{Job, Result};
 
-pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
-    let positive = primitive.option(0);
-    let rate =
-        |numerator, denominator| Rate { positive, numerator, denominator }.bind(job, primitive);
-    Some(match primitive.name {
-        "mse" => mean_loss(|truth, prediction| (truth - prediction).powi(2)).bind(job, primitive),
-        "rmse" => MeanLoss {
-            loss: |truth: f64, prediction: f64| (truth - prediction).powi(2),
-            root: true,
-        }
-        .bind(job, primitive),
-        "mae" => mean_loss(|truth, prediction| (truth - prediction).abs()).bind(job, primitive),
-        "r2" => RSquared.bind(job, primitive),
-        "error_rate" => {
-            mean_loss(|truth, prediction| f64::from(truth != prediction)).bind(job, primitive)
-        }
-        "accuracy" => {
-            mean_loss(|truth, prediction| f64::from(truth == prediction)).bind(job, primitive)
-        }
-        "precision" => rate([1.0, 0.0, 0.0, 0.0], [1.0, 1.0, 0.0, 0.0]),
-        "recall" => rate([1.0, 0.0, 0.0, 0.0], [1.0, 0.0, 1.0, 0.0]),
-        "f1" => rate([2.0, 0.0, 0.0, 0.0], [2.0, 1.0, 1.0, 0.0]),
-        "false_negative_rate" => rate([0.0, 0.0, 1.0, 0.0], [1.0, 0.0, 1.0, 0.0]),
-        "false_positive_rate" => rate([0.0, 1.0, 0.0, 0.0], [0.0, 1.0, 0.0, 1.0]),
-        "cost" => rate([0.0, primitive.option(1), primitive.option(2), 0.0], [1.0; 4]),
-        // The share of the rows in which either column has the class.
-        "either_share" => {
-            mean_loss(move |a, b| f64::from(a == positive || b == positive)).bind(job, primitive)
-        }
-        "brier" => mean_loss(move |truth, p| (f64::from(truth == positive) - p).powi(2))
-            .bind(job, primitive),
-        "log_loss" => mean_loss(move |truth, p| {
-            // Clipped as in scikit-learn, so that one sure mistake is not infinitely bad.
-            -(if truth == positive { p } else { 1.0 - p })
-                .clamp(f64::EPSILON, 1.0 - f64::EPSILON)
-                .ln()
+pub const BUILT_INS: &[BuiltIn] = &[
+    BuiltIn {
+        range: NON_NEGATIVE,
+        metric: Some(Metric { is_mean: true, ..Metric::loss("numbers") }),
+        ..BuiltIn::summed("mse", |job, primitive| mean_loss(squared_error).bind(job, primitive))
+    },
+    BuiltIn {
+        range: NON_NEGATIVE,
+        metric: Some(Metric::loss("numbers")),
+        ..BuiltIn::summed("rmse", |job, primitive| {
+            MeanLoss { loss: squared_error, root: true }.bind(job, primitive)
         })
-        .bind(job, primitive),
-        _ => return None,
-    })
+    },
+    BuiltIn {
+        range: NON_NEGATIVE,
+        metric: Some(Metric { is_mean: true, ..Metric::loss("numbers") }),
+        ..BuiltIn::summed("mae", |job, primitive| {
+            mean_loss(|truth, prediction| (truth - prediction).abs()).bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        range: (f64::NEG_INFINITY, 1.0),
+        failure: CONSTANT_COLUMN,
+        metric: Some(Metric::score("numbers")),
+        ..BuiltIn::summed("r2", |job, primitive| RSquared.bind(job, primitive))
+    },
+    BuiltIn {
+        range: UNIT,
+        outcomes: Some(|rows| {
+            rows.classify(|truth, prediction, _| outcome::of_event(truth != prediction))
+        }),
+        metric: Some(Metric { is_mean: true, ..Metric::loss("labels") }),
+        ..BuiltIn::summed("error_rate", |job, primitive| {
+            mean_loss(|truth, prediction| f64::from(truth != prediction)).bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        range: UNIT,
+        outcomes: Some(|rows| {
+            rows.classify(|truth, prediction, _| outcome::of_event(truth == prediction))
+        }),
+        metric: Some(Metric { is_mean: true, ..Metric::score("labels") }),
+        ..BuiltIn::summed("accuracy", |job, primitive| {
+            mean_loss(|truth, prediction| f64::from(truth == prediction)).bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        range: UNIT,
+        failure: Some(Failure {
+            cause: "no row is predicted to be positive",
+            remedy: "pass strata= the predictions",
+        }),
+        outcomes: Some(|rows| {
+            rows.classify(|truth, prediction, positive| {
+                outcome::given(prediction == positive, truth == positive)
+            })
+        }),
+        metric: Some(Metric {
+            has_positive: true,
+            micro: Some("accuracy"),
+            ..Metric::score("labels")
+        }),
+        ..BuiltIn::summed("precision", |job, primitive| PRECISION.bind(job, primitive))
+    },
+    BuiltIn {
+        range: UNIT,
+        failure: EMPTY_CLASS,
+        outcomes: Some(|rows| {
+            rows.classify(|truth, prediction, positive| {
+                outcome::given(truth == positive, prediction == positive)
+            })
+        }),
+        metric: Some(Metric {
+            has_positive: true,
+            micro: Some("accuracy"),
+            ..Metric::score("labels")
+        }),
+        ..BuiltIn::summed("recall", |job, primitive| RECALL.bind(job, primitive))
+    },
+    BuiltIn {
+        range: UNIT,
+        failure: EMPTY_CLASS,
+        metric: Some(Metric {
+            has_positive: true,
+            micro: Some("accuracy"),
+            ..Metric::score("labels")
+        }),
+        ..BuiltIn::summed("f1", |job, primitive| F1.bind(job, primitive))
+    },
+    BuiltIn {
+        range: UNIT,
+        failure: EMPTY_CLASS,
+        outcomes: Some(|rows| {
+            rows.classify(|truth, prediction, positive| {
+                outcome::given(truth == positive, prediction != positive)
+            })
+        }),
+        metric: Some(Metric {
+            has_positive: true,
+            micro: Some("error_rate"),
+            ..Metric::loss("labels")
+        }),
+        ..BuiltIn::summed("false_negative_rate", |job, primitive| {
+            FALSE_NEGATIVE_RATE.bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        range: UNIT,
+        failure: EMPTY_CLASS,
+        outcomes: Some(|rows| {
+            rows.classify(|truth, prediction, positive| {
+                outcome::given(truth != positive, prediction == positive)
+            })
+        }),
+        metric: Some(Metric { has_positive: true, ..Metric::loss("labels") }),
+        ..BuiltIn::summed("false_positive_rate", |job, primitive| {
+            FALSE_POSITIVE_RATE.bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        range: NON_NEGATIVE,
+        ..BuiltIn::summed("cost", |job, primitive| {
+            let costs = [0.0, primitive.option(1), primitive.option(2), 0.0];
+            Ratio { numerator: costs, denominator: [1.0; 4] }.bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        range: NON_NEGATIVE,
+        metric: Some(Metric { is_mean: true, ..Metric::loss("probabilities") }),
+        ..BuiltIn::summed("log_loss", |job, primitive| {
+            let positive = primitive.option(0);
+            mean_loss(move |truth, p| log_loss(truth == positive, p)).bind(job, primitive)
+        })
+    },
+    BuiltIn {
+        range: UNIT,
+        metric: Some(Metric { is_mean: true, ..Metric::loss("probabilities") }),
+        ..BuiltIn::summed("brier", |job, primitive| {
+            let positive = primitive.option(0);
+            mean_loss(move |truth, p| squared_error(f64::from(truth == positive), p))
+                .bind(job, primitive)
+        })
+    },
+];
+
+#[inline(always)]
+fn squared_error(truth: f64, prediction: f64) -> f64 {
+    (truth - prediction).powi(2)
+}
+
+/// Clipped as in scikit-learn, so that one sure mistake is not infinitely bad.
+#[inline(always)]
+fn log_loss(is_positive: bool, probability: f64) -> f64 {
+    let of_truth = if is_positive { probability } else { 1.0 - probability };
+    -of_truth.clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
 }
 
 struct MeanLoss<L> {
@@ -91,17 +209,39 @@ impl FromSums<2, 3> for RSquared {
 
 /// A ratio of two weightings of the true positives, false positives, false negatives and true
 /// negatives, in that order.
+#[derive(Clone, Copy)]
+pub struct Ratio {
+    pub numerator: [f64; 4],
+    pub denominator: [f64; 4],
+}
+
+pub const PRECISION: Ratio =
+    Ratio { numerator: [1.0, 0.0, 0.0, 0.0], denominator: [1.0, 1.0, 0.0, 0.0] };
+pub const RECALL: Ratio =
+    Ratio { numerator: [1.0, 0.0, 0.0, 0.0], denominator: [1.0, 0.0, 1.0, 0.0] };
+pub const F1: Ratio = Ratio { numerator: [2.0, 0.0, 0.0, 0.0], denominator: [2.0, 1.0, 1.0, 0.0] };
+pub const FALSE_NEGATIVE_RATE: Ratio =
+    Ratio { numerator: [0.0, 0.0, 1.0, 0.0], denominator: [1.0, 0.0, 1.0, 0.0] };
+pub const FALSE_POSITIVE_RATE: Ratio =
+    Ratio { numerator: [0.0, 1.0, 0.0, 0.0], denominator: [0.0, 1.0, 0.0, 1.0] };
+
+impl Ratio {
+    fn bind<'a>(self, job: &Job, primitive: &Primitive<'a>) -> Result<Statistic<'a>> {
+        Rate { positive: primitive.option(0), ratio: self }.bind(job, primitive)
+    }
+}
+
+/// A ratio for one class against the rest.
 struct Rate {
     positive: f64,
-    numerator: [f64; 4],
-    denominator: [f64; 4],
+    ratio: Ratio,
 }
 
 impl FromSums<2, 2> for Rate {
     fn features(&self, [truth, prediction]: [f64; 2], _: &[Standardization; 2]) -> [f64; 2] {
         let [truth, said] = [truth, prediction].map(|class| f64::from(class == self.positive));
         // As products, because a choice among the four would compile to a slow gather.
-        [self.numerator, self.denominator].map(|[tp, fp, fn_, tn]| {
+        [self.ratio.numerator, self.ratio.denominator].map(|[tp, fp, fn_, tn]| {
             said * (truth * tp + (1.0 - truth) * fp)
                 + (1.0 - said) * (truth * fn_ + (1.0 - truth) * tn)
         })

@@ -1,20 +1,31 @@
 //! How well a score ranks one class above the rest.
 
+use super::Primitive;
+use super::built_in::{BuiltIn, EMPTY_CLASS, Metric, Product, UNIT};
 use super::walk::{Lanes, STRETCH, Walk};
-use super::{Primitive, Statistic};
 use crate::reduce::order::{Order, at_rows};
 use crate::runtime::{Job, Result, memory, require};
 use fearless_simd::{f64x8, prelude::*};
 
-pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
-    Some(match primitive.name {
-        "auc" => Ranking::of(job, primitive).map(|own| Auc(own).into_statistic()),
-        "average_precision" => {
-            Ranking::of(job, primitive).map(|own| AveragePrecision(own).into_statistic())
-        }
-        _ => return None,
-    })
-}
+pub const BUILT_INS: &[BuiltIn] = &[
+    BuiltIn {
+        range: UNIT,
+        failure: EMPTY_CLASS,
+        product: Some(Product::ClassAndRanks),
+        metric: Some(Metric { has_positive: true, ..Metric::score("ranking") }),
+        ..BuiltIn::walked("auc", |job, primitive| {
+            Ok(Auc(Ranking::of(job, primitive)?).into_statistic())
+        })
+    },
+    BuiltIn {
+        range: UNIT,
+        failure: EMPTY_CLASS,
+        metric: Some(Metric { has_positive: true, ..Metric::score("ranking") }),
+        ..BuiltIn::walked("average_precision", |job, primitive| {
+            Ok(AveragePrecision(Ranking::of(job, primitive)?).into_statistic())
+        })
+    },
+];
 
 /// The rows by falling score.
 struct Ranking(Vec<Entry>);

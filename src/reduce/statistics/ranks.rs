@@ -1,27 +1,43 @@
 //! Quantiles, trimmed means and rank correlation.
 
+use super::Primitive;
+use super::built_in::{BuiltIn, CONSTANT_COLUMN, Product};
 use super::walk::{Lanes, STRETCH, Walk, weight_of};
-use super::{Primitive, Statistic};
 use crate::reduce::order::{Order, at_rows};
 use crate::runtime::{Job, Result, memory, require};
 use fearless_simd::{f64x8, prelude::*};
 
-pub fn build<'a>(job: &Job, primitive: &Primitive<'a>) -> Option<Result<Statistic<'a>>> {
-    let order = |column: usize, columns: usize| {
-        require!(primitive.columns.len() == columns, "{} takes {columns} columns", primitive.name);
-        Order::of(job, primitive.columns[column], primitive.rows())
-    };
-    let level = Level::of(primitive);
-    Some(match primitive.name {
-        "quantile" => order(0, 1).map(|order| Quantile { order, level }.into_statistic()),
-        "trimmed_mean" => {
-            order(0, 1).map(|order| TrimmedMean { order, cut: level.0 }.into_statistic())
-        }
-        "spearman" => order(0, 2).and_then(|x| {
-            Ok(Spearman::of(job, [x, order(1, 2)?], primitive.row_count())?.into_statistic())
-        }),
-        _ => return None,
-    })
+pub const BUILT_INS: &[BuiltIn] = &[
+    BuiltIn {
+        is_quantile: true,
+        ..BuiltIn::new("quantile", |job, primitive| {
+            let order = order_of_column::<1>(job, primitive, 0)?;
+            Ok(Quantile { order, level: Level::of(primitive) }.into_statistic())
+        })
+    },
+    BuiltIn::walked("trimmed_mean", |job, primitive| {
+        let order = order_of_column::<1>(job, primitive, 0)?;
+        Ok(TrimmedMean { order, cut: Level::of(primitive).0 }.into_statistic())
+    }),
+    BuiltIn {
+        range: (-1.0, 1.0),
+        failure: CONSTANT_COLUMN,
+        product: Some(Product::Ranks),
+        ..BuiltIn::walked("spearman", |job, primitive| {
+            let x = order_of_column::<2>(job, primitive, 0)?;
+            let y = order_of_column::<2>(job, primitive, 1)?;
+            Ok(Spearman::of(job, [x, y], primitive.row_count())?.into_statistic())
+        })
+    },
+];
+
+fn order_of_column<const COLUMNS: usize>(
+    job: &Job,
+    primitive: &Primitive,
+    column: usize,
+) -> Result<Order> {
+    require!(primitive.columns.len() == COLUMNS, "{} takes {COLUMNS} columns", primitive.name);
+    Order::of(job, primitive.columns[column], primitive.rows())
 }
 
 /// The total weight. Dirichlet weights total a whole number but for rounding.
@@ -188,7 +204,7 @@ impl Walk for Spearman {
         let mut x_ranks: Vec<L::Kept> = memory::with_capacity(self.sides[0].1.len())?;
         let (mut squares, mut product) = ([zero; 2], zero);
         for (side, (rows, ends)) in self.sides.iter().enumerate() {
-            let (mut passed, mut next, mut own_squares) = (lowest, 0, zero);
+            let (mut passed, mut next, mut side_squares) = (lowest, 0, zero);
             for (index, ends) in ends.chunks(STRETCH).enumerate() {
                 if index > 0 {
                     job.check()?;
@@ -204,14 +220,14 @@ impl Walk for Spearman {
                         (length, next) = (length + weight, next + 1);
                     }
                     let rank = passed + length * 0.5;
-                    (passed, own_squares) = (passed + length, own_squares + length * rank * rank);
+                    (passed, side_squares) = (passed + length, side_squares + length * rank * rank);
                     match side {
                         0 => x_ranks.push(L::keep(rank)),
                         _ => product += rank * of_partners,
                     }
                 }
             }
-            squares[side] = own_squares;
+            squares[side] = side_squares;
         }
         let correlation = product / (squares[0] * squares[1]).sqrt();
         Ok(correlation.is_nan().select(correlation, correlation.max(-1.0).min(1.0)))

@@ -14,7 +14,7 @@ pub struct Summary {
     pub asymmetry: f64,
 }
 
-/// Of as many values as stay in the cache, in their own standardization.
+/// Of as many values as stay in the cache, in a standardization that suits them.
 struct Moments {
     standardization: Standardization,
     count: f64,
@@ -54,24 +54,24 @@ impl Moments {
         } else {
             other.standardization
         };
-        let [a, b] = [self, other].map(|own| {
+        let [a, b] = [self, other].map(|part| {
             let unit =
-                own.standardization.reach().max(f64::MIN_POSITIVE).min(standardization.scale)
+                part.standardization.reach().max(f64::MIN_POSITIVE).min(standardization.scale)
                     / standardization.scale;
             Self {
-                mean: own.mean * unit,
-                squares: own.squares * unit.powi(2),
-                cubes: own.cubes * unit.powi(3),
-                ..own
+                mean: part.mean * unit,
+                squares: part.squares * unit.powi(2),
+                cubes: part.cubes * unit.powi(3),
+                ..part
             }
         });
         let count = a.count + b.count;
         let mean = a.mean + (b.mean - a.mean) * (b.count / count);
         let (mut squares, mut cubes) = (0.0, 0.0);
-        for own in [a, b] {
-            let gap = own.mean - mean;
-            squares += own.squares + own.count * gap * gap;
-            cubes += own.cubes + gap * (3.0 * own.squares + own.count * gap * gap);
+        for part in [a, b] {
+            let gap = part.mean - mean;
+            squares += part.squares + part.count * gap * gap;
+            cubes += part.cubes + gap * (3.0 * part.squares + part.count * gap * gap);
         }
         Self { standardization, count, mean, squares, cubes }
     }
@@ -81,12 +81,12 @@ impl Summary {
     /// The mean is given less `origin`, which keeps the digits of a small difference.
     pub fn of(job: &Job, values: &[f64], origin: f64) -> Result<Self> {
         let centre = values.get(values.len() / 2).copied().unwrap_or(f64::NAN);
-        let of_share = |share: &[f64]| {
-            let parts = share.chunks(4096).map(|own| Moments::of(own, centre));
+        let of_piece = |piece: &[f64]| {
+            let parts = piece.chunks(4096).map(|part| Moments::of(part, centre));
             parts.reduce(Moments::with).unwrap_or_else(|| Moments::of(&[], centre))
         };
         let Moments { standardization, mean, squares, cubes, .. } =
-            by_shares(job, values, of_share, Moments::with)?;
+            by_shares(job, values, of_piece, Moments::with)?;
         let asymmetry = if squares > 0.0 { cubes / (squares * squares.sqrt()) } else { 0.0 };
         Ok(Self {
             mean: (centre - origin) + mean * standardization.scale,

@@ -1,7 +1,11 @@
-//! Quantiles and tails of the normal, t, chi-squared and beta laws.
+//! Quantiles and tails of the normal, t, chi-squared and beta distributions.
 //!
 //! statrs gives the special functions. Its own quantiles of t can loop for ever far in a tail, and
 //! its incomplete beta stops short for large shapes, so those two are done here.
+
+mod student;
+
+pub use student::{t_cdf, t_quantile};
 
 use crate::runtime::{Result, require};
 use statrs::function::{beta, erf, gamma};
@@ -12,6 +16,10 @@ pub fn normal_quantile(probability: f64) -> Result<f64> {
     Ok(-SQRT_2 * erf::erfc_inv(2.0 * probability))
 }
 
+pub fn normal_cdf(z: f64) -> f64 {
+    0.5 * libm::erfc(-z / SQRT_2)
+}
+
 /// The positive `x` at which `is_past` turns true. Positive floats sort as their bits do.
 fn crossing(is_past: impl Fn(f64) -> bool) -> f64 {
     let (mut before, mut past) = (1e-150f64.to_bits(), 1e150f64.to_bits());
@@ -20,42 +28,6 @@ fn crossing(is_past: impl Fn(f64) -> bool) -> f64 {
         if is_past(f64::from_bits(middle)) { past = middle } else { before = middle }
     }
     f64::from_bits(past)
-}
-
-pub fn t_quantile(probability: f64, degrees: f64) -> Result<f64> {
-    let z = normal_quantile(probability)?;
-    require!(degrees > 0.0, "the degrees of freedom must be positive");
-    if z == 0.0 || z.is_infinite() {
-        return Ok(z);
-    }
-    let fisher = {
-        // Fisher's expansion (Abramowitz and Stegun, 26.7.5).
-        let y = z * z;
-        let terms = [
-            (y + 1.0) / 4.0,
-            ((5.0 * y + 16.0) * y + 3.0) / 96.0,
-            (((3.0 * y + 19.0) * y + 17.0) * y - 15.0) / 384.0,
-            ((((79.0 * y + 776.0) * y + 1482.0) * y - 1920.0) * y - 945.0) / 92160.0,
-        ];
-        z * (1.0 + terms.iter().rev().fold(0.0, |sum, term| (sum + term) / degrees))
-    };
-    if degrees > 100.0 * z.powi(2).max(2.0) {
-        // It is good to 12 digits here.
-        return Ok(fisher);
-    }
-    let tails = 2.0 * probability.min(1.0 - probability);
-    let beyond = |t: f64| incomplete_beta(degrees / (degrees + t * t), degrees / 2.0, 0.5);
-    if degrees >= 2.0 && (0.5..3.5).contains(&z.abs()) {
-        // Newton's method, on the scales on which a tail is nearly straight.
-        let front = -beta::ln_beta(degrees / 2.0, 0.5) - degrees.ln() / 2.0;
-        let step = |t: f64, _| {
-            let density = (front - (degrees + 1.0) / 2.0 * (t * t / degrees).ln_1p()).exp();
-            let own = beyond(t);
-            t * (own / tails).powf(own / (2.0 * t * density))
-        };
-        return Ok((0..3).fold(fisher.abs(), step).copysign(z));
-    }
-    Ok(crossing(|t| beyond(t) <= tails).copysign(z))
 }
 
 pub fn chi_squared_quantile(probability: f64, degrees: f64) -> Result<f64> {
@@ -83,9 +55,28 @@ pub fn chi_squared_quantile(probability: f64, degrees: f64) -> Result<f64> {
 pub fn beta_cdf(x: f64, a: f64, b: f64) -> Result<f64> {
     require!(
         (0.0..=1.0).contains(&x) && [a, b].iter().all(|shape| *shape > 0.0 && *shape < 1e15),
-        "the beta law is out of range"
+        "the beta distribution is out of range"
     );
     Ok(incomplete_beta(x, a, b))
+}
+
+/// The largest rank `r` from 0 to `n` for which Binomial(`n`, `q`) is under `r` with a probability
+/// of at most `alpha`. That order statistic is a lower confidence bound for the quantile `q`.
+pub fn order_rank(n: f64, q: f64, alpha: f64) -> Result<f64> {
+    require!((0.0..1e15).contains(&n) && n.fract() == 0.0, "the count must be a whole number");
+    require!((0.0..=1.0).contains(&q) && alpha >= 0.0, "a probability must be from 0 to 1");
+    let is_bound = |rank: f64| incomplete_beta(1.0 - q, n - rank + 1.0, rank) <= alpha;
+    // Cornish and Fisher's expansion nearly always leaves nothing to bisect.
+    let z = normal_quantile(alpha.clamp(1e-300, 1.0 - 1e-16))?;
+    let guess = n * q + z * (n * q * (1.0 - q)).sqrt() + (1.0 - 2.0 * q) * (z * z - 1.0) / 6.0;
+    let mut guesses = [0.0, 1.0, -1.0, 2.0].into_iter().map(|step| guess.round() + step);
+    let (mut bound, mut beyond) = (0.0, n + 1.0);
+    while beyond - bound > 1.0 {
+        let guess = guesses.find(|&rank| bound < rank && rank < beyond);
+        let rank = guess.unwrap_or(((bound + beyond) / 2.0).floor());
+        if is_bound(rank) { bound = rank } else { beyond = rank }
+    }
+    Ok(bound)
 }
 
 /// By the continued fraction (DLMF 8.17.22), with Lentz's method, in about √max(a, b) steps.
