@@ -28,6 +28,7 @@ from ._results.diagnosis import ThresholdResult as ThresholdResult
 from ._results.permutation import PermutationResult as PermutationResult
 from ._results.spread import JackknifeResult as JackknifeResult
 from ._results.spread import SimulationResult as SimulationResult
+from ._results.storage import from_dict as from_dict
 from ._results.validation import CrossValidationResult as CrossValidationResult
 from ._validation.bootstrap_error import bootstrap_error as bootstrap_error
 from ._validation.compare import compare as compare

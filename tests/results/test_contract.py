@@ -61,10 +61,10 @@ def result(request):
 def test_it_is_immutable_before_and_after_pickling(result):
     restored = pickle.loads(pickle.dumps(result))
     assert restored.to_dict() == result.to_dict()
-    for own in (result, restored):
+    for copy in (result, restored):
         with pytest.raises(dataclasses.FrozenInstanceError):
-            own.seed = 0
-        values = [getattr(own, name) for name in dir(own) if not name.startswith("_")]
+            copy.seed = 0
+        values = [getattr(copy, name) for name in dir(copy) if not name.startswith("_")]
         assert not any(value.flags.writeable for value in values if isinstance(value, np.ndarray))
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import html
 import math
+import pickle
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from importlib.util import find_spec
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from .._data.arguments import choice, listing
 
 T = TypeVar("T")
 
-#: The version of the layout of ``to_dict()``.
+#: The version of the layout of ``to_dict()``. Adding a key does not change it.
 FORMAT = 1
 _BACKENDS = ("pandas", "polars", "pyarrow")
 _MOST_ROWS = 30
@@ -97,8 +99,8 @@ def rows_used(n_used: int, n_rows: int) -> str:
 
 
 def class_note(positive: Any) -> list[str]:
-    """1 and True go without saying."""
-    return [] if positive in (None, 1) else [f"The positive class is {positive!r}."]
+    """Names the positive class as it is stored, unless it is 1 or True, which go without saying."""
+    return [] if positive in (None, 1) else [f"The positive class is {strict_json(positive)!r}."]
 
 
 def position_of(name: str, names: tuple[str, ...], noun: str) -> int:
@@ -135,11 +137,20 @@ def strict_json(value: Any) -> Any:
     return value if value is None or isinstance(value, bool | int | str) else str(value)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """Subclasses are frozen dataclasses."""
+    """Subclasses are frozen dataclasses, which `from_dict` fills by the types of their fields."""
 
     #: The attributes that ``to_dict`` stores; by default every field but the model.
-    _stored: tuple[str, ...] = ()
+    _stored: ClassVar[tuple[str, ...]] = ()
+    #: For a result with ``_estimates``, the `Stored` form of each key that is one of its columns.
+    _restored: ClassVar[Mapping[str, Any]] = {}
+
+    #: The version of bootfold that computed the result.
+    _version: Any = field(default=_core.__version__, kw_only=True)
+    #: The pickled dict that the result was opened from, so that storing it again changes nothing,
+    #: whichever version wrote it. A part picked from the result does not inherit it.
+    _source: bytes | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         for value in frozen(self.__dict__).values():
@@ -149,6 +160,11 @@ class Result:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.__post_init__()
+
+    @classmethod
+    def _stored_names(cls) -> Sequence[str]:
+        left_out = ("model", "_version", "_source")
+        return cls._stored or [each.name for each in fields(cls) if each.name not in left_out]
 
     def _layout(self) -> Layout:
         raise NotImplementedError
@@ -186,16 +202,19 @@ class Result:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as strict JSON, without fitted models. This is the form to keep.
+        """The result as strict JSON, without fitted models. `from_dict` opens it again.
 
         NaN becomes ``None``, and infinities ``"inf"`` and ``"-inf"``.
         """
-        names = self._stored or [name for name in vars(self) if name != "model"]
-        stored = {name.lstrip("_"): strict_json(getattr(self, name)) for name in names}
+        if self._source is not None:
+            return dict(pickle.loads(self._source))
+        stored = {
+            name.lstrip("_"): strict_json(getattr(self, name)) for name in self._stored_names()
+        }
         return {
             "result": type(self).__name__,
             "format": FORMAT,
-            "version": _core.__version__,
+            "version": self._version,
             **stored,
         }
 

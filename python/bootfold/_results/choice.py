@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -35,23 +35,32 @@ def _numbered(labels: list[str]) -> list[str]:
     ]
 
 
-def describe(candidates: Sequence[dict[str, Any]]) -> list[str]:
-    """A different label for each candidate, with as many digits as tell their numbers apart."""
+def _as_text(candidates: Sequence[dict[str, Any]]) -> tuple[dict[str, str], ...]:
+    """The candidates' settings as printed, with as many digits as tell their numbers apart."""
     numbers = {
         value for settings in candidates for value in settings.values() if isinstance(value, float)
     }
     digits = next(
         (d for d in range(4, 17) if len({f"{x:.{d}g}" for x in numbers}) == len(numbers)), 17
     )
-    return _numbered(
-        [
-            ", ".join(
-                f"{name}={value:.{digits}g}" if isinstance(value, float) else f"{name}={value!r}"
-                for name, value in settings.items()
-            )
-            for settings in candidates
-        ]
+    return tuple(
+        {
+            name: f"{value:.{digits}g}" if isinstance(value, float) else repr(value)
+            for name, value in settings.items()
+        }
+        for settings in candidates
     )
+
+
+def _labels(printed: Sequence[dict[str, str]]) -> list[str]:
+    return _numbered(
+        [", ".join(f"{name}={text}" for name, text in settings.items()) for settings in printed]
+    )
+
+
+def describe(candidates: Sequence[dict[str, Any]]) -> list[str]:
+    """A different label for each candidate."""
+    return _labels(_as_text(candidates))
 
 
 class Curve(NamedTuple):
@@ -75,7 +84,8 @@ class TuningResult(Result):
     Attributes
     ----------
     model
-        Refitted on all the rows with the settings that ``rule`` chose.
+        Refitted on all the rows with the settings that ``rule`` chose. ``None`` after
+        `from_dict`.
 
     Examples
     --------
@@ -97,9 +107,11 @@ class TuningResult(Result):
     n_omitted: int
     n_splits: int
     seed: int
+    #: Each candidate's settings as text, which storage keeps even where it cannot keep the values.
+    _printed: tuple[dict[str, str], ...] = field(default=(), kw_only=True)
 
     _stored = (
-        "candidates",
+        "_candidates",
         "_curves",
         "best",
         "one_se",
@@ -109,7 +121,15 @@ class TuningResult(Result):
         "n_omitted",
         "n_splits",
         "seed",
+        "best_index",
+        "one_se_index",
+        "_printed",
     )
+
+    def __post_init__(self) -> None:
+        if not self._printed:
+            object.__setattr__(self, "_printed", _as_text(self._candidates))
+        super().__post_init__()
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -181,21 +201,40 @@ class TuningResult(Result):
 
         return (plots.repeat_curves if repeats else plots.tuning_curve)(ax, self)
 
+    def _varying(self) -> list[str]:
+        """The names of the settings in which the candidates differ."""
+        return [
+            name
+            for name in sorted(set().union(*self._printed))
+            if len({settings.get(name) for settings in self._printed}) > 1
+        ]
+
+    def _short_labels(self) -> list[str]:
+        """Without the settings that all the candidates share."""
+        names = self._varying()
+        return _labels(
+            [
+                {name: settings[name] for name in names if name in settings}
+                for settings in self._printed
+            ]
+        )
+
     def _layout(self) -> Layout:
         extras = {
             name: values
             for name in ("training", "test")
             if (values := getattr(self, name)) is not None
         }
-        rows, typical = [], self.standard_errors[self.best_index]
-        labels = describe(self._candidates)
+        rows = []
+        typical = self.standard_errors[self.best_index]
+        labels = _labels(self._printed)
         for index, error in enumerate(self.standard_errors):
             marks = [
                 name
-                for name, own in (("best", self.best_index), ("one SE", self.one_se_index))
-                if own == index
+                for name, marked in (("best", self.best_index), ("one SE", self.one_se_index))
+                if marked == index
             ]
-            values = [self.estimates[index], error, *(own[index] for own in extras.values())]
+            values = [self.estimates[index], error, *(column[index] for column in extras.values())]
             rows.append(
                 [labels[index], ", ".join(marks), *(show(value, typical) for value in values)]
             )
@@ -211,10 +250,12 @@ class TuningResult(Result):
         return Layout(title, header, rows, notes, labels=2, pinned=pinned)
 
     def _columns(self) -> dict[str, Any]:
-        count, curves = len(self._candidates), self._curves
-        indices, missing = np.tile(np.arange(count), len(curves)), np.full(count, np.nan)
+        count = len(self._candidates)
+        curves = self._curves
+        indices = np.tile(np.arange(count), len(curves))
+        missing = np.full(count, np.nan)
         return {
-            "candidate": describe(self._candidates) * len(curves),
+            "candidate": _labels(self._printed) * len(curves),
             "statistic": [curve.name for curve in curves for _ in range(count)],
             "estimate": np.concatenate([curve.estimates for curve in curves]),
             "standard_error": np.concatenate([curve.standard_errors for curve in curves]),
@@ -265,6 +306,13 @@ class ComparisonResult(Result):
     n_omitted: int
     n_splits: int
     seed: int
+    #: The position of ``best``, which its name cannot give once names are stored as text.
+    _best_index: int = field(default=-1, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self._best_index < 0:
+            object.__setattr__(self, "_best_index", self.names.index(self.best))
+        super().__post_init__()
 
     @property
     def metric(self) -> str:
@@ -315,7 +363,7 @@ class ComparisonResult(Result):
 
     def _layout(self) -> Layout:
         rows = []
-        best = self.names.index(self.best)
+        best = self._best_index
         labels = self._labels()
         for index, error in enumerate(self.standard_errors):
             low, high = (end[index] for end in self.confidence_interval)
@@ -351,8 +399,14 @@ class ComparisonResult(Result):
 
     def _columns(self) -> dict[str, Any]:
         parts = [
-            (own.estimates, own.standard_errors, own.differences, *own.interval, own.pvalues)
-            for own in self._standings
+            (
+                standing.estimates,
+                standing.standard_errors,
+                standing.differences,
+                *standing.interval,
+                standing.pvalues,
+            )
+            for standing in self._standings
         ]
         numbers = zip(
             ("estimate", "standard_error", "difference", "low", "high", "pvalue"),
@@ -361,6 +415,6 @@ class ComparisonResult(Result):
         )
         return {
             "model": self._labels() * len(parts),
-            "statistic": [own.name for own in self._standings for _ in self.names],
+            "statistic": [standing.name for standing in self._standings for _ in self.names],
             **dict(numbers),
         }

@@ -120,6 +120,7 @@ class OLSResult(Regression):
         "adjusted_r_squared",
         "f_statistic",
         "f_pvalue",
+        "intercept",
     )
 
     @property

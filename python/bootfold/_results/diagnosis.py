@@ -23,7 +23,8 @@ class ThresholdResult(Result):
     threshold : float
         A row is positive if its probability is at least this.
     model
-        Refitted on all the rows; its ``predict`` applies the threshold. ``None`` for saved scores.
+        Refitted on all the rows; its ``predict`` applies the threshold. ``None`` for saved scores,
+        and after `from_dict`.
     false_negative_rate, false_positive_rate, error_rate : float
         From rows that had no part in choosing the threshold that they were judged by.
     positive

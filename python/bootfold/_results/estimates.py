@@ -5,17 +5,38 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._data.arguments import listing
 from .._data.identity import identity, positions_of
 from .._data.types import Array
+from .base import strict_json
 
 
 def group_label(key: Hashable) -> str:
     return ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
+def stored_key(key: Any) -> Any:
+    """A key as it comes back from storage: what JSON has no type for, such as a date, is text."""
+    plain = strict_json(key)
+    if isinstance(plain, dict):
+        plain = list(plain.values())
+    return tuple(map(stored_key, plain)) if isinstance(plain, list) else plain
+
+
+class Stored(NamedTuple):
+    """How a key of ``to_dict()`` becomes a column of `Estimates` again."""
+
+    dtype: Any
+    #: Whether there is one value for each group, and none for each statistic.
+    per_group: bool = False
+    #: Whether the first stored axis runs over resamples.
+    resampled: bool = False
+    #: The columns that hold the parts of an interval. Any other column is named as its key is.
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,15 +91,20 @@ class Estimates:
         return iter(self.groups or self.names)
 
     def __contains__(self, key: Any) -> bool:
-        return identity(key) in self._positions or key in self.names
+        return self._position(key) is not None or key in self.names
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
         return positions_of(self.groups or ())
 
+    def _position(self, key: Any) -> int | None:
+        """Of a group, whose key may have become text in storage."""
+        position = self._positions.get(identity(key))
+        return self._positions.get(stored_key(key)) if position is None else position
+
     def pick(self, key: Any) -> Estimates:
         """A group, or failing that a statistic by name or position."""
-        if (group := self._positions.get(identity(key))) is not None:
+        if (group := self._position(key)) is not None:
             columns = {name: values[[group]] for name, values in self.columns.items()}
             return replace(self, columns=columns, groups=None, by=())
         count = len(self.names)

@@ -16,10 +16,11 @@ def normal_cdf(z: float) -> float:
 
 
 def upper_f(f: float, numerator_degrees: float, denominator_degrees: float) -> float:
+    """The upper tail of the F distribution."""
     if math.isnan(f):
         return math.nan
-    share = denominator_degrees / (denominator_degrees + numerator_degrees * max(f, 0.0))
-    return _core.beta_cdf(share, denominator_degrees / 2, numerator_degrees / 2)
+    ratio = denominator_degrees / (denominator_degrees + numerator_degrees * max(f, 0.0))
+    return _core.beta_cdf(ratio, denominator_degrees / 2, numerator_degrees / 2)
 
 
 def two_sided_t(estimate: float, standard_error: float, degrees: float) -> float:
@@ -33,7 +34,8 @@ def two_sided_t(estimate: float, standard_error: float, degrees: float) -> float
 def adjusted(pvalues: Floats, adjust: str) -> Floats:
     """Holm's (1979) or Benjamini and Hochberg's (1995) p-values. NaN is no test at all."""
     order = np.argsort(pvalues)[: np.count_nonzero(~np.isnan(pvalues))]
-    ranks, out = np.arange(1, len(order) + 1), pvalues.copy()
+    ranks = np.arange(1, len(order) + 1)
+    out = pvalues.copy()
     if choice("adjust", adjust, ("holm", "bh")) == "holm":
         out[order] = np.maximum.accumulate(pvalues[order] * ranks[::-1])
     else:

@@ -66,6 +66,32 @@ class HeldOut:
     probability: Floats | None
     levels: Array | None
 
+    @classmethod
+    def from_columns(cls, columns: dict[str, Array], classes: Array | None) -> HeldOut:
+        """The inverse of `columns`."""
+        count = len(columns["row"])
+        if any(len(column) != count for column in columns.values()):
+            raise ValueError("its columns differ in length")
+        repeats = columns["repeat"]
+        is_new_repeat = np.diff(repeats, prepend=-1) != 0
+        is_new_fold = np.diff(columns["fold"], prepend=-1) != 0
+        first_rows = np.flatnonzero(is_new_repeat | is_new_fold)
+        truth = columns["truth"]
+        prediction = columns["prediction"]
+        if classes is not None:
+            positions = {level: position for position, level in enumerate(classes.tolist())}
+            truth = np.array([positions[level] for level in truth.tolist()], np.float64)
+            prediction = np.array([positions[level] for level in prediction.tolist()], np.float64)
+        return cls(
+            rows=columns["row"],
+            sizes=np.diff(first_rows, append=count),
+            starts=np.flatnonzero(is_new_repeat[first_rows]).tolist(),
+            truth=truth,
+            prediction=prediction,
+            probability=columns["probability"].astype(np.float64),
+            levels=classes,
+        )
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "columns"}
 
@@ -74,11 +100,12 @@ class HeldOut:
 
     def flat_columns(self) -> dict[str, Array]:
         columns = dict(frozen(self.columns))
-        if self.levels is None or columns["probability"].ndim == 1:
+        if columns["probability"].ndim == 1:
             return columns
         flat = ColumnsByClass(columns)
         flat.probability = flat.pop("probability")
-        for level, column in zip(self.levels, flat.probability.T, strict=True):
+        levels = range(flat.probability.shape[1]) if self.levels is None else self.levels
+        for level, column in zip(levels, flat.probability.T, strict=True):
             flat[f"probability[{level}]"] = column
         return flat
 
@@ -87,8 +114,8 @@ class HeldOut:
         folds = np.arange(len(self.sizes))
         repeats = np.searchsorted(self.starts, folds, "right") - 1
         truth, prediction = (
-            own if self.levels is None else self.levels[own.astype(np.intp)]
-            for own in (self.truth, self.prediction)
+            values if self.levels is None else self.levels[values.astype(np.intp)]
+            for values in (self.truth, self.prediction)
         )
         return {
             "row": self.rows.astype(np.intp),
@@ -107,7 +134,7 @@ class CrossValidationResult(Result):
     """How well a model predicts new rows.
 
     With several losses or scores, the attributes are those of the first, which decides, and
-    ``result["name"]`` is any one of them as a result of its own.
+    ``result["name"]`` is any one of them as a separate result.
 
     Examples
     --------
@@ -134,7 +161,12 @@ class CrossValidationResult(Result):
         "confidence_level",
         "seed",
         "_positive",
+        "_classes",
     )
+
+    @property
+    def _classes(self) -> Array | None:
+        return self._held_out.levels
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -191,10 +223,11 @@ class CrossValidationResult(Result):
 
         ``None`` unless every row is tested once in each repeat. Omitted rows have no entry.
         """
-        rows, repeats, count = self.held_out["row"], self.held_out["repeat"], len(self.repeats)
+        rows = self.held_out["row"]
+        count = len(self.repeats)
         if len(rows) != count * self.n_rows:
             return None
-        order = np.lexsort((rows, repeats)).reshape(count, self.n_rows)
+        order = np.lexsort((rows, self.held_out["repeat"])).reshape(count, self.n_rows)
         if (np.diff(rows[order]) <= 0).any():
             return None
         return frozen(self.held_out["prediction"].take(order[0] if count == 1 else order))
@@ -215,12 +248,12 @@ class CrossValidationResult(Result):
 
     def _layout(self) -> Layout:
         repeats = len(self.repeats)
-        splits = f"{len(self.folds):,} split{'s' * (len(self.folds) > 1)}" + (
-            f" in {repeats:,} repeats" if repeats > 1 else ""
-        )
-        header = ["", "estimate", "std. error", f"{percent(self.confidence_level)} interval"] + [
-            "training"
-        ] * (self.training is not None)
+        splits = f"{len(self.folds):,} split{'s' * (len(self.folds) > 1)}"
+        if repeats > 1:
+            splits += f" in {repeats:,} repeats"
+        header = ["", "estimate", "std. error", f"{percent(self.confidence_level)} interval"]
+        if self.training is not None:
+            header.append("training")
         rows = []
         for name, estimate, error, interval, *_, training in self._measures:
             rows.append(
@@ -228,10 +261,10 @@ class CrossValidationResult(Result):
                 + ([] if training is None else [show(training, error)])
             )
         notes = [
-            f"The folds are too small for {own.name}; over all their rows at once it is "
-            f"{show(own.pooled)}."
-            for own in self._measures
-            if own.name == "r2" and own.pooled - own.estimate > 0.1
+            f"The folds are too small for {measure.name}; over all their rows at once it is "
+            f"{show(measure.pooled)}."
+            for measure in self._measures
+            if measure.name == "r2" and measure.pooled - measure.estimate > 0.1
         ]
         return Layout(
             f"Cross-validation of {rows_used(self.n_used, self.n_rows)}, {splits}, seed {self.seed}",
@@ -242,8 +275,14 @@ class CrossValidationResult(Result):
 
     def _columns(self) -> dict[str, Any]:
         rows = [
-            (own.estimate, own.standard_error, *own.interval, own.pooled, own.training)
-            for own in self._measures
+            (
+                measure.estimate,
+                measure.standard_error,
+                *measure.interval,
+                measure.pooled,
+                measure.training,
+            )
+            for measure in self._measures
         ]
         names = ("estimate", "standard_error", "low", "high", "pooled", "training")
         return {

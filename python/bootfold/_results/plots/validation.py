@@ -9,7 +9,6 @@ import numpy as np
 
 from ..._data.types import Array
 from ..base import percent
-from ..choice import describe
 from ..diagnosis import RATES
 from .canvas import BLUE, GREEN, GREY, ORANGE, RED, Axes, axes, name_rows, with_legend
 
@@ -23,18 +22,13 @@ def _along_candidates(ax: Axes | None, result: TuningResult) -> tuple[Axes, Arra
     """Axes along the one number that varies, or else along the candidates' descriptions. Also
     returns each candidate's place, and the style of the line between them.
     """
-    candidates = result.candidates
-    varying = [
-        name
-        for name in sorted(set().union(*candidates))
-        if len({repr(own.get(name)) for own in candidates}) > 1
-    ]
-    values: list[Any] = [own.get(varying[0]) for own in candidates] if len(varying) == 1 else [None]
+    varying = result._varying()
+    values: list[Any] = [None]
+    if len(varying) == 1:
+        values = [settings.get(varying[0]) for settings in result.candidates]
     if not all(type(value) in (int, float) for value in values):
         ax = axes(ax, "", result.names[0])
-        labels = describe(
-            [{name: own[name] for name in varying if name in own} for own in candidates]
-        )
+        labels = result._short_labels()
         ax.set_xticks(
             range(len(labels)),
             labels,
@@ -44,15 +38,18 @@ def _along_candidates(ax: Axes | None, result: TuningResult) -> tuple[Axes, Arra
             parse_math=False,
         )
         return ax, np.arange(len(labels)), ""
-    ax, places = axes(ax, varying[0], result.names[0]), np.array(values)
-    if (
-        (positive := places[places > 0]).size
+    ax = axes(ax, varying[0], result.names[0])
+    places = np.array(values)
+    positive = places[places > 0]
+    is_geometric = (
+        positive.size
         and positive.max() >= 50 * positive.min()
         and np.median(places) < places.max() / 4
-    ):
-        ax.set_xscale("log") if len(positive) == len(places) else ax.set_xscale(
-            "symlog", linthresh=positive.min()
-        )
+    )
+    if is_geometric and len(positive) == len(places):
+        ax.set_xscale("log")
+    elif is_geometric:
+        ax.set_xscale("symlog", linthresh=positive.min())
     elif places.dtype.kind == "i":
         ax.locator_params("x", integer=True)
     return ax, places, "-"
@@ -60,7 +57,9 @@ def _along_candidates(ax: Axes | None, result: TuningResult) -> tuple[Axes, Arra
 
 def tuning_curve(ax: Axes | None, result: TuningResult) -> Axes:
     ax, x, line = _along_candidates(ax, result)
-    order, estimates, errors = np.argsort(x), result.estimates, result.standard_errors
+    order = np.argsort(x)
+    estimates = result.estimates
+    errors = result.standard_errors
     ax.errorbar(
         x[order],
         estimates[order],
@@ -77,7 +76,8 @@ def tuning_curve(ax: Axes | None, result: TuningResult) -> Axes:
     ):
         if values is not None:
             ax.plot(x[order], values[order], f".{line}", color=colour, label=label)
-    best, one_se = result.best_index, result.one_se_index
+    best = result.best_index
+    one_se = result.one_se_index
     ax.plot(x[best], estimates[best], "o", color=RED, ms=11, mfc="none", mew=2, label="best")
     if one_se is not None:
         ax.plot(
@@ -108,7 +108,8 @@ def splits(ax: Axes | None, pairs: Sequence[tuple[Array, Array]], n_rows: int) -
     from matplotlib.colors import ListedColormap
     from matplotlib.patches import Patch
 
-    ax, shown = axes(ax, "row", "split"), np.unique(np.linspace(0, n_rows - 1, 2000).astype(int))
+    ax = axes(ax, "row", "split")
+    shown = np.unique(np.linspace(0, n_rows - 1, 2000).astype(int))
     roles = np.array([np.isin(shown, train) + 2 * np.isin(shown, test) for train, test in pairs])
     extent = (-0.5, n_rows - 0.5, len(pairs) - 0.5, -0.5)
     ax.imshow(
@@ -145,8 +146,9 @@ def folds(ax: Axes | None, result: CrossValidationResult) -> Axes:
 
 
 def comparison(ax: Axes | None, result: ComparisonResult) -> Axes:
-    ax, rows = axes(ax, result.metric, ""), np.arange(len(result.names))
-    best = result.estimates[result.names.index(result.best)]
+    ax = axes(ax, result.metric, "")
+    rows = np.arange(len(result.names))
+    best = result.estimates[result._best_index]
     low, high = result.confidence_interval
     ax.axvline(best, color=RED, ls=":", label="best")
     ax.hlines(
