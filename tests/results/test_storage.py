@@ -116,6 +116,12 @@ def test_what_the_first_release_stored_prints_as_it_did(name):
     assert printed.split() == expected.split()
 
 
+@WAITING
+def test_a_reopened_results_frame_names_the_version_that_computed_it():
+    frame = bf.from_dict(released("bootstrap_one")).to_frame("pandas")
+    assert frame["version"].tolist() == ["0.1.0"]
+
+
 def test_the_first_releases_probabilities_get_their_classes():
     stored = released("validation_several_classes")
     columns = bf.from_dict(stored).held_out

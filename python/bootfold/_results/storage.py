@@ -55,10 +55,12 @@ _STAND_INS: dict[str, Callable[[Record], Any]] = {
     "classes": _classes,
     "best_index": lambda stored: _candidate(stored, "best"),
     "one_se_index": lambda stored: _candidate(stored, "one_se"),
+    "group_clusters": lambda stored: None,
     "intercept": lambda stored: stored["names"][0] == "(Intercept)",
     "n_clusters": lambda stored: None,
     "n_used": lambda stored: stored["n_rows"],
     "notes": lambda stored: [],
+    "range": lambda stored: None,
 }
 
 
@@ -84,10 +86,10 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
     kind = _kind(stored)
     try:
         arguments = _arguments(kind, stored)
-        # Laying the result out tries its keys against each other.
+        # Printing the result and making its columns tries its keys against each other.
         with _reading("its keys do not agree"):
             result = kind(**arguments)
-            result._layout()
+            repr(result)
             if len(set(map(len, result._columns().values()))) > 1:
                 raise ValueError("they differ in length")
     except _Damage as error:
@@ -257,8 +259,8 @@ def _estimates(stored: Record, restored: Mapping[str, Stored]) -> Estimates:
             value = _look_up(stored, key)
             shape = group_axis if form.per_group else group_axis + statistic_axis
             # A single NaN is stored as None too.
-            is_number = form.dtype in (float, np.float64) and not (form.per_group or form.resampled)
-            if value is None and not (is_number and shape == ()):
+            is_one_number = form == Stored(float) and shape == ()
+            if value is None and not is_one_number:
                 continue
             parts = [value[end] for end in Interval._fields] if form.columns else [value]
             for name, part in zip(form.columns or (key,), parts, strict=True):
