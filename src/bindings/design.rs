@@ -11,28 +11,43 @@ use crate::runtime::{memory, require};
 use numpy::{IntoPyArray, PyReadwriteArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
-/// The number of rows, each row's cluster, and the bounds of the strata.
+/// The rows or the clusters of one group.
 #[derive(FromPyObject)]
-pub struct Design<'py>(usize, Option<Vector<'py, u32>>, List<usize>);
+pub struct PyUnits<'py> {
+    n_rows: usize,
+    clusters: Option<Vector<'py, u32>>,
+    bounds: List<usize>,
+}
 
-impl Design<'_> {
+impl PyUnits<'_> {
     pub fn units(&self) -> PyResult<Units<'_>> {
-        Ok(Units::new(self.0, optional(&self.1)?, memory::collect(self.2.0.iter().copied())?)?)
+        let bounds = memory::collect(self.bounds.0.iter().copied())?;
+        Ok(Units::new(self.n_rows, optional(&self.clusters)?, bounds)?)
     }
 }
 
-/// A name, a block length, and values to draw from.
 #[derive(FromPyObject)]
-pub struct SchemeSpec<'py>(String, f64, Option<Vector<'py>>);
+pub struct PyDraw<'py> {
+    name: PyBackedStr,
+    block_lengths: Option<Vector<'py>>,
+    values: Option<Vector<'py>>,
+}
 
-impl SchemeSpec<'_> {
+impl PyDraw<'_> {
+    pub fn block_lengths(&self) -> PyResult<Option<&[f64]>> {
+        optional(&self.block_lengths)
+    }
+
+    /// With the first group's block length.
     pub fn scheme(&self) -> PyResult<Scheme<'_>> {
-        Ok(match (self.0.as_str(), optional(&self.2)?) {
+        let length = self.block_lengths()?.and_then(<[f64]>::first).copied().unwrap_or(f64::NAN);
+        Ok(match (&*self.name, optional(&self.values)?) {
             ("units", _) => Scheme::Units,
-            ("stationary", _) => Scheme::Blocks(Kind::Stationary, self.1),
-            ("circular", _) => Scheme::Blocks(Kind::Circular, self.1),
-            ("moving", _) => Scheme::Blocks(Kind::Moving, self.1),
+            ("stationary", _) => Scheme::Blocks(Kind::Stationary, length),
+            ("circular", _) => Scheme::Blocks(Kind::Circular, length),
+            ("moving", _) => Scheme::Blocks(Kind::Moving, length),
             ("dirichlet", _) => Scheme::Weights(Law::Dirichlet),
             ("mammen", _) => Scheme::Weights(Law::Mammen),
             ("normal", _) => Scheme::Weights(Law::Normal),
@@ -46,16 +61,17 @@ impl SchemeSpec<'_> {
 
 /// Fills `out` with the units of one resample after another, from `first` on.
 #[pyfunction]
+#[pyo3(signature = (out, units, draw, *, first, seed, resources))]
 pub fn fill_units(
     py: Python,
     mut out: PyReadwriteArray1<u32>,
-    design: Design,
-    scheme: SchemeSpec,
+    units: PyUnits,
+    draw: PyDraw,
     first: usize,
     seed: u64,
     resources: Resources,
 ) -> PyResult<()> {
-    let (out, units, scheme) = (out.as_slice_mut()?, design.units()?, scheme.scheme()?);
+    let (out, units, scheme) = (out.as_slice_mut()?, units.units()?, draw.scheme()?);
     resources.run(py, |job| {
         require!(out.len().is_multiple_of(units.count()), "the output has the wrong size");
         let Scheme::Blocks(kind, length) = scheme else {
@@ -70,22 +86,23 @@ pub fn fill_units(
 }
 
 /// Fills `out` with the labels of one permutation after another, from `first` on. Returns the
-/// number of arrangements, if there are at most `resamples` and so they are listed.
+/// number of arrangements, if there are at most `n_resamples` and so they are listed.
 #[pyfunction]
+#[pyo3(signature = (out, units, labels, *, n_resamples, first, seed, resources))]
 #[expect(clippy::too_many_arguments)]
 pub fn fill_labels(
     py: Python,
     mut out: PyReadwriteArray1<u32>,
-    design: Design,
+    units: PyUnits,
     labels: Vector<u32>,
-    resamples: usize,
+    n_resamples: usize,
     first: usize,
     seed: u64,
     resources: Resources,
 ) -> PyResult<Option<usize>> {
-    let (out, units, labels) = (out.as_slice_mut()?, design.units()?, labels.as_slice()?);
+    let (out, units, labels) = (out.as_slice_mut()?, units.units()?, labels.as_slice()?);
     resources.run(py, |job| {
-        let relabelling = Relabelling::new(&units, labels, resamples, Seed(seed))?;
+        let relabelling = Relabelling::new(&units, labels, n_resamples, Seed(seed))?;
         relabelling.write_labels(job, first, out).map(|()| relabelling.exact_count())
     })
 }
@@ -94,11 +111,11 @@ pub fn fill_labels(
 #[pyfunction]
 pub fn deletion_groups<'py>(
     py: Python<'py>,
-    design: Design,
+    units: PyUnits,
     wanted: usize,
     seed: u64,
 ) -> PyResult<(NewVector<'py, u32>, Vec<usize>)> {
-    let units = design.units()?;
+    let units = units.units()?;
     let (groups, bounds) =
         Resources::SERIAL.run(py, |_| folds::deletion_groups(&units, wanted, Seed(seed)))?;
     ensure_room_for(1, bounds.len())?;
@@ -109,12 +126,12 @@ pub fn deletion_groups<'py>(
 #[pyfunction]
 pub fn bags<'py>(
     py: Python<'py>,
-    design: Design,
+    units: PyUnits,
     count: usize,
     seed: u64,
     resources: Resources,
 ) -> PyResult<Vec<(NewVector<'py, u32>, NewVector<'py, u32>)>> {
-    let units = design.units()?;
+    let units = units.units()?;
     let bags = resources.run(py, |job| sides::bags(job, &units, count, Seed(seed)))?;
     ensure_room_for(2 * bags.len(), 0)?;
     Ok(bags

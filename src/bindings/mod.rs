@@ -7,8 +7,11 @@ mod distributions;
 mod draw;
 mod fit;
 mod partial;
+mod plan;
+mod primitive;
 mod properties;
 mod reduce;
+mod resample;
 mod summary;
 mod texts;
 
@@ -23,6 +26,8 @@ static ALLOCATOR: Allocator = Allocator;
 mod _core {
     use super::*;
 
+    #[pymodule_export]
+    use super::resample::{Jackknife, Permuted, Resampled, associate, permute, resample};
     #[pymodule_export]
     use arrays::{are_self_equal, first_non_finite, floats_of};
     #[pymodule_export]
@@ -44,16 +49,22 @@ mod _core {
         loo_residuals, neighbours_held_out, neighbours_predict, predict, screen,
     };
     #[pymodule_export]
-    use partial::{partial_finish, partial_restandardize, partial_standardizations, partial_sums};
+    use partial::{
+        PartialSums, partial_finish, partial_restandardize, partial_standardizations, partial_sums,
+    };
+    #[pymodule_export]
+    use plan::Partition;
     #[pymodule_export]
     use properties::{Properties, declared_properties};
     #[pymodule_export]
-    use reduce::{bootstrap, distinct, evaluate, permute, permuted_products};
+    use reduce::{distinct, evaluate};
     #[pymodule_export]
     use summary::{
         Influence, Summaries, child_seeds, influence, influence_values, midranks, pivots,
         quantiles, summarize, summarize_rows,
     };
+    #[pymodule_export]
+    use super::resample::{Jackknife, Permuted, Resampled, associate, permute, resample};
     #[pymodule_export]
     use texts::{factorize_arrow, factorize_records, factorize_strings, seeds_of_strings};
 

@@ -1,139 +1,34 @@
 //! Statistics, for Python.
 
-use super::arrays::{List, NewGrid, NewVector, Vector, grid, offsets, optional};
+use super::arrays::{NewGrid, Vector, grid, offsets, optional};
 use super::call::{Resources, ensure_room_for};
-use super::design::{Design, SchemeSpec};
-use crate::draw::Seed;
-use crate::draw::relabel::Relabelling;
-use crate::reduce::bootstrap::{Deletions, Outcome, Problem, run_all};
+use super::primitive::PyPrimitives;
+use crate::matrix::Rows;
 use crate::reduce::cells::Columns;
-use crate::reduce::permutation::{null_distribution, products};
-use crate::reduce::{Primitive, Segments};
-use crate::runtime::memory;
-use numpy::IntoPyArray;
+use crate::reduce::inputs::Inputs;
+use crate::reduce::Segments;
 use pyo3::prelude::*;
 
-/// A built-in's name, columns, mask and options.
-#[derive(FromPyObject)]
-pub struct PyPrimitive<'py>(String, Vec<Vector<'py>>, Option<Vector<'py, u8>>, Vec<f64>);
-
-pub fn primitives<'a>(leaves: &'a [PyPrimitive]) -> PyResult<Vec<Primitive<'a>>> {
-    let primitive = |PyPrimitive(name, columns, mask, options): &'a PyPrimitive| {
-        let columns = columns.iter().map(|column| column.as_slice()).collect::<Result<_, _>>()?;
-        Ok(Primitive { name, columns, mask: optional(mask)?, options })
-    };
-    leaves.iter().map(primitive).collect()
-}
-
-/// The leaves, design, scheme, seed, pairs to studentize, and the deletions of a jackknife:
-/// none, 0 for every unit, 2³² for every unit with reweighting, or a number of groups.
-#[derive(FromPyObject)]
-pub struct Request<'py>(
-    Vec<PyPrimitive<'py>>,
-    Design<'py>,
-    SchemeSpec<'py>,
-    u64,
-    Vec<(usize, usize)>,
-    Option<usize>,
-);
-
-impl Request<'_> {
-    fn problem(&self, resamples: usize) -> PyResult<Problem<'_>> {
-        let Self(leaves, design, scheme, seed, pairs, jackknife) = self;
-        let jackknife = match *jackknife {
-            None => Deletions::None,
-            Some(0) => Deletions::EveryUnit,
-            Some(0x1_0000_0000) => Deletions::Reweighted,
-            Some(groups) => Deletions::Enough(groups),
-        };
-        Ok(Problem {
-            primitives: primitives(leaves)?,
-            units: design.units()?,
-            scheme: scheme.scheme()?,
-            seed: Seed(*seed),
-            resamples,
-            pairs: pairs.clone(),
-            jackknife,
-        })
-    }
-}
-
-/// The values, their frequencies if they have any, and the bounds of the strata.
-type JackknifeArrays<'py> = (NewGrid<'py>, Option<Vec<f64>>, Vec<usize>);
-type OutcomeArrays<'py> = (NewGrid<'py>, NewVector<'py>, Option<JackknifeArrays<'py>>);
-
+/// Each value of the statistics on each segment of the rows, or on the rows outside it.
 #[pyfunction]
-pub fn bootstrap<'py>(
-    py: Python<'py>,
-    requests: List<Request>,
-    resamples: usize,
-    resources: Resources,
-) -> PyResult<Vec<OutcomeArrays<'py>>> {
-    let problems =
-        memory::try_collect(requests.0.iter().map(|request| request.problem(resamples)))?;
-    let arrays = |Outcome { estimate, replicates, jackknife }| -> PyResult<_> {
-        ensure_room_for(3, 0)?;
-        let width = estimate.len();
-        let jackknife = jackknife
-            .map(|own| {
-                PyResult::Ok((
-                    grid(py, own.values, own.bounds[own.bounds.len() - 1])?,
-                    own.frequencies,
-                    own.bounds,
-                ))
-            })
-            .transpose()?;
-        Ok((grid(py, estimate, width)?, replicates.into_pyarray(py), jackknife))
-    };
-    let outcomes = resources.run(py, |job| run_all(job, &problems))?;
-    let outcomes: Vec<OutcomeArrays> = memory::try_collect(outcomes.into_iter().map(arrays))?;
-    let jackknives = outcomes.iter().filter_map(|(_, _, jackknife)| jackknife.as_ref());
-    let numbers = jackknives
-        .map(|(_, frequencies, bounds)| frequencies.as_ref().map_or(0, Vec::len) + bounds.len());
-    ensure_room_for(outcomes.len(), numbers.sum())?;
-    Ok(outcomes)
-}
-
-/// Each sample's values, and whether every arrangement was listed.
-#[pyfunction]
-pub fn permute<'py>(
-    py: Python<'py>,
-    samples: Vec<Vec<PyPrimitive>>,
-    design: Design,
-    labels: Vector<u32>,
-    resamples: usize,
-    seed: u64,
-    resources: Resources,
-) -> PyResult<(Vec<NewVector<'py>>, Option<usize>)> {
-    let samples = samples.iter().map(|leaves| primitives(leaves)).collect::<PyResult<Vec<_>>>()?;
-    let (units, labels) = (design.units()?, labels.as_slice()?);
-    let (values, exact) = resources.run(py, |job| {
-        let relabelling = Relabelling::new(&units, labels, resamples, Seed(seed))?;
-        let exact = relabelling.exact_count();
-        Ok((
-            null_distribution(job, &samples, &units, &relabelling, exact.unwrap_or(resamples))?,
-            exact,
-        ))
-    })?;
-    ensure_room_for(values.len(), 0)?;
-    Ok((values.into_iter().map(|values| values.into_pyarray(py)).collect(), exact))
-}
-
-#[pyfunction]
+#[pyo3(signature = (primitives, bounds, *, weights=None, outside=false, resources))]
 pub fn evaluate<'py>(
     py: Python<'py>,
-    leaves: Vec<PyPrimitive>,
+    primitives: PyPrimitives,
     bounds: Vector<i64>,
     weights: Option<Vector>,
     outside: bool,
     resources: Resources,
-) -> PyResult<Vec<NewVector<'py>>> {
-    let (primitives, bounds, weights) =
-        (primitives(&leaves)?, offsets(&bounds)?, optional(&weights)?);
-    let values = resources
-        .run(py, |job| Segments { bounds: &bounds, weights, outside }.evaluate(job, &primitives))?;
-    ensure_room_for(values.len(), 0)?;
-    Ok(values.into_iter().map(|values| values.into_pyarray(py)).collect())
+) -> PyResult<NewGrid<'py>> {
+    let requests = primitives.requests()?;
+    let bounds = offsets(&bounds)?;
+    let segments = Segments { bounds: &bounds, weights: optional(&weights)?, outside };
+    let values = resources.run(py, |job| {
+        let rows = bounds.last().copied().unwrap_or(0);
+        let inputs = Inputs::new(&requests, rows)?;
+        segments.evaluate(job, &inputs.gather(job, Rows::all(rows), None)?.primitives()?)
+    })?;
+    grid(py, values, bounds.len() - 1)
 }
 
 /// The first row and the count of each distinct value, unless there are more than `most`.
@@ -153,6 +48,7 @@ pub fn distinct(
 }
 
 #[pyfunction]
+<<<<<<< HEAD
 #[expect(clippy::too_many_arguments)]
 pub fn permuted_products<'py>(
     py: Python<'py>,
@@ -170,4 +66,16 @@ pub fn permuted_products<'py>(
         products(job, (x, y), &relabelling, relabelling.exact_count().unwrap_or(resamples))
     })?;
     Ok(values.into_pyarray(py))
+=======
+#[pyo3(signature = (values, resources = Resources::SERIAL, origin = 0.0))]
+pub fn summarize(
+    py: Python,
+    values: Vector,
+    resources: Resources,
+    origin: f64,
+) -> PyResult<(f64, f64, f64)> {
+    let values = values.as_slice()?;
+    let summary = resources.run(py, |job| Summary::of(job, values, origin))?;
+    Ok((summary.mean, summary.norm, summary.asymmetry))
+>>>>>>> 41b7c43 (Resample all the groups of a plan in one call, with named fields at the border)
 }

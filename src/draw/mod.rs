@@ -11,6 +11,7 @@ pub mod labels;
 pub mod membership;
 pub mod numbering;
 mod observed;
+pub mod partition;
 mod per_lane;
 mod poisson;
 pub mod relabel;

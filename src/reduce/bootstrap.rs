@@ -26,16 +26,17 @@ pub enum Scheme<'a> {
     Weights(Law<'a>),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub struct Problem<'a> {
-    pub primitives: Vec<Primitive<'a>>,
-    pub units: Units<'a>,
+    pub primitives: &'a [Primitive<'a>],
+    pub units: &'a Units<'a>,
     pub scheme: Scheme<'a>,
     pub seed: Seed,
-    pub resamples: usize,
-    /// Pairs of statistics whose covariances follow the values in each row of the outcome.
-    pub pairs: Vec<(usize, usize)>,
-    pub jackknife: Deletions,
+    /// Pairs of statistics whose covariances follow the statistics' values.
+    pub pairs: &'a [(usize, usize)],
+    pub deletions: Deletions,
+    /// Whether the resamples and the deletions must be the same for any statistics.
+    pub is_shared: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,8 +51,7 @@ pub enum Deletions {
 
 pub struct Outcome {
     pub estimate: Vec<f64>,
-    /// For each value of `estimate` in turn, all its replicates; none if that is undefined.
-    pub replicates: Vec<f64>,
+    /// There is none if every statistic is undefined.
     pub jackknife: Option<Jackknife>,
 }
 
@@ -74,21 +74,20 @@ pub(super) fn with_reducer<T>(
 }
 
 impl Problem<'_> {
-    /// A rough guess at the serial time.
-    pub fn nanoseconds(&self) -> usize {
-        (self.units.rows() * 5)
-            .saturating_add(self.resamples.saturating_mul(5 + self.units.count() / 8))
-    }
-
-    pub fn run(&self, job: &Job) -> Result<Outcome> {
+    /// Fills each slice of `out` with the replicates of one value, or with NaN if every statistic is
+    /// undefined.
+    pub fn run(&self, job: &Job, out: &mut [&mut [f64]]) -> Result<Outcome> {
+        if self.is_shared {
+            return self.resample(job, out);
+        }
         self.primitives.iter().try_for_each(|primitive| primitive.check(self.units.rows()))?;
         let Some((rows, frequencies, bounds)) = self.distinct_rows(job)? else {
             let is_plain = matches!(self.scheme, Scheme::Units)
                 && self.units.is_plain()
                 && self.pairs.is_empty();
-            return match Quantiles::of(&self.primitives).filter(|_| is_plain) {
-                Some(quantiles) => self.by_order_statistics(job, &quantiles),
-                None => self.resample(job),
+            return match Quantiles::of(self.primitives).filter(|_| is_plain) {
+                Some(quantiles) => self.by_order_statistics(job, &quantiles, out),
+                None => self.resample(job, out),
             };
         };
         let pick = |column: &&[f64]| memory::collect(rows.iter().map(|&row| column[row]));
@@ -104,24 +103,24 @@ impl Problem<'_> {
                 ..*primitive
             });
         Problem {
-            primitives: primitives.collect(),
-            units: Units::of_cells(&frequencies, bounds)?,
-            ..self.clone()
+            primitives: &Vec::from_iter(primitives),
+            units: &Units::of_cells(&frequencies, bounds)?,
+            ..*self
         }
-        .resample(job)
+        .resample(job, out)
     }
 
     /// If the rows are of few kinds: one of each, their frequencies, and the bounds of the strata.
     #[expect(clippy::type_complexity)]
     fn distinct_rows(&self, job: &Job) -> Result<Option<(Vec<usize>, Vec<f64>, Vec<usize>)>> {
-        let (units, walks_rows) = (&self.units, self.primitives.iter().any(Primitive::walks_rows));
+        let (units, walks_rows) = (self.units, self.primitives.iter().any(Primitive::walks_rows));
         let most = (units.rows() / ROWS_PER_CELL[usize::from(walks_rows)]).min(MOST_CELLS);
         let is_drawn_plainly = matches!(self.scheme, Scheme::Units)
             && units.clusters().is_none()
             && !units.strata().any(|stratum| units.is_knifed(stratum.len()));
         if most < 2
             || !is_drawn_plainly
-            || matches!(self.jackknife, Deletions::EveryUnit | Deletions::Reweighted)
+            || matches!(self.deletions, Deletions::EveryUnit | Deletions::Reweighted)
         {
             return Ok(None);
         }
@@ -147,62 +146,60 @@ impl Problem<'_> {
         Ok(Some((rows, frequencies, bounds)))
     }
 
-    fn by_order_statistics(&self, job: &Job, quantiles: &Quantiles) -> Result<Outcome> {
-        let outcome = quantiles.bootstrap(job, self.resamples, self.seed)?;
-        let jackknife = match self.jackknife {
+    fn by_order_statistics(
+        &self,
+        job: &Job,
+        quantiles: &Quantiles,
+        out: &mut [&mut [f64]],
+    ) -> Result<Outcome> {
+        let outcome = quantiles.bootstrap(job, self.seed, out)?;
+        let jackknife = match self.deletions {
             Deletions::None => None,
             Deletions::Enough(_) if self.units.count() > EXACT_JACKKNIFE => outcome.jackknife,
-            _ => Problem { resamples: 0, ..self.clone() }.resample(job)?.jackknife,
+            _ => self.resample(job, &mut [])?.jackknife,
         };
         Ok(Outcome { jackknife, ..outcome })
     }
 
-    fn resample(&self, job: &Job) -> Result<Outcome> {
-        let (units, seed) = (&self.units, self.seed);
-        let statistics = Statistics::new(job, &self.primitives, units.rows())?;
-        with_reducer(job, (&statistics, &self.pairs), (units, false), |reducer| {
+    fn resample(&self, job: &Job, out: &mut [&mut [f64]]) -> Result<Outcome> {
+        let statistics = Statistics::new(job, self.primitives, self.units.rows())?;
+        with_reducer(job, (&statistics, self.pairs), (self.units, false), |reducer| {
             let estimate = reducer.estimate(job)?;
             if estimate[..statistics.outputs()].iter().all(|value| value.is_nan()) {
-                return Ok(Outcome { estimate, replicates: Vec::new(), jackknife: None });
+                out.iter_mut().for_each(|replicates| replicates.fill(f64::NAN));
+                return Ok(Outcome { estimate, jackknife: None });
             }
-            let mut out = memory::zero_grid(self.resamples, reducer.outputs())?;
-            match (self.scheme, units.frequencies()) {
-                _ if self.resamples == 0 => Ok(()),
-                (Scheme::Units, Some(frequencies)) => {
-                    reducer.replicate(job, &Multinomial::new(units, frequencies, seed)?, &mut out)
-                }
-                (Scheme::Units, None) => {
-                    reducer.replicate(job, &Counts::new(units, seed)?, &mut out)
-                }
-                (Scheme::Blocks(kind, length), _) => {
-                    reducer.replicate(job, &Blocks::new(units, kind, length, seed)?, &mut out)
-                }
-                (Scheme::Weights(law), _) => {
-                    reducer.replicate(job, &RealWeights::new(units, law, seed)?, &mut out)
-                }
-            }?;
-            let jackknife = match self.jackknife {
-                Deletions::None => None,
-                Deletions::Enough(groups) => Some(reducer.jackknife_or_groups(job, groups, seed)?),
-                Deletions::Reweighted => Some(reducer.reweighted_jackknife(job)?),
-                Deletions::EveryUnit => Some(reducer.jackknife(job)?),
-            };
-            Ok(Outcome { estimate, replicates: out, jackknife })
+            if out.first().is_some_and(|replicates| !replicates.is_empty()) {
+                self.replicate(job, reducer, out)?;
+            }
+            Ok(Outcome { estimate, jackknife: self.jackknife(job, reducer)? })
         })
     }
-}
 
-/// Runs many problems. Large ones take all the threads in turn, and small ones one thread each, so
-/// the cores stay busy however uneven they are.
-pub fn run_all(job: &Job, problems: &[Problem]) -> Result<Vec<Outcome>> {
-    let total = problems.iter().map(Problem::nanoseconds).fold(0, usize::saturating_add);
-    job.plan(problems.iter().map(|problem| problem.resamples).sum());
-    let is_large =
-        |problem: &Problem| problem.nanoseconds() > total / (4 * crate::runtime::cores());
-    let small = memory::collect(problems.iter().filter(|problem| !is_large(problem)))?;
-    let small = job.map(total, small.into_iter(), |problem| problem.run(job))?;
-    let mut small = small.into_iter();
-    memory::try_collect(problems.iter().map(|problem| {
-        if is_large(problem) { problem.run(job) } else { Ok(small.next().expect("one for each")) }
-    }))
+    fn replicate(&self, job: &Job, reducer: &Reducer, out: &mut [&mut [f64]]) -> Result<()> {
+        let Self { units, seed, .. } = *self;
+        match (self.scheme, units.frequencies()) {
+            (Scheme::Units, Some(frequencies)) => {
+                reducer.replicate(job, &Multinomial::new(units, frequencies, seed)?, out)
+            }
+            (Scheme::Units, None) => reducer.replicate(job, &Counts::new(units, seed)?, out),
+            (Scheme::Blocks(kind, length), _) => {
+                reducer.replicate(job, &Blocks::new(units, kind, length, seed)?, out)
+            }
+            (Scheme::Weights(law), _) => {
+                reducer.replicate(job, &RealWeights::new(units, law, seed)?, out)
+            }
+        }
+    }
+
+    fn jackknife(&self, job: &Job, reducer: &Reducer) -> Result<Option<Jackknife>> {
+        Ok(Some(match self.deletions {
+            Deletions::None => return Ok(None),
+            Deletions::Enough(sets) if self.is_shared || !reducer.is_quick() => {
+                reducer.jackknife_by_sets(job, sets, self.seed)?
+            }
+            Deletions::Enough(_) | Deletions::EveryUnit => reducer.jackknife(job)?,
+            Deletions::Reweighted => reducer.reweighted_jackknife(job)?,
+        }))
+    }
 }

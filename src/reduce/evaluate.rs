@@ -30,8 +30,8 @@ impl Segments<'_> {
         self.bounds[segment]..self.bounds[segment + 1]
     }
 
-    /// For each statistic, its first value on every segment, then its second, and so on.
-    pub fn evaluate(&self, job: &Job, primitives: &[Primitive]) -> Result<Vec<Vec<f64>>> {
+    /// The first value of the statistics on every segment, then the second, and so on.
+    pub fn evaluate(&self, job: &Job, primitives: &[Primitive]) -> Result<Vec<f64>> {
         let bounds = self.bounds;
         require!(
             bounds.len() > 1
@@ -43,38 +43,41 @@ impl Segments<'_> {
             self.weights.is_none_or(|weights| weights.len() == self.rows()),
             "every row needs a weight"
         );
-        job.map(
-            primitives.len() * (self.rows() + 5 * self.count()),
-            primitives.iter(),
-            |primitive| {
-                primitive.check(self.rows())?;
-                let statistic = Statistic::new(job, primitive)?;
-                let (count, outputs) = (self.count(), statistic.outputs());
-                let mut out = memory::zero_grid(outputs, count)?;
-                if let Statistic::Sums(summed) = &statistic {
-                    let mut columns = Vec::from_iter(out.chunks_mut(count));
-                    match count == self.rows() && !self.outside {
-                        true => self.row_by_row(job, summed, columns)?,
-                        false => self.by_sums(job, summed)?.copy_to(&mut columns, 0),
-                    }
-                    if first_non_finite(job, &out)?.is_none() {
-                        return Ok(out);
-                    }
-                }
-                let mut values = memory::zeros(outputs)?;
-                for segment in 0..count {
-                    if !statistic.is_settled(out[segment..].iter().step_by(count).copied()) {
-                        self.by_rows(job, (primitive, &statistic), segment, &mut values)?;
-                        out[segment..]
-                            .iter_mut()
-                            .step_by(count)
-                            .zip(&values)
-                            .for_each(|(slot, &value)| *slot = value);
-                    }
-                }
-                Ok(out)
-            },
-        )
+        let nanoseconds = primitives.len() * (self.rows() + 5 * self.count());
+        let mut parts =
+            job.map(nanoseconds, primitives.iter(), |primitive| self.evaluate_one(job, primitive))?;
+        if parts.len() == 1 {
+            return Ok(parts.remove(0));
+        }
+        let mut values = memory::with_capacity(parts.iter().map(Vec::len).sum())?;
+        parts.into_iter().for_each(|part| values.extend(part));
+        Ok(values)
+    }
+
+    fn evaluate_one(&self, job: &Job, primitive: &Primitive) -> Result<Vec<f64>> {
+        primitive.check(self.rows())?;
+        let statistic = Statistic::new(job, primitive)?;
+        let count = self.count();
+        let mut out = memory::zero_grid(statistic.outputs(), count)?;
+        if let Statistic::Sums(summed) = &statistic {
+            let mut columns = Vec::from_iter(out.chunks_mut(count));
+            match count == self.rows() && !self.outside {
+                true => self.row_by_row(job, summed, columns)?,
+                false => self.by_sums(job, summed)?.copy_to(&mut columns, 0),
+            }
+            if first_non_finite(job, &out)?.is_none() {
+                return Ok(out);
+            }
+        }
+        let mut values = memory::zeros(statistic.outputs())?;
+        for segment in 0..count {
+            if !statistic.is_settled(out[segment..].iter().step_by(count).copied()) {
+                self.by_rows(job, (primitive, &statistic), segment, &mut values)?;
+                let slots = out[segment..].iter_mut().step_by(count);
+                slots.zip(&values).for_each(|(slot, &value)| *slot = value);
+            }
+        }
+        Ok(out)
     }
 
     fn by_rows(

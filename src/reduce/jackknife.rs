@@ -23,6 +23,13 @@ pub struct Jackknife {
     pub bounds: Vec<usize>,
 }
 
+impl Jackknife {
+    /// The number of deletions.
+    pub fn count(&self) -> usize {
+        self.bounds[self.bounds.len() - 1]
+    }
+}
+
 /// Replaces each row by the sum of all the other rows, plus `outside` of its column. The panel's
 /// padding must be zeros, and `after` is scratch for one padded column.
 pub(super) fn sums_of_others(panel: &mut Panel, outside: impl Fn(usize) -> f64, after: &mut [f64]) {
@@ -55,7 +62,8 @@ impl Reducer<'_> {
         let mut values = memory::zero_grid(units.count(), self.statistics.outputs())?;
         match frequencies {
             Some(_) => with_reducer(job, (self.statistics, &[]), (units, true), |reducer| {
-                reducer.replicate(job, &Observed::without_one_of_each_cell(units)?, &mut values)
+                let mut out = Vec::from_iter(values.chunks_mut(units.count()));
+                reducer.replicate(job, &Observed::without_one_of_each_cell(units)?, &mut out)
             })?,
             None => self.delete_each(job, &mut values)?,
         }
@@ -63,12 +71,9 @@ impl Reducer<'_> {
         Ok(Jackknife { values, frequencies, bounds: units.bounds().to_vec() })
     }
 
-    /// Deletes groups of units where deleting each would take a pass over the rows for every one.
-    pub fn jackknife_or_groups(&self, job: &Job, groups: usize, seed: Seed) -> Result<Jackknife> {
-        if self.is_quick()
-            || self.units.frequencies().is_some()
-            || self.units.count() <= EXACT_JACKKNIFE
-        {
+    /// Deletes about this many random sets of units, unless the units are few.
+    pub fn jackknife_by_sets(&self, job: &Job, groups: usize, seed: Seed) -> Result<Jackknife> {
+        if self.units.frequencies().is_some() || self.units.count() <= EXACT_JACKKNIFE {
             return self.jackknife(job);
         }
         let (of_units, bounds) = deletion_groups(self.units, groups, seed.child(u64::MAX - 1))?;
@@ -80,7 +85,8 @@ impl Reducer<'_> {
         })
     }
 
-    fn is_quick(&self) -> bool {
+    /// Whether no deletion takes a pass over the rows.
+    pub fn is_quick(&self) -> bool {
         self.statistics.all.iter().all(|(statistic, _)| {
             matches!(statistic, Statistic::Sums(_)) || self.quantile(statistic).is_some()
         })

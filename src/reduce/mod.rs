@@ -1,16 +1,20 @@
 //! What a resample gives. A statistic evaluates weighted columns, and knows nothing of schemes.
 
+pub mod association;
 pub mod bootstrap;
 pub mod cells;
 mod evaluate;
 mod exact;
 mod features;
-mod jackknife;
+pub mod inputs;
+pub mod jackknife;
 mod order;
 mod order_statistics;
 pub mod partial;
 pub mod permutation;
+pub mod plan;
 mod replicate;
+pub mod resample;
 mod reweighted;
 mod statistics;
 mod studentize;

@@ -78,11 +78,11 @@ impl<'a> Quantiles<'a> {
     }
 
     /// Its jackknife has one deletion for each run of ranks that give the same quantiles.
-    pub fn bootstrap(&self, job: &Job, count: usize, seed: Seed) -> Result<Outcome> {
+    pub fn bootstrap(&self, job: &Job, seed: Seed, out: &mut [&mut [f64]]) -> Result<Outcome> {
+        let count = out[0].len();
         let (n, drawn) = (self.values.len(), self.draw(job, count, seed)?);
         let turns = ascending(self.levels.iter().flat_map(|level| level.turning_ranks(n)));
         let (mut estimate, mut deleted) = (Vec::new(), Vec::new());
-        let mut replicates = memory::with_capacity(drawn.len())?;
         let mut pacer = job.pacer();
         for (index, level) in self.levels.iter().enumerate() {
             pacer.step(count + n)?;
@@ -95,14 +95,14 @@ impl<'a> Quantiles<'a> {
             let without = |deleted| level.without(deleted, n, |rank| sorted[rank - first as usize]);
             estimate.push(without(usize::MAX));
             deleted.extend(turns[..turns.len() - 1].iter().copied().map(without));
-            replicates.extend(drawn.iter().map(|ranks| {
+            for (slot, ranks) in out[index].iter_mut().zip(drawn) {
                 let [below, above] = ranks.map(|rank| sorted[(rank - first) as usize]);
-                below + fraction * (above - below)
-            }));
+                *slot = below + fraction * (above - below);
+            }
         }
         let frequencies = Some(turns.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect());
         let jackknife =
             Some(Jackknife { values: deleted, frequencies, bounds: vec![0, turns.len() - 1] });
-        Ok(Outcome { estimate, replicates, jackknife })
+        Ok(Outcome { estimate, jackknife })
     }
 }

@@ -34,8 +34,8 @@ pub fn standardizations(job: &Job, primitive: &Primitive) -> Result<Vec<Standard
     Ok(summed(&mut Statistic::new(job, primitive)?, None)?.standardizations.clone())
 }
 
-/// Each statistic's sums and its count of rows in turn: of the data, and of every replicate.
-/// Also returns how many numbers each statistic has there.
+/// A row for each statistic's sums and for its count of rows: first of the data, and then of every
+/// replicate. Also returns how many rows each statistic has.
 pub fn sums(
     job: &Job,
     primitives: &[Primitive],
@@ -43,7 +43,7 @@ pub fn sums(
     (units, ids): (&Units, Option<&[u64]>),
     resamples: usize,
     seed: Seed,
-) -> Result<(Vec<f64>, Vec<f64>, Vec<usize>)> {
+) -> Result<(Vec<f64>, Vec<usize>)> {
     let mut statistics = Statistics::new(job, primitives, units.rows())?;
     require!(standardizations.len() == primitives.len(), "every statistic needs standardizations");
     for ((statistic, _), standardizations) in statistics.all.iter_mut().zip(standardizations) {
@@ -51,14 +51,16 @@ pub fn sums(
     }
     with_reducer(job, (&statistics, &[]), (units, true), |reducer| {
         let reducer = Reducer { stops_at_sums: true, ..*reducer };
-        let mut out = memory::zero_grid(resamples, reducer.outputs())?;
+        let len = resamples.saturating_add(1);
+        let mut out = memory::zero_grid(reducer.outputs(), len)?;
+        let mut replicates = Vec::new();
+        for (row, observed) in out.chunks_mut(len).zip(reducer.estimate(job)?) {
+            row[0] = observed;
+            replicates.push(&mut row[1..]);
+        }
         job.plan(resamples);
-        reducer.replicate(job, &Independent::new(units, ids, seed)?, &mut out)?;
-        Ok((
-            reducer.estimate(job)?,
-            out,
-            reducer.features.parts.iter().map(|part| part.columns.len()).collect(),
-        ))
+        reducer.replicate(job, &Independent::new(units, ids, seed)?, &mut replicates)?;
+        Ok((out, reducer.features.parts.iter().map(|part| part.columns.len()).collect()))
     })
 }
 

@@ -1,99 +1,199 @@
 //! The null distribution of a permutation test: each sample's statistics as the labels move.
 
+use super::evaluate::Segments;
 use super::features::Features;
+use super::inputs::{Inputs, Request};
+use super::plan::Plan;
 use super::replicate::Reducer;
 use super::statistics::{Primitive, Statistics};
 use super::studentize::Studentizer;
 use crate::draw::membership::Dealer;
 use crate::draw::relabel::Relabelling;
 use crate::draw::{Draw, Units};
-use crate::matrix::{Panel, carve, dot, pieces};
+use crate::matrix::{Panel, carve, pieces};
 use crate::runtime::{Job, Result, memory, require};
+use std::collections::BTreeMap;
+
+/// The null distribution of one group.
+pub(super) struct Null {
+    pub observed: Vec<f64>,
+    /// Output by output, `count` of each.
+    pub values: Vec<f64>,
+    pub count: usize,
+    is_exact: bool,
+}
+
+impl Null {
+    pub fn new(outputs: usize, exact_count: Option<usize>, resamples: usize) -> Result<Self> {
+        let count = exact_count.unwrap_or(resamples);
+        Ok(Self {
+            observed: memory::zeros(outputs)?,
+            values: memory::zero_grid(outputs, count)?,
+            count,
+            is_exact: exact_count.is_some(),
+        })
+    }
+}
+
+/// The null distributions of all the groups: output by output, and then group by group.
+pub struct Permuted {
+    pub observed: Vec<f64>,
+    /// Rows of `longest` values, padded with NaN.
+    pub values: Vec<f64>,
+    pub longest: usize,
+    pub counts: Vec<usize>,
+    /// Whether every arrangement of a group was listed.
+    pub is_exact: Vec<bool>,
+}
+
+impl Permuted {
+    /// An empty group has no null distribution.
+    pub(super) fn of(mut nulls: Vec<Option<Null>>, outputs: usize) -> Result<Self> {
+        let groups = nulls.iter().map(Option::as_ref);
+        let counts = memory::collect(groups.clone().map(|null| null.map_or(0, |null| null.count)))?;
+        let is_exact = memory::collect(groups.map(|null| null.is_some_and(|null| null.is_exact)))?;
+        let longest = counts.iter().copied().max().unwrap_or(0);
+        if let [only] = &mut nulls[..]
+            && let Some(Null { observed, values, .. }) = only.take()
+        {
+            return Ok(Self { observed, values, longest, counts, is_exact });
+        }
+        let cells = outputs.saturating_mul(nulls.len());
+        let mut observed = memory::with_capacity(cells)?;
+        let mut values = memory::with_capacity(cells.saturating_mul(longest))?;
+        for output in 0..outputs {
+            for null in &nulls {
+                observed.push(null.as_ref().map_or(f64::NAN, |null| null.observed[output]));
+                if let Some(null) = null {
+                    values.extend(&null.values[output * null.count..][..null.count]);
+                }
+                values.resize(observed.len() * longest, f64::NAN);
+            }
+        }
+        Ok(Self { observed, values, longest, counts, is_exact })
+    }
+}
+
+/// The statistics of the units that have one label. They read the rows of all the samples.
+struct Sample<'a> {
+    label: usize,
+    inputs: Inputs<'a>,
+    /// The positions of its values among those of the call.
+    outputs: Vec<usize>,
+}
+
+fn by_sample<'a>(requests: &'a [Request<'a>], samples: &[usize]) -> Result<Vec<Sample<'a>>> {
+    let mut members: BTreeMap<usize, (Vec<_>, Vec<_>)> = BTreeMap::new();
+    let mut first = 0;
+    for (request, &sample) in requests.iter().zip(samples) {
+        let (primitives, outputs) = members.entry(sample).or_default();
+        primitives.extend((0..request.primitive_count()).map(|line| (request, line)));
+        outputs.extend(first..first + request.outputs());
+        first += request.outputs();
+    }
+    memory::try_collect(members.into_iter().map(|(label, (primitives, outputs))| {
+        Ok(Sample { label, inputs: Inputs::of(primitives.into_iter())?, outputs })
+    }))
+}
 
 fn each<'a, T, U>(items: &'a [T], make: impl Fn(&'a T) -> Result<U>) -> Result<Vec<U>> {
     items.iter().map(make).collect()
 }
 
-/// `samples` has the statistics of each sample, over the rows of all. Returns for each sample
-/// each of its values in turn, for all of `count` relabellings.
-pub fn null_distribution(
+/// `samples` says which sample each request reads, and `labels` which sample each of the
+/// partition's units is in.
+pub fn permute(
     job: &Job,
-    samples: &[Vec<Primitive>],
+    (requests, samples): (&[Request], &[usize]),
+    plan: &Plan,
+    labels: &[u32],
+) -> Result<Permuted> {
+    let partition = plan.partition;
+    super::inputs::check_all(requests, partition.n_rows)?;
+    require!(samples.len() == requests.len(), "every statistic needs a sample");
+    require!(samples.iter().all(|&sample| sample < 256), "there must be from 1 to 256 samples");
+    require!(partition.unit_bounds.last() == Some(&labels.len()), "every unit needs a label");
+    let samples = by_sample(requests, samples)?;
+    let outputs = requests.iter().map(Request::outputs).sum();
+    job.plan(plan.group_count().saturating_mul(plan.resamples).saturating_mul(samples.len()));
+    let nulls = plan.map(job, |position| {
+        let Some(group) = plan.group(position)? else { return Ok(None) };
+        let units = group.units()?;
+        let labels = &labels[partition.units_of(plan.groups[position])];
+        let relabelling = Relabelling::new(&units, labels, plan.resamples, group.seed)?;
+        let mut null = Null::new(outputs, relabelling.exact_count(), plan.resamples)?;
+        let gathered = each(&samples, |sample| sample.inputs.of_group(job, &group))?;
+        let primitives = each(&gathered, |gathered| gathered.primitives())?;
+        for (sample, primitives) in samples.iter().zip(&primitives) {
+            let observed = observe(job, primitives, &units, (labels, sample.label))?;
+            sample.outputs.iter().zip(observed).for_each(|(&at, value)| null.observed[at] = value);
+        }
+        relabel(job, (&samples, &primitives), &units, &relabelling, &mut null)?;
+        Ok(Some(null))
+    })?;
+    Permuted::of(nulls, outputs)
+}
+
+/// The statistics of the units that have this label.
+fn observe(
+    job: &Job,
+    primitives: &[Primitive],
+    units: &Units,
+    (labels, label): (&[u32], usize),
+) -> Result<Vec<f64>> {
+    let of_units = memory::collect(labels.iter().map(|&other| f64::from(other as usize == label)))?;
+    let mut of_rows = units.row_weights()?;
+    let weights = Some(units.spread(&of_units, &mut of_rows));
+    Segments { bounds: &[0, units.rows()], weights, outside: false }.evaluate(job, primitives)
+}
+
+/// Fills in the values of every relabelling.
+fn relabel(
+    job: &Job,
+    (samples, primitives): (&[Sample], &[Vec<Primitive>]),
     units: &Units,
     relabelling: &Relabelling,
-    count: usize,
-) -> Result<Vec<Vec<f64>>> {
+    null: &mut Null,
+) -> Result<()> {
+    let count = null.count;
+    if count == 0 {
+        return Ok(());
+    }
     let dealer = Dealer::new(relabelling, units)?;
-    require!((1..=256).contains(&samples.len()), "there must be from 1 to 256 samples");
-    let labels: Vec<usize> =
-        (0..samples.len()).filter(|&label| !samples[label].is_empty()).collect();
-    let statistics = each(&labels, |&label| Statistics::new(job, &samples[label], units.rows()))?;
-    let features = each(&statistics, |own| Features::new(job, own, units, true))?;
-    let studentizers = each(&features, |own| Studentizer::new(job, own, units.count(), &[]))?;
-    let reducers = Vec::from_iter((0..labels.len()).map(|index| Reducer {
+    let statistics = each(primitives, |primitives| Statistics::new(job, primitives, units.rows()))?;
+    let features = each(&statistics, |statistics| Features::new(job, statistics, units, true))?;
+    let studentizers =
+        each(&features, |features| Studentizer::new(job, features, units.count(), &[]))?;
+    let reducers = Vec::from_iter((0..samples.len()).map(|index| Reducer {
         statistics: &statistics[index],
         features: &features[index],
         studentizer: &studentizers[index],
         units,
         stops_at_sums: false,
     }));
-    let mut out = vec![Vec::new(); samples.len()];
-    for (&label, reducer) in labels.iter().zip(&reducers) {
-        out[label] = memory::zero_grid(reducer.outputs(), count)?;
-    }
+    let mut rows = memory::collect(null.values.chunks_mut(count))?;
+    let outputs = samples.iter().flat_map(|sample| &sample.outputs);
+    let columns = outputs.map(|&output| std::mem::take(&mut rows[output])).collect();
     let per_task = dealer.replicates_at_once();
     let nothing = Panel::new(0, 0)?;
     let weights = dealer.membership((&nothing, 0), 0);
-    let columns = out.iter_mut().flat_map(|own| own.chunks_mut(count.max(1))).collect();
-    job.plan(count * labels.len());
     job.for_each_with(
-        count.saturating_mul(reducers.iter().map(|own| own.nanoseconds(&weights)).sum()),
+        count.saturating_mul(reducers.iter().map(|reducer| reducer.nanoseconds(&weights)).sum()),
         carve(columns, pieces(0..count, per_task))?.into_iter(),
         || {
-            Ok((
-                Panel::new(units.count() + 64, per_task)?,
-                each(&reducers, |own| own.scratch(&weights, per_task))?,
-            ))
+            let dealt = Panel::new(units.count() + 64, per_task)?;
+            Ok((dealt, each(&reducers, |reducer| reducer.scratch(&weights, per_task))?))
         },
         |(dealt, scratch), (replicates, mut columns)| {
             dealer.draw_all(replicates.clone(), dealt);
             let mut columns = &mut columns[..];
-            for ((&label, reducer), scratch) in labels.iter().zip(&reducers).zip(scratch) {
-                let own =
+            for ((sample, reducer), scratch) in samples.iter().zip(&reducers).zip(scratch) {
+                let out =
                     columns.split_off_mut(..reducer.outputs()).expect("a column for each value");
-                let membership = dealer.membership((dealt, replicates.start), label);
-                reducer.task(job, &membership, replicates.clone(), scratch, own)?;
+                let membership = dealer.membership((dealt, replicates.start), sample.label);
+                reducer.task(job, &membership, replicates.clone(), scratch, out)?;
             }
             Ok(())
         },
-    )?;
-    Ok(out)
-}
-
-/// For each of `count` relabellings, the sum of each unit's `x` times its label's `y`.
-pub fn products(
-    job: &Job,
-    (x, y): (&[f64], &[f64]),
-    relabelling: &Relabelling,
-    count: usize,
-) -> Result<Vec<f64>> {
-    let of_labels = relabelling.in_place_of_labels(y)?;
-    require!(x.len() == of_labels.len(), "every unit needs a value");
-    let (mut out, per_task) = (memory::zeros(count)?, 1 + (1 << 15) / x.len());
-    job.plan(count);
-    let tasks = out.chunks_mut(per_task).enumerate();
-    job.for_each_with(
-        count.saturating_mul(x.len()),
-        tasks,
-        || memory::zeros(x.len()),
-        |dealt, (task, out)| {
-            for (replicate, slot) in (task * per_task..).zip(&mut *out) {
-                relabelling.deal(replicate, (&of_labels, |label| y[label as usize]), dealt);
-                *slot = dot(dealt, x);
-            }
-            job.advance(out.len());
-            Ok(())
-        },
-    )?;
-    Ok(out)
+    )
 }

@@ -104,11 +104,12 @@ impl<'a> Reducer<'a> {
         wanted.next_multiple_of(draw.block().max(together))
     }
 
-    /// Fills `out` with the first value of every replicate, then the second, and so on.
-    pub fn replicate<D: Draw>(&self, job: &Job, draw: &D, out: &mut [f64]) -> Result<()> {
-        let count = out.len() / self.outputs();
+    /// Fills the first slice of `out` with the first value of every replicate, and so on.
+    pub fn replicate<D: Draw>(&self, job: &Job, draw: &D, out: &mut [&mut [f64]]) -> Result<()> {
+        let count = out[0].len();
         let per_task = self.per_task(job, draw, count);
-        let tasks = carve(out.chunks_mut(count.max(1)).collect(), pieces(0..count, per_task))?;
+        let columns = out.iter_mut().map(|column| &mut **column).collect();
+        let tasks = carve(columns, pieces(0..count, per_task))?;
         job.for_each_with(
             count.saturating_mul(self.nanoseconds(draw)),
             tasks.into_iter(),

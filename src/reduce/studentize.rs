@@ -40,12 +40,20 @@ impl<'a> Studentizer<'a> {
         };
         let mut positions = BTreeMap::new();
         for &(a, b) in pairs {
-            let part = |index| features.parts.iter().find(|part| part.index == index);
+            let part = |index| {
+                let found = features.parts.binary_search_by_key(&index, |part| part.index);
+                found.ok().map(|position| &features.parts[position])
+            };
             require!(
                 part(a).and(part(b)).is_some(),
                 "a studentized interval needs statistics of sums"
             );
             let (a, b) = (part(a).expect("checked"), part(b).expect("checked"));
+            require!(
+                a.columns.len() * b.columns.len() / (1 + usize::from(a.index == b.index))
+                    <= MAX_PRODUCTS,
+                "these statistics are too large to studentize; use another method"
+            );
             let mut own = Vec::new();
             for (i, j) in
                 a.columns.clone().flat_map(|i| b.columns.clone().map(move |j| (i.min(j), i.max(j))))
@@ -54,10 +62,6 @@ impl<'a> Studentizer<'a> {
                     studentizer.products.push((i, j));
                     features.width() + studentizer.products.len() - 1
                 }));
-                require!(
-                    positions.len() <= MAX_PRODUCTS,
-                    "these statistics are too large to studentize; use another method"
-                );
             }
             studentizer.pairs.push((a, b, own));
         }

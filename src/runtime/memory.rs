@@ -68,3 +68,11 @@ pub fn try_collect<T, E: From<Error>>(
 pub fn probe(bytes: usize) -> Result<()> {
     with_capacity::<u8>(bytes).map(|probe| drop(std::hint::black_box(probe)))
 }
+
+/// Adds an item to a list whose final length is not known.
+pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
+    reserve::check()?;
+    reserve::fallibly(|| items.try_reserve(1)).map_err(|_| shortage::<T>(items.len(), 2))?;
+    items.push(item);
+    Ok(())
+}
