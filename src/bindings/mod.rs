@@ -64,8 +64,6 @@ mod _core {
         quantiles, summarize, summarize_rows,
     };
     #[pymodule_export]
-    use super::resample::{Jackknife, Permuted, Resampled, associate, permute, resample};
-    #[pymodule_export]
     use texts::{factorize_arrow, factorize_records, factorize_strings, seeds_of_strings};
 
     #[pymodule_export]

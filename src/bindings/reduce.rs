@@ -4,9 +4,9 @@ use super::arrays::{NewGrid, Vector, grid, offsets, optional};
 use super::call::{Resources, ensure_room_for};
 use super::primitive::PyPrimitives;
 use crate::matrix::Rows;
+use crate::reduce::Segments;
 use crate::reduce::cells::Columns;
 use crate::reduce::inputs::Inputs;
-use crate::reduce::Segments;
 use pyo3::prelude::*;
 
 /// Each value of the statistics on each segment of the rows, or on the rows outside it.
@@ -45,37 +45,4 @@ pub fn distinct(
     })?;
     ensure_room_for(0, 3 * cells.as_ref().map_or(0, Vec::len))?;
     Ok(cells)
-}
-
-#[pyfunction]
-<<<<<<< HEAD
-#[expect(clippy::too_many_arguments)]
-pub fn permuted_products<'py>(
-    py: Python<'py>,
-    x: Vector,
-    y: Vector,
-    design: Design,
-    labels: Vector<u32>,
-    resamples: usize,
-    seed: u64,
-    resources: Resources,
-) -> PyResult<NewVector<'py>> {
-    let (x, y, units, labels) = (x.as_slice()?, y.as_slice()?, design.units()?, labels.as_slice()?);
-    let values = resources.run(py, |job| {
-        let relabelling = Relabelling::new(&units, labels, resamples, Seed(seed))?;
-        products(job, (x, y), &relabelling, relabelling.exact_count().unwrap_or(resamples))
-    })?;
-    Ok(values.into_pyarray(py))
-=======
-#[pyo3(signature = (values, resources = Resources::SERIAL, origin = 0.0))]
-pub fn summarize(
-    py: Python,
-    values: Vector,
-    resources: Resources,
-    origin: f64,
-) -> PyResult<(f64, f64, f64)> {
-    let values = values.as_slice()?;
-    let summary = resources.run(py, |job| Summary::of(job, values, origin))?;
-    Ok((summary.mean, summary.norm, summary.asymmetry))
->>>>>>> 41b7c43 (Resample all the groups of a plan in one call, with named fields at the border)
 }

@@ -6,6 +6,7 @@ use super::order::Order;
 use super::permutation::{Null, Permuted};
 use super::plan::Plan;
 use super::statistics::Primitive;
+use super::statistics::built_in::{BuiltIn, Product as Factors};
 use crate::draw::relabel::Relabelling;
 use crate::matrix::{Standardization, dot, sum};
 use crate::runtime::{Error, Job, Result, memory, require};
@@ -51,18 +52,18 @@ impl Product {
                 divisor: 1.0,
             })
         };
-        match (primitive.name, &primitive.columns[..], primitive.options) {
-            ("corr", [x, y], _) => correlation(x, y),
-            ("spearman", [x, y], _) => {
+        match (BuiltIn::named(primitive.name)?.product, &primitive.columns[..], primitive.options) {
+            (Some(Factors::Values), [x, y], _) => correlation(x, y),
+            (Some(Factors::Ranks), [x, y], _) => {
                 correlation(&centred_ranks(job, x)?, &centred_ranks(job, y)?)
             }
-            ("auc", [truth, score], [positive, ..]) => {
+            (Some(Factors::ClassAndRanks), [truth, score], [positive, ..]) => {
                 let x = memory::collect(truth.iter().map(|label| f64::from(label == positive)))?;
                 let positives = sum(&x, |flag| flag);
                 let divisor = positives * (x.len() as f64 - positives);
                 Ok(Self { x, y: centred_ranks(job, score)?, origin: 0.5, divisor })
             }
-            (name, ..) => Err(Error::Invalid(format!("{name} is not a product of two columns"))),
+            _ => Err(Error::Invalid(format!("{} is not a product of two columns", primitive.name))),
         }
     }
 
