@@ -2,6 +2,7 @@
 
 mod arrays;
 mod call;
+mod data_summary;
 mod design;
 mod distributions;
 mod draw;
@@ -32,6 +33,8 @@ mod _core {
     use arrays::{are_self_equal, first_non_finite, floats_of};
     #[pymodule_export]
     use call::{cores, simd_level};
+    #[pymodule_export]
+    use data_summary::{Proportions, Sorted, block_lengths, proportions, sorted_values};
     #[pymodule_export]
     use design::{bags, deletion_groups, fill_labels, fill_units};
     #[pymodule_export]

@@ -21,4 +21,5 @@ mod studentize;
 mod sums;
 
 pub use evaluate::Segments;
+pub use order::Order;
 pub use statistics::{Primitive, Statistic, built_in};

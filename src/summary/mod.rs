@@ -3,14 +3,20 @@
 //! A cell is one statistic in one group. Each is summarized apart from the others, so its result
 //! depends neither on them nor on the number of threads.
 
+mod block_lengths;
 mod influence;
 mod moments;
+mod proportions;
 mod quantiles;
 mod replicates;
+mod sorted;
 
+pub use block_lengths::block_lengths;
 pub use influence::{Influence, Jackknife};
 pub use moments::Summary;
+pub use proportions::{Proportion, Proportions};
 pub use replicates::{Replicates, Spread};
+pub use sorted::Sorted;
 
 use crate::runtime::{Job, Result};
 

@@ -16,6 +16,9 @@ pub const EMPTY_CLASS: Option<Failure> =
 /// Makes the statistic of a primitive's data.
 type Bind = for<'a> fn(&Job, &Primitive<'a>) -> Result<Statistic<'a>>;
 
+/// Writes each row's [`outcome`].
+pub type Classify = fn(Trials);
+
 #[derive(Clone, Copy)]
 pub struct BuiltIn {
     pub name: &'static str,
@@ -26,14 +29,16 @@ pub struct BuiltIn {
     pub is_total: bool,
     /// Whether it is a quantile, whose level is the first option.
     pub is_quantile: bool,
+    /// Whether it has a value for each of its columns, as a regression has, and not just one.
+    pub has_coefficients: bool,
     /// Whether each resample takes a walk over the rows in sorted order.
     pub walks_rows: bool,
     pub range: (f64, f64),
     /// The scale on which its standard error depends least on its value.
     pub scale: &'static str,
     pub failure: Option<Failure>,
-    /// Writes each row's outcome, if the statistic can be a proportion.
-    pub outcomes: Option<fn(Trials)>,
+    /// Only for a statistic that can be a proportion.
+    pub outcomes: Option<Classify>,
     pub product: Option<Product>,
     pub metric: Option<Metric>,
 }
@@ -46,6 +51,7 @@ impl BuiltIn {
             is_summed: false,
             is_total: false,
             is_quantile: false,
+            has_coefficients: false,
             walks_rows: false,
             range: ANYWHERE,
             scale: "linear",
@@ -135,14 +141,15 @@ pub mod outcome {
 /// Some rows of a statistic's first and last columns, with room for their outcomes.
 pub struct Trials<'a> {
     pub columns: [&'a [f64]; 2],
-    pub option: f64,
+    pub options: &'a [f64],
     pub outcomes: &'a mut [u8],
 }
 
 impl Trials<'_> {
-    /// Writes the outcome of each row's first value, last value, and the option.
+    /// Writes the outcome of each row's first value, last value, and the first option.
     pub fn classify(self, outcome: impl Fn(f64, f64, f64) -> u8) {
-        let Self { columns: [first, last], option, outcomes } = self;
+        let Self { columns: [first, last], options, outcomes } = self;
+        let option = options.first().copied().unwrap_or(f64::NAN);
         vectorized!(for ((slot, &first), &last) in outcomes.iter_mut().zip(first).zip(last) {
             *slot = outcome(first, last, option);
         });

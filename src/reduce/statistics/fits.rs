@@ -18,14 +18,20 @@ const COLLINEAR: Option<Failure> = Some(Failure {
 
 pub const BUILT_INS: &[BuiltIn] = &[
     BuiltIn {
+        has_coefficients: true,
         failure: COLLINEAR,
         ..BuiltIn::summed("ols", |job, primitive| {
             Design::of(primitive)?.least_squares(job, primitive)
         })
     },
     // For sums that are gathered piece by piece, where there is no other way.
-    BuiltIn { failure: COLLINEAR, ..BuiltIn::summed("ols_by_sums", NormalEquations::bind) },
     BuiltIn {
+        has_coefficients: true,
+        failure: COLLINEAR,
+        ..BuiltIn::summed("ols_by_sums", NormalEquations::bind)
+    },
+    BuiltIn {
+        has_coefficients: true,
         failure: Some(Failure {
             cause: "the classes are separated, or the predictors collinear",
             remedy: "use fewer predictors",
