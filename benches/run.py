@@ -6,6 +6,7 @@ import argparse
 
 import inference_jobs as inference
 import pipeline_jobs as pipeline
+import scale_jobs as scale
 import validation_jobs as validation
 from harness import Case, run
 
@@ -31,6 +32,16 @@ CASES = [
     Case(inference.conversion_rate, 10_000_000),
     Case(inference.f1, 10_000_000),
     Case(inference.many_groups, 10_000, library=30),
+    Case(scale.small_groups, 20_000, library=1 / 8),
+    Case(scale.wide_default, 100, 20_000, library=1.5),
+    Case(scale.wide_percentile, 100, 20_000, library=3),
+    Case(scale.filters, 1_000_000, 200, library=1 / 3),
+    Case(scale.many_classes, 100_000, 1_000),
+    Case(scale.many_thresholds, 100_000, 1_000),
+    Case(scale.text_classes, 20_000),
+    Case(scale.lone_strata, 20_000),
+    Case(scale.wide_samples, 4_000),
+    Case(scale.fixed_cost, 10),
     Case(pipeline.dataframes, 100_000, library=1 / 1.1),
     Case(pipeline.stream, 100_000_000, library=1 / 1.3),
     Case(pipeline.dask_workers, 20_000_000, library=1.7),

@@ -1,29 +1,19 @@
 """The compiled core. It is private, and takes only contiguous arrays of exactly these types."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
-from ._data.types import Array, Bounds, Codes, Floats
+from ._data.plan import Draw, Plan, Units
+from ._data.types import Array, Bounds, Codes, Flags, Floats
+from ._intervals.distribution import Jackknife as Deletions
+from .stats._primitives import Primitive
 
 __version__: str
 
 #: The most threads to use, and a function to tell the fraction done.
 Resources: TypeAlias = tuple[int, Callable[[float], None] | None]
-#: A built-in statistic's name, columns, mask and options.
-Leaf: TypeAlias = tuple[str, Sequence[Floats], Array | None, Sequence[float]]
-#: The number of rows, each row's cluster, and the bounds of the strata.
-Design: TypeAlias = tuple[int, Codes | None, Sequence[int]]
-#: A name, a block length, and values to draw from.
-Scheme: TypeAlias = tuple[str, float, Floats | None]
-#: The last three are the seed, the pairs of leaves to studentize, and the jackknife's deletions:
-#: none, 0 for every unit, or a number of groups.
-Request: TypeAlias = tuple[
-    Sequence[Leaf], Design, Scheme, int, Sequence[tuple[int, int]], int | None
-]
-#: The estimate, the replicates, and the jackknife's values, frequencies and strata.
-Outcome: TypeAlias = tuple[Floats, Floats, tuple[Floats, list[float] | None, list[int]] | None]
 #: Each column's centre and scale; the scale of a constant is zero.
-Frames: TypeAlias = list[tuple[float, float]]
+Standardizations: TypeAlias = list[tuple[float, float]]
 #: The numbers of rows and of folds, the strata, the groups and the seed.
 Folding: TypeAlias = tuple[int, int, Codes | None, Codes | None, int | None]
 #: X, y and the weights.
@@ -48,21 +38,24 @@ def gather(source: Array, width: int, rows: Codes, out: Array, resources: Resour
 def fold_labels(folding: Folding, resources: Resources) -> Array: ...
 def fold_rows(folding: Folding, resources: Resources) -> tuple[Codes, Bounds]: ...
 def fill_units(
-    out: Codes, design: Design, scheme: Scheme, first: int, seed: int, resources: Resources
+    out: Codes, units: Units, draw: Draw, *, first: int, seed: int, resources: Resources
 ) -> None: ...
 def fill_labels(
     out: Codes,
-    design: Design,
+    units: Units,
     labels: Codes,
-    resamples: int,
+    *,
+    n_resamples: int,
     first: int,
     seed: int,
     resources: Resources,
 ) -> int | None: ...
 def bags(
-    design: Design, count: int, seed: int, resources: Resources
+    units: Units, count: int, seed: int, resources: Resources
 ) -> list[tuple[Codes, Codes]]: ...
-def deletion_groups(design: Design, wanted: int, seed: int) -> tuple[Codes, list[int]]: ...
+def deletion_groups(units: Units, wanted: int, seed: int) -> tuple[Codes, list[int]]: ...
+def replacements(units: Units) -> Codes: ...
+def child_seeds(seeds: Array, indices: Array) -> Array: ...
 def hold_out(
     sizes: tuple[int, int], strata: Codes | None, seed: int, resources: Resources
 ) -> Codes: ...
@@ -79,52 +72,192 @@ def group_positions(
     codes: Codes, levels: int, resources: Resources = ...
 ) -> tuple[Codes, Bounds]: ...
 
-# Statistics
-def bootstrap(
-    requests: Sequence[Request], resamples: int, resources: Resources
-) -> list[Outcome]: ...
-def permuted_products(
-    x: Floats,
-    y: Floats,
-    design: Design,
+class Partition:
+    """Rows by group, and units (rows or clusters) by stratum. An empty group has one stratum."""
+
+    def __init__(
+        self,
+        n_rows: int,
+        *,
+        skipped: Flags | None = None,
+        groups: Codes | None = None,
+        n_groups: int = 1,
+        strata: Codes | None = None,
+        clusters: Codes | None = None,
+    ) -> None: ...
+    #: Group by group, and without clusters stratum by stratum; ``None`` for all the rows in order.
+    rows: Codes | None
+    #: For each listed row, its unit within its group.
+    clusters: Codes | None
+    is_clustered: bool
+    #: The groups among the rows, the strata among all the units, and the groups among the strata.
+    row_bounds: Bounds
+    unit_bounds: Bounds
+    stratum_bounds: Bounds
+    #: The code of each stratum.
+    strata: Codes
+    #: For each group.
+    n_rows: Bounds
+    n_units: Bounds
+    n_strata: Bounds
+    smallest_stratum: Bounds
+    #: A row whose cluster lies in two strata.
+    torn: int | None
+
+# Statistics. Arrays are outputs × groups, and then resamples.
+class Properties:
+    is_summed: bool
+    is_total: bool
+    is_proportion: bool
+    is_product: bool
+    is_quantile: bool
+    range: tuple[float, float]
+    scale: str
+    cause: str | None
+    remedy: str
+    needs: str | None
+    is_score: bool
+    is_mean: bool
+    has_positive: bool
+    micro: str | None
+
+class Jackknife:
+    values: Floats
+    frequencies: Floats | None
+    unit_bounds: Bounds
+    stratum_bounds: Bounds
+
+class Resampled:
+    estimates: Floats
+    replicates: Floats
+    #: The signed roots of the pairs' covariances.
+    covariances: Floats
+    replicate_covariances: Floats
+    jackknife: Jackknife | None
+
+class Permuted:
+    observed: Floats
+    values: Floats
+    counts: Bounds
+    is_exact: Flags
+
+class Proportions:
+    #: NaN where the values are not all 0 or 1.
+    events: Floats
+    trials: Floats
+    effective_trials: Floats
+    #: The units that have the rarer outcome.
+    rarer: Floats
+    are_disjoint: bool
+
+class Sorted:
+    values: Floats
+    bounds: Bounds
+    counts: Bounds
+
+def properties() -> dict[str, Properties]: ...
+def resample(
+    primitives: Sequence[Primitive],
+    plan: Plan,
+    draw: Draw,
+    *,
+    pairs: Sequence[tuple[int, int]] = (),
+    deletions: int | None = None,
+    is_reweighted: bool = False,
+    resources: Resources,
+) -> Resampled: ...
+def permute(
+    primitives: Sequence[Primitive],
+    plan: Plan,
     labels: Codes,
-    resamples: int,
-    seed: int,
+    *,
+    n_samples: int,
+    resources: Resources,
+) -> Permuted: ...
+def associate(primitives: Sequence[Primitive], plan: Plan, *, resources: Resources) -> Permuted: ...
+def evaluate(
+    primitives: Sequence[Primitive],
+    bounds: Bounds,
+    *,
+    weights: Floats | None = None,
+    outside: bool = False,
     resources: Resources,
 ) -> Floats: ...
-def permute(
-    samples: Sequence[Sequence[Leaf]],
-    design: Design,
-    labels: Codes,
-    resamples: int,
-    seed: int,
+def proportions(
+    primitives: Sequence[Primitive],
+    plan: Plan,
+    *,
+    of_all_rows: Sequence[bool],
     resources: Resources,
-) -> tuple[list[Floats], int | None]: ...
+) -> Proportions | None: ...
+def sorted_values(
+    primitive: Primitive, plan: Plan, *, most: int, resources: Resources
+) -> Sorted: ...
+def block_lengths(
+    columns: Sequence[Floats],
+    partition: Partition,
+    groups: Bounds,
+    *,
+    is_stationary: bool,
+    resources: Resources,
+) -> Floats: ...
 def distinct(values: Floats, most: int, resources: Resources) -> list[tuple[int, int]] | None: ...
-def evaluate(
-    leaves: Sequence[Leaf],
-    bounds: Bounds,
-    weights: Floats | None,
-    outside: bool,
-    resources: Resources,
-) -> list[Floats]: ...
+
+# Summaries, with a line for each cell. NaN is left out.
+class Summaries:
+    mean: Floats
+    standard_error: Floats
+    count: Bounds
+
+class Influence:
+    acceleration: Floats
+    standard_error: Floats
+    degrees: Floats
+    bias: Floats
+    is_lumpy: Flags
+    #: The sum of the influence values' fourth powers, over the square of that of their squares.
+    concentration: Floats
+    count: Floats
+
 def summarize(
     values: Floats, resources: Resources = ..., origin: float = 0
 ) -> tuple[float, float, float]: ...
+def summarize_rows(values: Floats, resources: Resources) -> Summaries: ...
+def quantiles(values: Floats, levels: Floats, resources: Resources) -> Floats: ...
+def midranks(
+    values: Floats, centres: Floats, tolerances: Floats, resources: Resources
+) -> Floats: ...
+def pivots(
+    replicates: Floats, errors: Floats, estimates: Floats, floors: Floats, resources: Resources
+) -> Floats: ...
+def influence(
+    samples: Sequence[Deletions], estimates: Floats, resources: Resources
+) -> Influence: ...
+def influence_values(jackknife: Deletions, resources: Resources) -> Floats: ...
 
 # Sums of data in pieces
-def partial_standardizations(leaf: Leaf) -> Frames: ...
+class PartialSums:
+    #: A line for each sum: of the data, and then of each replicate.
+    sums: Floats
+    widths: list[int]
+
+def partial_standardizations(primitive: Primitive) -> Standardizations: ...
 def partial_sums(
-    leaves: Sequence[Leaf],
-    frames: Sequence[Frames],
-    design: Design,
+    primitives: Sequence[Primitive],
+    standardizations: Sequence[Standardizations],
+    units: Units,
+    *,
     ids: Array | None,
-    resamples: int,
+    n_resamples: int,
     seed: int,
     resources: Resources,
-) -> tuple[list[float], Floats, list[int]]: ...
-def partial_restandardize(leaf: Leaf, old: Frames, new: Frames, sums: Floats) -> Floats: ...
-def partial_finish(leaf: Leaf, frames: Frames, sums: Floats) -> Floats: ...
+) -> PartialSums: ...
+def partial_restandardize(
+    primitive: Primitive, old: Standardizations, new: Standardizations, sums: Floats
+) -> Floats: ...
+def partial_finish(
+    primitive: Primitive, standardizations: Standardizations, sums: Floats
+) -> Floats: ...
 
 # Models
 def screen(data: Data, classes: int, resources: Resources) -> Floats: ...
@@ -161,8 +294,13 @@ def predict(
     x: Floats, degree: int, frames: Floats, coefficients: Floats, resources: Resources
 ) -> Floats: ...
 
-# Probability laws
-def normal_quantile(probability: float) -> float: ...
-def t_quantile(probability: float, degrees: float) -> float: ...
+# Probability distributions, of floats or of arrays that broadcast
+Real = TypeVar("Real", float, Floats)
+
+def normal_quantile(probability: Real) -> Real: ...
+def normal_cdf(z: Real) -> Real: ...
+def t_quantile(probability: Real, degrees: Real | float) -> Real: ...
+def t_cdf(t: Real, degrees: Real | float) -> Real: ...
 def chi_squared_quantile(probability: float, degrees: float) -> float: ...
-def beta_cdf(x: float, a: float, b: float) -> float: ...
+def beta_cdf(x: Real, a: Real, b: Real) -> Real: ...
+def order_rank(n: Floats, q: Floats, alpha: Floats) -> Floats: ...

@@ -97,7 +97,9 @@ def test_the_jackknife_of_a_difference_of_means_gives_welch(scale):
     variances = np.array([x.var(ddof=1) / len(x) for x in samples])
     u = np.concatenate([(x - x.mean()) / len(x) for x in samples])
     assert found.standard_error / scale == pytest.approx(variances.sum() ** 0.5)
-    assert found.degrees == pytest.approx(variances.sum() ** 2 / (variances**2 @ [1 / 70_002, 1 / 4]))
+    assert found.degrees == pytest.approx(
+        variances.sum() ** 2 / (variances**2 @ [1 / 70_002, 1 / 4])
+    )
     assert found.acceleration == pytest.approx((u**3).sum() / (u @ u) ** 1.5 / 6)
     assert found.concentration == pytest.approx((u**4).sum() / (u @ u) ** 2)
     assert found.bias / scale == pytest.approx(0, abs=1e-9)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Sized
+from collections.abc import Container, Hashable, Sized
 from datetime import datetime
 from decimal import MAX_PREC, Context, Decimal
+from functools import reduce
 from hashlib import blake2b
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _core
-from .arguments import is_integer
+from .arguments import is_integer, refusal
 from .columns import Column, Labels, Omit, either, encode, plain_values
 from .identity import identity
 from .table import Table, check_aligned, table_of
@@ -36,6 +37,30 @@ class Key(NamedTuple):
     def values(self) -> list[Hashable]:
         plain = [plain_values(levels) for levels in self.levels]
         return plain[0] if len(plain) == 1 else list(zip(*plain, strict=True))
+
+    def hashes(self) -> Array:
+        """A number for each kind, which is the same for equal values of any type, on any machine."""
+        return reduce(_core.child_seeds, map(_hashes, self.levels))
+
+
+def _hashes(levels: Array) -> Array:
+    if levels.dtype.kind in "iub":
+        return levels.astype(np.uint64)
+    values = plain_values(levels)
+    if set(map(type, values)) == {str}:
+        return _core.seeds_of_strings(values)
+
+    def number(value: Any) -> int:
+        if isinstance(value, str):
+            return int(_core.seeds_of_strings([value])[0])
+        is_whole = (
+            isinstance(value, int | float | Decimal)
+            and -(2**63) <= value < 2**64
+            and value % 1 == 0
+        )
+        return int(value) % 2**64 if is_whole else group_seed(0, value)
+
+    return np.array(list(map(number, values)), np.uint64)
 
 
 def _pairs(first: Codes, second: Codes, second_size: int) -> Labels:
@@ -97,6 +122,23 @@ def key_of(table: Table, value: Any, owner: str, omit: Omit) -> Key | None:
         codes, pairs, _ = _pairs(codes, labels.codes, size)
         levels = [*(own[pairs // size] for own in levels), labels.levels[pairs % size]]
     return Key(columns, codes, levels, missing)
+
+
+def names_of(key: Any) -> list[Any]:
+    """The columns that ``strata``, ``clusters`` or ``by`` names."""
+    return [] if key is None else list(key) if isinstance(key, list | tuple) else [key]
+
+
+def check_names(key: Any, owner: str, known: Container[Any] = ()) -> None:
+    """A list of numbers could be labels, unless they are ``known`` to be the names of columns."""
+    are_names = all(
+        isinstance(name, str | tuple) or (is_integer(name) and name in known)
+        for name in names_of(key)
+    )
+    if not (are_names or is_integer(key)):
+        raise TypeError(
+            refusal(owner, "a column's name or a list of names, for data in pieces", key)
+        )
 
 
 def _canonical(value: Any) -> str:

@@ -1,1 +1,1 @@
-"""How sure is this number: the bootstrap and its relatives."""
+"""How sure is this number: the bootstrap and its relatives, on one evaluator."""

@@ -1,27 +1,25 @@
-"""The bootstrap: check, draw, reduce, wrap."""
+"""The bootstrap: check, resample, summarize."""
 
 from __future__ import annotations
 
-import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from .._data.arguments import choice, flag, fraction, omits, resample_count, share
-from .._data.columns import Omit
+from .._data.arguments import omits, resample_count
+from .._data.design import designs_of
 from .._data.resources import Resources
 from .._data.seeds import seed_from
 from .._data.table import is_dask, samples_from
 from .._data.types import Floats, NanPolicy, Rng
+from .._intervals.auto import METHODS
 from .._results.bootstrap import BootstrapResult
-from .._results.cells import Grid
-from .._results.intervals import ALTERNATIVES
-from .conclusions import Wanted, conclude, shortage, undefined
-from .design import designs_of, groups_of
-from .evidence import Evidence
-from .methods import METHODS
-from .schemes import Scheme, scheme_from
-from .sources import Settings, Source, source_for
+from .._results.estimates import Estimates
+from .failures import OK
+from .problem import Problem
+from .schemes.scheme import WITH_REPLACEMENT, Scheme, scheme_from
+from .summary import IntervalOptions, Summary
 
 
 def bootstrap(
@@ -53,9 +51,10 @@ def bootstrap(
         Rows are observations, and stay whole. A Dask dataframe is reduced where it lives, as
         by a `StreamingBootstrap`.
     statistic
-        One of `bootfold.stats`, its name, or a list or a dict of either; these run compiled. Or any
+        One of `bootfold.stats`, or its name; these run compiled. Or any
         function, which gets a resample in the form of ``data`` (a tuple is unpacked, and a list
-        becomes an array) and returns a number, a vector or a dict.
+        becomes an array) and returns a number, a vector or a dict. Or a list or a dict of those,
+        which all see the same resamples.
     n_resamples : int
     confidence_level : float
     method : {"auto", "percentile", "basic", "normal", "bca", "studentized"}
@@ -98,66 +97,58 @@ def bootstrap(
     >>> low < result.estimate < high
     True
     """
-    settings = Settings(
-        resample_count(n_resamples, 2), choice("method", method, METHODS), scheme_from(scheme)
+    options = IntervalOptions.checked(
+        method=method,
+        confidence_level=confidence_level,
+        alternative=alternative,
+        max_failed=max_failed,
+        keep_replicates=keep_replicates,
     )
-    wanted = Wanted(
-        fraction("confidence_level", confidence_level),
-        choice("alternative", alternative, ALTERNATIVES),
-        share("max_failed", max_failed),
-        flag("keep_replicates", keep_replicates),
+    n_resamples = resample_count(n_resamples, 2)
+    omit = omits(nan_policy)
+    seed = seed_from(rng)
+    resources = Resources(n_jobs, progress)
+    if is_dask(data):
+        from .pieces.distributed import Keys, Reduction, bootstrap_partitions
+
+        unusable = {"scheme": scheme, "paired": paired, "vectorized": vectorized, "n_jobs": n_jobs}
+        for name, value in (unusable | {"progress": progress or None}).items():
+            if value is not None:
+                raise ValueError(f"{name} cannot be honoured for a Dask dataframe")
+        reduction = Reduction(statistic, Keys(strata, clusters, by), omit, n_resamples, seed)
+        return bootstrap_partitions(data, reduction, options)
+
+    scheme = scheme_from(scheme)
+    scheme._check_method(options.method)
+    designs = designs_of(samples_from(data, paired), omit, strata, clusters, by)
+    with resources:
+        problem = Problem(
+            statistic, designs, scheme, resources, omit=omit, seed=seed, vectorized=vectorized
+        )
+        summary = Summary((len(problem.names), problem.groups.count), n_resamples, options)
+        for block in problem.resample(n_resamples, METHODS[options.method]):
+            with np.errstate(all="ignore"):
+                summary.add(*block)
+    if len(problem.able) < problem.groups.count:
+        summary.status[:] = problem.status
+        summary.estimate[:, problem.status != OK] = problem.estimates_of_short_groups()
+    if omit:
+        problem.count_omitted(summary.n_omitted)
+    columns = summary.columns(problem.failures(options.max_failed))
+    columns["n_rows"] = reduce(np.add, [each.n_rows for each in problem.partitions])[:, None]
+    if problem.n_clusters:
+        columns["group_clusters"] = reduce(np.add, [each.n_units for each in problem.partitions])[
+            :, None
+        ]
+    estimates = Estimates(
+        names=problem.names,
+        columns=columns,
+        is_scalar=problem.evaluator.is_scalar,
+        groups=problem.groups.keys,
+        by=problem.groups.by,
+        notes=tuple(dict.fromkeys(problem.evaluator.notes)),
     )
-    omit, seed = omits(nan_policy), seed_from(rng)
-    with Resources(n_jobs, progress) as resources:
-        if is_dask(data):
-            from .pieces.distributed import bootstrap_partitions
-
-            unusable = {
-                "scheme": scheme,
-                "paired": paired,
-                "vectorized": vectorized,
-                "n_jobs": n_jobs,
-                "progress": progress or None,
-            }
-            grid, n_clusters = bootstrap_partitions(
-                data, statistic, (strata, clusters, by), unusable, omit, settings, wanted, seed
-            )
-        else:
-            samples = samples_from(data, paired)
-            designs = designs_of(samples, omit, strata, clusters, by)
-            source = source_for(statistic, samples, designs, omit, vectorized, settings, resources)
-            n_clusters = source.count_clusters()
-            cells = conclude(source, designs, groups_of(designs, source.dropped, seed), wanted)
-            grid = Grid.of(
-                cells, source.names, source.is_scalar, designs[0].by_names(), source.notes
-            )
-    return BootstrapResult(
-        grid, settings.n_resamples, wanted.confidence_level, wanted.alternative, seed, n_clusters
-    )
-
-
-def ungrouped_evidence(
-    data: Any,
-    statistic: Any,
-    paired: bool | None,
-    design: tuple[Any, Any],
-    omit: Omit,
-    settings: Settings,
-    seed: int,
-    resources: Resources,
-) -> tuple[Source, list[Evidence], int]:
-    """Of data without groups. Also returns the number of rows that no statistic could use."""
-    samples = samples_from(data, paired)
-    designs = designs_of(samples, omit, *design)
-    source = source_for(statistic, samples, designs, omit, None, settings, resources)
-    [group] = groups_of(designs, source.dropped, seed)
-    if (problem := shortage(group, designs, source)) is not None:
-        raise ValueError(problem[1])
-    [findings] = source.run([group])
-    for index, evidence in enumerate(findings.evidence):
-        if not math.isfinite(evidence.estimate):
-            raise undefined(source, index)
-    return source, findings.evidence, sum(table.n_rows for table in samples) - group.n_rows
+    return summary.result(estimates, seed, problem.n_clusters)
 
 
 def bootstrap_replicates(
@@ -186,19 +177,16 @@ def bootstrap_replicates(
     >>> bf.bootstrap_replicates([1, 2, 6], {"mean": "mean", "spread": "std"}, 1000, rng=1).shape
     (1000, 2)
     """
+    n_resamples = resample_count(n_resamples)
+    designs = designs_of(samples_from(data, paired), omit=None)
     with Resources(n_jobs, progress) as resources:
-        source, evidence, _ = ungrouped_evidence(
-            data,
-            statistic,
-            paired,
-            (None, None),
-            None,
-            Settings(resample_count(n_resamples)),
-            seed_from(rng),
-            resources,
+        problem = Problem(
+            statistic, designs, WITH_REPLACEMENT, resources, omit=None, seed=seed_from(rng)
         )
-    return (
-        evidence[0].replicates
-        if source.is_scalar
-        else np.stack([own.replicates for own in evidence], axis=1)
+        found = [block.resampled for block in problem.resample(n_resamples)]
+    problem.failures().check_defined(
+        ~np.isfinite(np.concatenate([each.estimate for each in found]))
     )
+    if problem.evaluator.is_scalar:
+        return found[0].replicates.reshape(-1)
+    return np.concatenate([each.replicates[:, 0].T for each in found], axis=1)

@@ -1,54 +1,33 @@
-"""Python functions as statistics. The core draws and gathers rows in batches of bounded size."""
+"""A Python function as an evaluator. It gets each resample in the form in which the data came."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 
-from .._data.arguments import flag, name_of, parameters_of
-from .._data.columns import gather
-from .._data.table import JoinedTable, Table
-from .._data.types import Array, Codes, Floats
-from ..stats._names import distinct_names
+from .. import _core
+from .._data.arguments import flag, parameters_of
+from .._data.columns import Column, Omit, gather
+from .._data.table import JoinedTable, Table, table_of
+from .._data.types import Array, Flags, Floats
+from ..stats._request import names_for
+from ..stats._terms import Term
+from .answers import Answers
+from .evaluator import Evaluator, Ids, Rows
 
-#: A batch this small is still in the cache when the function reads it.
-_BATCH_VALUES = 2**16
 
-
-def _resamples(table: Table, rows: Codes | Sequence[Codes]) -> Iterable[Any]:
-    """The table's rows for each list of rows, in the table's own form."""
+def _resamples(table: Table, lines: Any) -> Iterable[Any]:
     if isinstance(table, JoinedTable):
-        return map(
-            table.rebuild, zip(*(_resamples(part, rows) for part in table.parts), strict=True)
-        )
-    return table.take_each(rows) if isinstance(rows, np.ndarray) else map(table.take, rows)
+        parts = (_resamples(part, lines) for part in table.parts)
+        return map(table.rebuild, zip(*parts, strict=True))
+    return table.take_each(lines) if isinstance(lines, np.ndarray) else map(table.take, lines)
 
 
-def _vectors(table: Table) -> list[Array] | None:
-    """The function's arguments, if they are all one-dimensional."""
-    parts = table.parts if isinstance(table, JoinedTable) and table.rebuild is tuple else [table]
-    if not all(
-        part.is_vector and (part.array is not None or part.at(0).missing() is None)
-        for part in parts
-    ):
-        return None
-    return [np.ascontiguousarray(part.at(0).values()) for part in parts]
-
-
-class Ids(NamedTuple):
-    """Fresh ids for a column of clusters, so that each drawn copy has one of its own."""
-
-    position: int
-    #: For each resample.
-    values: Sequence[Array]
-
-
-def _with_ids(table: Table, resample: Any, position: int, ids: Array) -> Any:
+def _with_ids(table: Table, position: int, resample: Any, ids: Array) -> Any:
     """A resample of the table, with ``ids`` in the column at ``position``."""
     name = table.names[position]
     if table.is_vector:
@@ -57,7 +36,7 @@ def _with_ids(table: Table, resample: Any, position: int, ids: Array) -> Any:
         parts = list(resample.values() if isinstance(resample, dict) else resample)
         for index, part in enumerate(table.parts):
             if 0 <= position < len(part.names):
-                parts[index] = _with_ids(part, parts[index], position, ids)
+                parts[index] = _with_ids(part, position, parts[index], ids)
             position -= len(part.names)
         return table.rebuild(parts)
     if isinstance(resample, np.ndarray) or table.index is not None:
@@ -72,157 +51,147 @@ def _with_ids(table: Table, resample: Any, position: int, ids: Array) -> Any:
     ).to_native()
 
 
-class Answers:
-    """Checks what a function returns against its first answer, and lays it out as rows."""
-
-    def __init__(self, function: object, first: Any) -> None:
-        self._name = name_of(function, "statistic")
-        self._keys = list(first.keys()) if hasattr(first, "keys") else None
-        estimate = self._numbers(
-            first if self._keys is None else [first[key] for key in self._keys]
-        )
-        if estimate.ndim > 1 or estimate.size == 0:
-            raise ValueError(
-                f"{self._name} must return a number, a vector or a dict of numbers, not shape "
-                f"{estimate.shape}"
-            )
-        self._shape, self.estimate = estimate.shape, estimate.ravel()
-        self.is_scalar = estimate.ndim == 0
-        labels = self._keys or range(estimate.size)
-        self.names = (self._name,) if self.is_scalar else distinct_names(labels)
-
-    def _numbers(self, answers: Any) -> Floats:
-        try:
-            array = np.array(answers)
-        except ValueError as error:
-            raise ValueError(f"{self._name} returned answers of different lengths") from error
-        if array.dtype.kind not in "biuf":
-            for value in array.flat:
-                if not hasattr(value, "__float__") or isinstance(
-                    value, complex | np.flexible | np.datetime64
-                ):
-                    raise TypeError(
-                        f"{self._name} must return real numbers, not {type(value).__name__}"
-                    )
-        return array.astype(np.float64, copy=False)
-
-    def _by_key(self, answer: Any) -> Any:
-        """Labelled answers are matched by label, since their order may follow the resample."""
-        if self._keys is None:
-            return answer
-        if not hasattr(answer, "keys") or not set(answer.keys()) <= set(self._keys):
-            raise ValueError(
-                f"{self._name} returned the keys {self._keys} for the data, but {answer!r} for a "
-                "resample"
-            )
-        return [answer.get(key, np.nan) for key in self._keys]
-
-    def _checked(self, answers: Any, shape: tuple[int, ...]) -> Floats:
-        values = self._numbers(answers)
-        if values.shape != shape:
-            raise ValueError(
-                f"{self._name} returned shape {values.shape} for a batch of resamples, where "
-                f"{shape} was expected"
-            )
-        return values
-
-    def rows(self, answers: list[Any]) -> Floats:
-        """From one answer for each resample."""
-        if self._keys is not None:
-            answers = [self._by_key(answer) for answer in answers]
-        return self._checked(answers, (len(answers), *self._shape)).reshape(len(answers), -1)
-
-    def batch(self, answer: Any, count: int) -> Floats:
-        """From one answer whose last axis runs over the resamples."""
-        return self._checked(self._by_key(answer), (*self._shape, count)).reshape(-1, count).T
+def _is_tuple(table: Table) -> bool:
+    return isinstance(table, JoinedTable) and table.rebuild is tuple
 
 
-class Callback:
-    """A function with its data: one table, or several independent samples."""
+def _vectors(samples: Sequence[Table]) -> list[list[Array]] | None:
+    """Each sample's arguments of the function, if they are all one-dimensional."""
+    by_sample = [table.parts if _is_tuple(table) else [table] for table in samples]  # type: ignore[attr-defined]
+    for part in (part for parts in by_sample for part in parts):
+        if not part.is_vector or (part.array is None and part.at(0).missing() is not None):
+            return None
+    return [[np.ascontiguousarray(part.at(0).values()) for part in parts] for parts in by_sample]
+
+
+def _complete(rows: Rows, incomplete: Flags | None) -> Rows:
+    if incomplete is None:
+        return rows
+    kept = [~incomplete[line] for line in rows.lines]
+    lines = [line[flags] for line, flags in zip(rows.lines, kept, strict=True)]
+    if rows.ids is None:
+        return Rows(lines)
+    ids = [values[flags] for values, flags in zip(rows.ids.values, kept, strict=True)]
+    return Rows(lines, Ids(rows.ids.position, ids))
+
+
+class Callback(Evaluator):
+    _answers: Answers
 
     def __init__(
         self,
         function: Callable[..., Any],
         samples: Sequence[Table],
+        *,
+        name: str | None,
+        omit: Omit,
         vectorized: bool | None,
-        observed: Sequence[Array] | None = None,
     ) -> None:
-        self.function, self.samples = function, samples
-        self._unpacks = (
-            len(samples) == 1
-            and isinstance(samples[0], JoinedTable)
-            and samples[0].rebuild is tuple
+        self.function = function
+        self._name = name
+        self._omit = omit
+        self._is_forced = vectorized is not None and flag("vectorized", vectorized)
+        self.is_vectorized = (
+            "axis" in parameters_of(function) if vectorized is None else self._is_forced
         )
-        self._vectors: list[list[Array]] | None = None
-        if (
-            "axis" in parameters_of(function)
-            if vectorized is None
-            else flag("vectorized", vectorized)
-        ):
-            vectors = [own for table in samples if (own := _vectors(table)) is not None]
-            if len(vectors) == len(samples):
-                self._vectors = vectors
-            elif vectorized:
-                raise ValueError(
-                    "vectorized=True needs one-dimensional data, or a tuple of such arrays"
-                )
-        # A copy, in case the function changes its argument.
-        self.answers = Answers(
-            function, self.call(observed or [np.arange(table.n_rows) for table in samples])
-        )
+        self._read(samples)
 
-    @property
-    def is_vectorized(self) -> bool:
-        return self._vectors is not None
+    def _read(self, samples: Sequence[Table]) -> None:
+        self.samples = samples
+        self._incomplete = [table.incomplete_rows() if self._omit else None for table in samples]
+        self._vectors = _vectors(samples) if self.is_vectorized else None
 
-    def batch_size(self) -> int:
-        values = sum(table.n_rows * len(table.names) for table in self.samples)
-        return max(_BATCH_VALUES // values, 1)
-
-    def call(self, rows: Sequence[Array]) -> Any:
-        """The function's own answer for these rows of each sample."""
-        if self._vectors is not None:
-            arrays = [
-                gather(vector, np.asarray(own, np.uint32))
-                for vectors, own in zip(self._vectors, rows, strict=True)
-                for vector in vectors
-            ]
-            return self.function(*arrays, axis=-1)
-        taken = [table.take(own) for table, own in zip(self.samples, rows, strict=True)]
-        return self.function(*(taken[0] if self._unpacks else taken))
-
-    def call_on(self, samples: Sequence[Table], omit: bool) -> Any:
-        """The function's own answer for other data of the same form."""
+    def _on(self, samples: Sequence[Table]) -> Self:
         other = copy.copy(self)
-        other.samples = samples
-        if self._vectors is not None:
-            other._vectors = [[column.values() for column in table.columns()] for table in samples]
-        incomplete = [table.incomplete_rows() if omit else None for table in samples]
-        return other.call(
+        other._read(samples)
+        return other
+
+    def _whole(self, rows: Sequence[Array | None]) -> list[Rows]:
+        """One resample of these rows of each sample, or of all."""
+        pairs = zip(self.samples, rows, strict=True)
+        return [
+            Rows([np.arange(table.n_rows) if chosen is None else chosen]) for table, chosen in pairs
+        ]
+
+    def learn(self, rows: Sequence[Array | None]) -> None:
+        [first] = self._answers_to(self._whole(rows))
+        self._answers = Answers(self.function, first)
+        self.terms = [Term(names_for(self._name, self._answers.name, self._answers.labels))]
+        self.is_scalar = self._name is None and self._answers.labels is None
+
+    def subset(self, rows: Sequence[Array | None], core: _core.Resources) -> Self:
+        if all(chosen is None for chosen in rows):
+            return self
+        pairs = zip(self.samples, rows, strict=True)
+        return self._on(
             [
-                np.arange(table.n_rows) if own is None else np.flatnonzero(~own)
-                for table, own in zip(samples, incomplete, strict=True)
+                table if chosen is None else table_of(table.take(chosen), table.owner)
+                for table, chosen in pairs
             ]
         )
 
-    def evaluate(self, rows: Sequence[Any], ids: Sequence[Ids | None] = ()) -> Floats:
-        """A row of values for each resample. For each sample, ``rows`` has a matrix with a
-        resample in each line, or a list of resamples that differ in length.
-        """
-        if self._vectors is None or any(ids):
-            resamples = [
-                _resamples(table, own) for table, own in zip(self.samples, rows, strict=True)
+    def _answers_to(self, batch: Sequence[Rows]) -> list[Any]:
+        """Calls the function on one resample at a time."""
+        batch = list(map(_complete, batch, self._incomplete))
+        if self._vectors is not None and not any(ids for _, ids in batch):
+            return [
+                self._call_along_axis(lines)
+                for lines in zip(*(rows.lines for rows in batch), strict=True)
             ]
-            for sample, fresh in enumerate(ids):
-                if fresh is not None:
-                    relabel = partial(_with_ids, self.samples[sample])
-                    resamples[sample] = map(
-                        relabel, resamples[sample], repeat(fresh.position), fresh.values
-                    )
-            function = self.function if self._vectors is None else partial(self.function, axis=-1)
-            if self._unpacks:
-                return self.answers.rows([function(*arrays) for arrays in resamples[0]])
-            return self.answers.rows(list(map(function, *resamples)))
-        if all(isinstance(own, np.ndarray) for own in rows):
-            return self.answers.batch(self.call(rows), len(rows[0]))
-        return self.answers.rows([self.call(own) for own in zip(*rows, strict=True)])
+        if self._is_forced and not all(
+            table.is_vector or _is_tuple(table) for table in self.samples
+        ):
+            raise ValueError(
+                "vectorized=True needs one-dimensional data, or a tuple of such arrays"
+            )
+        function = self.function
+        if self._is_forced or self._vectors is not None:
+            function = partial(function, axis=-1)
+        resamples = []
+        for table, (lines, ids) in zip(self.samples, batch, strict=True):
+            taken = _resamples(table, lines)
+            resamples.append(
+                map(partial(_with_ids, table, ids.position), taken, ids.values) if ids else taken
+            )
+        if len(self.samples) == 1 and _is_tuple(self.samples[0]):
+            return [function(*arrays) for arrays in resamples[0]]
+        return list(map(function, *resamples))
+
+    def _call_along_axis(self, rows: Sequence[Array]) -> Any:
+        assert self._vectors is not None
+        arrays = [
+            gather(vector, np.asarray(chosen, np.uint32))
+            for vectors, chosen in zip(self._vectors, rows, strict=True)
+            for vector in vectors
+        ]
+        return self.function(*arrays, axis=-1)
+
+    def on_rows(self, batch: Sequence[Rows]) -> Floats:
+        is_regular = all(
+            isinstance(lines, np.ndarray) and ids is None and incomplete is None
+            for (lines, ids), incomplete in zip(batch, self._incomplete, strict=True)
+        )
+        if self._vectors is None or not is_regular:
+            return self._answers.of_each(self._answers_to(batch))
+        answer = self._call_along_axis([rows.lines for rows in batch])
+        return self._answers.of_batch(answer, len(batch[0].lines))
+
+    def on_tables(self, datasets: Sequence[Sequence[Table]], core: _core.Resources) -> Floats:
+        answers = []
+        for samples in datasets:
+            other = self._on(samples)
+            answers += other._answers_to(other._whole([None] * len(samples)))
+        return self._answers.of_each(answers)
+
+    def omitted_rows(self, term: Term, sample: int) -> Flags | None:
+        return self._incomplete[sample]
+
+    def unusable_rows(self, sample: int, keeps_gaps: bool) -> Flags | None:
+        return self._incomplete[sample]
+
+    def numbers(self, sample: int) -> list[Floats]:
+        columns = self.samples[sample].columns()
+        return [column.numbers() for column in columns if not column.unlike_numbers()]
+
+    def sources(self) -> Iterable[Column]:
+        return [column for table in dict.fromkeys(self.samples) for column in table.columns()]

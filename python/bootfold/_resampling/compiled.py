@@ -1,171 +1,103 @@
-"""Running built-in statistics in the core, and applying their arithmetic to what comes back."""
+"""Built-in statistics as an evaluator: the core finds the primitives, and the formulas are applied."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
+from typing import Self
 
 import numpy as np
 
 from .. import _core
-from .._data.types import Array, Floats
-from ..stats._terms import Leaf, Term, Value, split_outputs
-from .design import Units
-from .evidence import Deleted, Evidence
-
-WITH_REPLACEMENT: _core.Scheme = ("units", 0.0, None)
-_TINY = 1e-300
-_UNSET = np.empty((0, 0))
-
-
-class Sample(NamedTuple):
-    units: Units
-    seed: int
-    scheme: _core.Scheme = WITH_REPLACEMENT
+from .._data.columns import SERIAL, Column
+from .._data.plan import Draw, Plan
+from .._data.stacking import stacked
+from .._data.table import Table
+from .._data.types import Array, Bounds, Flags, Floats
+from ..stats._primitives import Primitive, by_sample, on_segments, split_outputs, take_rows
+from ..stats._request import Bound, Request, bind
+from ..stats._scope import Scope
+from ..stats._terms import Term, primitives_of
+from .evaluator import Evaluator, Rows, in_all
 
 
-class Found(NamedTuple):
-    """With a row for each resample, or one for the data."""
-
-    #: For each leaf.
-    values: list[Floats]
-    #: For each pair of leaves, the signed roots of their covariances.
-    roots: dict[tuple[int, int], Floats]
+def evaluate(terms: Sequence[Term], values: Mapping[Primitive, Floats]) -> Floats:
+    found = [term.evaluate(values) for term in terms]
+    return found[0] if len(found) == 1 else np.concatenate(found)
 
 
-class Job:
-    """The compiled bootstrap of one group: a request for each sample, then evidence for each term."""
+def bounds_of(sizes: Iterable[int]) -> Bounds:
+    return np.array([*accumulate(sizes, initial=0)], np.int64)
 
-    def __init__(
-        self,
-        leaves: Sequence[Leaf],
-        terms: Sequence[Term],
-        samples: Sequence[Sample],
-        studentized: Sequence[bool],
-        deletions: int | None = None,
-    ) -> None:
-        self.leaves, self.terms, self.samples = leaves, terms, samples
-        self.studentized, self.deletions = studentized, deletions
-        #: The positions of each sample's leaves; a sample that no leaf reads is not drawn.
-        self.members: dict[int, list[int]] = {}
-        for index, leaf in enumerate(leaves):
-            self.members.setdefault(leaf.sample, []).append(index)
-        self.pairs: dict[tuple[int, int], None] = {}
-        for term, is_wanted in zip(terms, studentized, strict=True):
-            own = sorted({value.leaf for value in term.inputs()}) if is_wanted else []
-            for a, b in itertools.combinations_with_replacement(own, 2):
-                if leaves[a].sample == leaves[b].sample:
-                    self.pairs[a, b] = None
 
-    def requests(self) -> list[_core.Request]:
-        requests: list[_core.Request] = []
-        for sample, members in self.members.items():
-            units, seed, scheme = self.samples[sample]
-            pairs = [(members.index(a), members.index(b)) for a, b in self.pairs if a in members]
-            requests.append(
-                (
-                    [self.leaves[index].for_core() for index in members],
-                    units,
-                    scheme,
-                    seed,
-                    pairs,
-                    self.deletions,
-                )
-            )
-        return requests
+class Compiled(Evaluator):
+    def __init__(self, request: Request, scope: Scope, bound: Bound | None = None) -> None:
+        """``bound`` is by default the request as it binds to the scope."""
+        self.request = request
+        self.terms, self.is_scalar = bound or bind(request, scope)
+        self.samples = scope.samples
+        self.notes = scope.notes
+        self._omit = scope.omit
+        self._read = scope.read
 
-    def _by_leaf(self, outcomes: Sequence[_core.Outcome]) -> tuple[Found, Found]:
-        """For the data, and for the resamples."""
-        count = max([len(rest) // first.size for first, rest, _ in outcomes])
-        observed, drawn = (
-            Found([_UNSET] * len(self.leaves), {}),
-            Found([_UNSET] * len(self.leaves), {}),
+    def subset(self, rows: Sequence[Array | None], core: _core.Resources) -> Self:
+        primitives = primitives_of(self.terms)
+        taken = dict(zip(primitives, take_rows(primitives, rows, core), strict=True))
+        subset = copy.copy(self)
+        subset.terms = [term.on(taken) for term in self.terms]
+        subset.samples = ()
+        subset._read = {}
+        return subset
+
+    def on_rows(self, batch: Sequence[Rows]) -> Floats:
+        primitives = primitives_of(self.terms)
+        rows = [
+            np.concatenate(lines) if isinstance(lines, list) else lines.ravel()
+            for lines, _ in batch
+        ]
+        taken = take_rows(primitives, rows, SERIAL)
+        values = on_segments(taken, [bounds_of(map(len, lines)) for lines, _ in batch], SERIAL)
+        return evaluate(
+            self.terms, {old: values[new] for old, new in zip(primitives, taken, strict=True)}
         )
-        for members, (first, rest, _) in zip(self.members.values(), outcomes, strict=True):
-            # A sample on which its statistics are undefined was not drawn.
-            rest, stop = rest.reshape(first.size, -1).T if len(rest) else first.repeat(count, 0), 0
-            for index in members:
-                own = slice(stop, stop := stop + self.leaves[index].outputs)
-                observed.values[index], drawn.values[index] = first[:, own], rest[:, own]
-            for a, b in self.pairs:
-                if a in members:
-                    own = slice(
-                        stop, stop := stop + max(self.leaves[a].outputs, self.leaves[b].outputs)
-                    )
-                    observed.roots[a, b], drawn.roots[a, b] = first[:, own], rest[:, own]
-        return observed, drawn
 
-    def _deleted(
-        self, outcomes: Sequence[_core.Outcome], estimates: list[Floats]
-    ) -> list[tuple[list[Floats], Any, Array]]:
-        """While one sample loses a unit, the other samples' leaves stay at their estimates."""
-        samples = []
-        for members, (_, _, jackknife) in zip(self.members.values(), outcomes, strict=True):
-            if jackknife is not None:
-                rows, frequencies, bounds = jackknife
-                own = iter(split_outputs([self.leaves[index] for index in members], rows.T))
-                values = [
-                    next(own)
-                    if index in members
-                    else np.broadcast_to(estimate, (bounds[-1], estimate.size))
-                    for index, estimate in enumerate(estimates)
-                ]
-                samples.append((values, frequencies, np.array(bounds)))
-        return samples
+    def on_tables(self, datasets: Sequence[Sequence[Table]], core: _core.Resources) -> Floats:
+        by_sample = list(zip(*datasets, strict=True))
+        bounds = [bounds_of(table.n_rows for table in tables) for tables in by_sample]
+        return self.on_stacked(list(map(stacked, by_sample)), bounds, core)
 
-    def evidence(self, outcomes: Sequence[_core.Outcome]) -> list[Evidence]:
-        (observed, drawn), evidence = self._by_leaf(outcomes), []
-        deleted = None if self.deletions is None else self._deleted(outcomes, observed.values)
-        for term, is_studentized in zip(self.terms, self.studentized, strict=True):
-            estimate, replicates = term.evaluate(observed.values), term.evaluate(drawn.values)
-            jackknife = (
-                [
-                    Deleted(term.evaluate(values), counts, bounds)
-                    for values, counts, bounds in deleted
-                ]
-                if deleted
-                else None
+    def on_stacked(
+        self, samples: Sequence[Table], bounds: Sequence[Bounds], core: _core.Resources
+    ) -> Floats:
+        """On other data of the same form, which lie end to end in one table for each sample."""
+        other = Compiled(self.request, Scope(samples, self._omit, core))
+        if other.names != self.names:
+            raise ValueError(
+                f"the statistic has the values {self.names} at first, but {other.names} for drawn data"
             )
-            errors = (
-                (_delta(term, observed, estimate).item(), _delta(term, drawn, replicates))
-                if is_studentized
-                else None
-            )
-            evidence.append(Evidence(estimate.item(), replicates, jackknife, errors))
-        return evidence
+        return evaluate(other.terms, on_segments(primitives_of(other.terms), bounds, core))
 
+    def estimates(self, plans: Sequence[Plan], core: _core.Resources) -> Floats:
+        """Statistics × groups."""
+        values: dict[Primitive, Floats] = {}
+        for sample, members in by_sample(primitives_of(self.terms)).items():
+            found = _core.resample(members, plans[sample], Draw("units"), resources=core)
+            values |= split_outputs(members, found.estimates)
+        return evaluate(self.terms, values)
 
-def run_jobs(jobs: Sequence[Job], n_resamples: int, core: _core.Resources) -> list[list[Evidence]]:
-    outcomes = iter(
-        _core.bootstrap([request for job in jobs for request in job.requests()], n_resamples, core)
-    )
-    return [job.evidence([next(outcomes) for _ in job.members]) for job in jobs]
+    def unusable_rows(self, sample: int, keeps_gaps: bool) -> Flags | None:
+        if keeps_gaps or not self._omit:
+            return None
+        primitives = primitives_of(self.terms)
+        # How many rows are complete is part of a total's uncertainty.
+        if any(primitive.properties.is_total for primitive in primitives):
+            return None
+        return in_all(each.omitted_rows() for each in primitives if each.sample == sample)
 
+    def numbers(self, sample: int) -> list[Floats]:
+        primitives = [each for each in primitives_of(self.terms) if each.sample == sample]
+        return list({id(column): column for each in primitives for column in each.columns}.values())
 
-def _delta(term: Term, found: Found, at_rest: Floats) -> Floats:
-    """The term's standard error beside each of its values, ``at_rest``, from the leaves' covariances."""
-    values, roots = found
-    if isinstance(term, Value):
-        return roots[term.leaf, term.leaf][:, term.output]
-    inputs = sorted({value[:2] for value in term.inputs()})
-    # The errors of inputs that do not vary are kept off zero, so that they can divide.
-    errors = [np.abs(roots[leaf, leaf][:, output]) + _TINY for leaf, output in inputs]
-    with np.errstate(all="ignore"):
-        effects = np.empty((len(inputs), len(at_rest)))
-        for effect, (leaf, output), error in zip(effects, inputs, errors, strict=True):
-            # How far the term moves when this input moves by its standard error.
-            moved, before = values[leaf].copy(), values[leaf][:, output]
-            moved[:, output] += 1e-5 * error + 1e-9 * np.abs(before)
-            change = term.evaluate([*values[:leaf], moved, *values[leaf + 1 :]]) - at_rest
-            np.multiply(change, error / (moved[:, output] - before), out=effect)
-            effect[error == _TINY] = 0.0
-        scale = np.abs(effects).max(axis=0) + _TINY
-        effects /= scale
-        variance = np.einsum("ij,ij->j", effects, effects)
-        for (i, a), (j, b) in itertools.combinations(enumerate(inputs), 2):
-            if (a[0], b[0]) in roots:
-                root = roots[a[0], b[0]][:, max(a[1], b[1])]
-                correlation = (root / errors[i] * np.abs(root) / errors[j]).clip(-1, 1)
-                variance += 2 * correlation * effects[i] * effects[j]
-        return np.asarray(scale * np.sqrt(np.maximum(variance, 0.0)))
+    def sources(self) -> Iterable[Column]:
+        return self._read

@@ -2,45 +2,70 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._data.arguments import omits
-from .._data.columns import is_clean
+from .._data.design import designs_of
 from .._data.resources import Resources
-from .._data.types import NanPolicy
+from .._data.table import samples_from
+from .._data.types import Floats, NanPolicy
+from .._intervals.distribution import Jackknife, Resampled
+from .._results.estimates import Estimates
 from .._results.spread import JackknifeResult
-from ..stats._request import lone_leaf
-from .bootstrap import ungrouped_evidence
-from .compiled import WITH_REPLACEMENT
-from .design import Units
-from .evidence import Deleted, Influence
-from .sources import Settings
+from .failures import Failures
+from .problem import Problem
+from .schemes.scheme import WITH_REPLACEMENT
 
 
-def _of_clean_vector(data: Any, statistic: Any, resources: Resources) -> JackknifeResult | None:
-    """The commonest call, without the tables, which would take four times as long as the rest.
-    ``None`` for any other call, or one that is to be refused.
+def _reweighted(replaced: Jackknife, estimate: Floats) -> Jackknife:
+    """Jackknife values with the rest of each stratum making up for its deleted unit.
+
+    A function takes no weights, so units are replaced instead. Replacing each by the same one
+    gives their influence, and replacing each by a different one the curvature.
     """
-    leaf, core = lone_leaf(statistic, data), resources.quiet
-    if leaf is None or not is_clean(data, 1, core) or len(data) < 2:
-        return None
-    request: _core.Request = ([leaf.for_core()], Units.plain(len(data)), WITH_REPLACEMENT, 0, (), 0)
-    [(estimate, _, deleted)] = _core.bootstrap([request], 0, resources.core)
-    if deleted is None:
-        return None
-    values, _, bounds = deleted
-    _, error, _, bias = Influence.of(
-        [Deleted(values[0], None, np.array(bounds))], estimate.item(), core
+    bounds = replaced.unit_bounds // 3
+    sizes = np.diff(bounds)
+    removed, added, exchanged = (replaced.values[:, at::3] - estimate for at in range(3))
+    influence = (added - removed) / 2
+    means = np.add.reduceat(influence + exchanged / 2, bounds[:-1], axis=1) / sizes
+    changes = np.repeat(sizes / (sizes - 1), sizes) * (means.repeat(sizes, axis=1) - influence)
+    return replaced._replace(values=estimate + changes, unit_bounds=bounds)
+
+
+def _joined(arrays: Sequence[Floats], axis: int = 0) -> Floats:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis)
+
+
+def _replicates(
+    problem: Problem, found: Resampled, samples: Sequence[int], read: Sequence[int]
+) -> Floats:
+    """Over the units of ``samples``. Those of a sample that the term does not read change nothing."""
+    values = dict(zip(read, (each.values for each in found.jackknife), strict=True))
+    n_units = [partition.n_units.item() for partition in problem.partitions]
+    return _joined(
+        [
+            values[at] if at in values else found.estimate.repeat(n_units[at], axis=1)
+            for at in samples
+        ],
+        axis=1,
     )
-    if not math.isfinite(bias):
-        return None
-    return JackknifeResult(
-        (statistic,), True, values.T, estimate[0], np.array([bias]), np.array([error]), 0, None
-    )
+
+
+def _check_finite(replicates: Floats, failures: Failures, core: _core.Resources) -> None:
+    if (position := _core.first_non_finite(np.ascontiguousarray(replicates), core)) is not None:
+        statistic, unit = divmod(position, replicates.shape[1])
+        cause = (
+            failures.why(statistic)[0]
+            if np.isnan(replicates[statistic, unit])
+            else "it is infinite"
+        )
+        raise ValueError(
+            f"{failures.names[statistic]} is undefined without unit {unit}, because {cause}"
+        )
 
 
 def jackknife(
@@ -72,55 +97,48 @@ def jackknife(
     >>> bf.jackknife([1, 2, 6], "mean").replicates
     array([4. , 3.5, 1.5])
     """
-    omit, is_plain = omits(nan_policy), paired is strata is clusters is None
+    omit = omits(nan_policy)
+    designs = designs_of(samples_from(data, paired), omit, strata, clusters)
     with Resources(n_jobs, progress) as resources:
-        if is_plain and (result := _of_clean_vector(data, statistic, resources)) is not None:
-            return result
-        source, evidence, n_omitted = ungrouped_evidence(
-            data,
-            statistic,
-            paired,
-            (strata, clusters),
-            omit,
-            Settings(0, is_jackknife=True),
-            0,
-            resources,
+        problem = Problem(statistic, designs, WITH_REPLACEMENT, resources, omit=omit, seed=0)
+        blocks = list(problem.resample(0, jackknife="deleted"))
+        found = [block.resampled for block in blocks]
+        estimate = _joined([each.estimate for each in found])
+        failures = problem.failures()
+        failures.check_defined(~np.isfinite(estimate))
+        samples = sorted({sample for block in blocks for sample in block.case.samples()})
+        replicates = _joined(
+            [
+                _replicates(problem, block.resampled, samples, block.case.samples())
+                for block in blocks
+            ]
         )
-        reweighted = evidence
+        _check_finite(replicates, failures, resources.quiet)
         if strata is not None:
-            settings = Settings(0, is_jackknife=True, is_reweighted=True)
-            _, reweighted, _ = ungrouped_evidence(
-                data, statistic, paired, (strata, clusters), omit, settings, 0, resources
-            )
-    summaries, columns = [], []
-    for index, own in enumerate(evidence):
-        samples = own.jackknife or []
-        influence = Influence.of(reweighted[index].jackknife or [], own.estimate, resources.quiet)
-        columns.append(
-            samples[0].values
-            if len(samples) == 1
-            else np.concatenate([sample.values for sample in samples])
-        )
-        if (strata is not None or not math.isfinite(influence.bias)) and not (
-            is_defined := np.isfinite(columns[-1])
-        ).all():
-            unit = is_defined.argmin()
-            cause = (
-                source.why_undefined(index)[0] if np.isnan(columns[-1][unit]) else "it is infinite"
-            )
-            raise ValueError(
-                f"{source.names[index]} is undefined without unit {unit}, because {cause}"
-            )
-        summaries.append((own.estimate, influence.bias, influence.standard_error))
-    replicates = columns[0][:, None] if len(columns) == 1 else np.array(columns).T
-    estimates, biases, errors = np.array(summaries).T
+            replaced = (block.resampled for block in problem.resample(0, jackknife="replaced"))
+            found = [
+                each._replace(
+                    jackknife=[_reweighted(sample, each.estimate) for sample in each.jackknife]
+                )
+                for each in replaced
+            ]
+        influences = [
+            _core.influence(each.jackknife, each.estimate, resources.quiet) for each in found
+        ]
+    columns = {
+        "estimate": estimate.T,
+        "bias": _joined([influence.bias for influence in influences]).T,
+        "standard_error": _joined([influence.standard_error for influence in influences]).T,
+        "replicates": replicates[None],
+    }
+    n_omitted = sum(
+        [
+            design.table.n_rows - partition.n_rows.item()
+            for design, partition in zip(designs, problem.partitions, strict=True)
+        ]
+    )
     return JackknifeResult(
-        source.names,
-        source.is_scalar,
-        replicates,
-        estimates,
-        biases,
-        errors,
+        Estimates(problem.names, columns, problem.evaluator.is_scalar),
         n_omitted,
-        source.count_clusters(),
+        problem.n_clusters,
     )

@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._data.types import Floats
-from .base import Layout, Result, omission_note, show, show_pvalue
-from .cells import OK, Grid
+from .._data.types import Array, Floats
+from .base import Layout, omission_note, show, show_pvalue
+from .estimates import Stored
+from .labelled import OK, GroupedResult, Lines
 from .laws import adjusted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Test(NamedTuple):
-    """One statistic in one group."""
-
-    statistic: float = math.nan
-    pvalue: float = math.nan
-    null_distribution: Floats | None = None
-    exact: bool = False
-    n_failed: int = 0
-    status: str = OK
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class PermutationResult(Result):
+class PermutationResult(GroupedResult):
     """Attributes are shaped, and results indexed, as for a `BootstrapResult`.
 
     Examples
@@ -40,117 +28,92 @@ class PermutationResult(Result):
     (-4.0, True, 70)
     """
 
-    _grid: Grid[Test]
     kind: str
     alternative: str
     n_omitted: int
     seed: int
-    n_clusters: int | None
+    n_clusters: int | None = None
 
+    _restored = {  # noqa: RUF012
+        "statistic": Stored(float),
+        "pvalue": Stored(float),
+        "exact": Stored(bool),
+        "status": Stored(str),
+        "n_failed": Stored(int),
+        "null_distribution": Stored(float, resampled=True),
+    }
     _stored = (
-        "names",
-        "groups",
-        "statistic",
-        "pvalue",
-        "exact",
-        "status",
-        "n_failed",
-        "kind",
-        "alternative",
-        "n_omitted",
-        "seed",
-        "n_clusters",
-        "null_distribution",
+        *("names", "by", "groups", "_notes", "statistic", "pvalue", "exact", "status", "n_failed"),
+        *("kind", "alternative", "n_omitted", "n_clusters", "seed", "null_distribution"),
     )
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """The statistics."""
-        return self._grid.names
-
-    @property
-    def groups(self) -> tuple[Hashable, ...] | None:
-        """The groups of ``by``, in sorted order."""
-        return self._grid.groups
 
     @property
     def statistic(self) -> Any:
         """The observed value."""
-        return self._grid.each(lambda test: test.statistic)
+        return self._estimates.get("statistic")
 
     @property
     def pvalue(self) -> Any:
-        """The share of the permutations, the observed one included, that are as extreme."""
-        return self._grid.each(lambda test: test.pvalue)
+        """The proportion of the permutations, the observed one included, that are as extreme."""
+        return self._estimates.get("pvalue")
 
     @property
     def exact(self) -> Any:
         """Whether every permutation was listed, rather than some drawn."""
-        return self._grid.each(lambda test: test.exact)
+        return self._estimates.get("exact")
 
-    @property
-    def n_failed(self) -> Any:
-        """The number of permutations for which the statistic is NaN; they are left out."""
-        return self._grid.each(lambda test: test.n_failed)
-
-    @property
-    def status(self) -> Any:
-        """``"ok"``, or why a group has no p-value."""
-        return self._grid.each(lambda test: test.status)
+    def _n_permutations(self) -> Array:
+        """Of each group and statistic; 0 where there is no test."""
+        columns = self._estimates.columns
+        if "null_distribution" not in columns:
+            return np.zeros(self._estimates.shape, int)
+        n_defined = np.count_nonzero(~np.isnan(columns["null_distribution"]), axis=-1)
+        return np.where(columns["status"] == OK, n_defined + columns["n_failed"], 0)
 
     @property
     def null_distribution(self) -> Floats | None:
-        """The statistic of each permutation, along the first axis."""
-        return self._grid.stacked([test.null_distribution for test in self._grid.cells])
+        """The statistic of each permutation, along the first axis; NaN past a group's last."""
+        count = self._n_permutations().max()
+        return self._estimates.get("null_distribution")[:count] if count else None
 
     def adjusted_pvalue(self, adjust: str = "holm") -> Any:
         """By ``"holm"`` or ``"bh"``, across all the statistics and groups."""
-        return self._grid.shaped(
-            adjusted(np.array([test.pvalue for test in self._grid.cells]), adjust).tolist()
-        )
-
-    def __iter__(self) -> Iterator[Hashable]:
-        """The groups, or without ``by`` the names of the statistics."""
-        return iter(self.groups or self.names)
-
-    def __contains__(self, key: Any) -> bool:
-        return key in self.names or key in (self.groups or ())
-
-    def __getitem__(self, key: Any) -> PermutationResult:
-        return replace(self, _grid=self._grid.pick(key))
+        pvalues = adjusted(self._estimates.flat("pvalue"), adjust)
+        return self._estimates.shaped(pvalues.reshape(self._estimates.shape))
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the null distribution with the observed value, or several p-values side by side."""
-        from . import plots
+        from .plots import inference
 
-        return plots.null_distribution(ax, self._grid)
+        if self._estimates.shape == (1, 1) and self.null_distribution is not None:
+            return inference.null_distribution(ax, self._estimates)
+        return inference.pvalues(ax, self._estimates)
 
     def _layout(self) -> Layout:
-        def row(test: Test) -> list[str]:
-            if test.null_distribution is None:
-                return [show(test.statistic), "", test.status]
-            return [
-                show(test.statistic),
-                show_pvalue(test.pvalue),
-                f"{'all ' * test.exact}{len(test.null_distribution):,}",
-            ]
+        statistic, pvalue, exact, status = map(
+            self._estimates.flat, ("statistic", "pvalue", "exact", "status")
+        )
+        counts = self._n_permutations().ravel()
 
-        labels = [", ".join(self._grid.by), ""] if self._grid.by else [""]
-        header = [*labels, "observed", f"p-value ({self.alternative})", "permutations"]
+        def cells(line: int) -> list[str]:
+            if status[line] != OK:
+                return [show(statistic[line]), "", str(status[line])]
+            count = f"{'all ' if exact[line] else ''}{counts[line]:,}"
+            return [show(statistic[line]), show_pvalue(pvalue[line]), count]
+
+        labels = self._label_header()
         clusters = f" of {self.n_clusters:,} clusters" if self.n_clusters else ""
-        rows = [label + row(test) for label, test in self._grid.labelled()]
         return Layout(
-            f"Permutation test ({self.kind}){clusters}, seed {self.seed}",
-            header,
-            rows,
-            [*self._grid.notes, *omission_note(self.n_omitted)],
-            len(labels),
+            title=f"Permutation test ({self.kind}){clusters}, seed {self.seed}",
+            header=[*labels, "observed", f"p-value ({self.alternative})", "permutations"],
+            rows=Lines(self._estimates, cells),
+            notes=[*self._notes, *omission_note(self.n_omitted)],
+            labels=len(labels),
         )
 
     def _columns(self) -> dict[str, Any]:
-        tests = self._grid.cells
-        columns = {"observed": [test.statistic for test in tests]} | {
-            field: [getattr(test, field) for test in tests]
-            for field in ("pvalue", "exact", "n_failed", "status")
-        }
-        return self._grid.key_columns(list(columns)) | columns
+        flat = self._estimates.flat
+        columns = {name: flat(name) for name in ("pvalue", "exact", "n_failed")}
+        return self._long_table(
+            {"observed": flat("statistic"), **columns, "status": flat("status").tolist()}
+        )

@@ -2,60 +2,44 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .._data.types import Array, Floats
-from .base import Layout, Result, frozen, omission_note, show
-from .intervals import Draws
+from .._data.types import Floats
+from .base import Layout, omission_note, show
+from .estimates import Stored
+from .labelled import LabelledResult, Lines
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Replicated(Result):
-    names: tuple[str, ...]
-    _is_scalar: bool
-    _replicates: Floats
-
-    def _shaped(self, values: Array) -> Any:
-        return values.item() if self._is_scalar else frozen(values)
-
+class Replicated(LabelledResult):
     @property
     def replicates(self) -> Floats:
         """One value for each sample or deletion, or a row of them for several statistics."""
-        return self._replicates[:, 0] if self._is_scalar else self._replicates
+        replicates: Floats = self._estimates.get("replicates")
+        return replicates
 
-    def _table(self, title: str, fields: tuple[str, ...], notes: list[str]) -> Layout:
-        columns = self._columns()
-        rows = [
-            [
-                name,
-                *(
-                    show(columns[field][index], columns["standard_error"][index])
-                    for field in fields
-                ),
-            ]
-            for index, name in enumerate(self.names)
-        ]
-        return Layout(
-            title, ["", *(field.replace("standard_", "std. ") for field in fields)], rows, notes
+    def _table(self, title: str, columns: tuple[str, ...], notes: list[str]) -> Layout:
+        values = list(map(self._estimates.flat, columns))
+        error = self._estimates.flat("standard_error")
+        lines = Lines(
+            self._estimates, lambda line: [show(each[line], error[line]) for each in values]
         )
+        header = ["", *(column.replace("standard_", "std. ") for column in columns)]
+        return Layout(title, header, lines, notes)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw a histogram of the replicates."""
-        from . import plots
+        from .plots import inference
 
-        return plots.histograms(ax, self.names, self._replicates)
+        return inference.histograms(ax, self.names, self._estimates.columns["replicates"][0])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SimulationResult(Replicated):
-    """A statistic of many samples from a known law.
+    """A statistic of many samples from a known distribution.
 
     Examples
     --------
@@ -65,38 +49,36 @@ class SimulationResult(Replicated):
 
     seed: int
 
+    _restored = {  # noqa: RUF012
+        "mean": Stored(float),
+        "standard_error": Stored(float),
+        "n_failed": Stored(int),
+        "replicates": Stored(float, resampled=True),
+    }
     _stored = ("names", "mean", "standard_error", "n_failed", "seed", "replicates")
-
-    def _draws(self) -> list[Draws]:
-        return [Draws(math.nan, column) for column in self._replicates.T]
 
     @property
     def mean(self) -> Any:
         """The mean of the replicates."""
-        return self._shaped(np.array([draws.mean for draws in self._draws()]))
+        return self._estimates.get("mean")
 
     @property
     def standard_error(self) -> Any:
         """Their standard deviation: the statistic's true standard error."""
-        return self._shaped(np.array([draws.standard_error for draws in self._draws()]))
+        return self._estimates.get("standard_error")
 
     @property
     def n_failed(self) -> Any:
         """The number of NaN replicates, which are left out."""
-        return self._shaped(np.isnan(self._replicates).sum(axis=0))
+        return self._estimates.get("n_failed")
 
     def _layout(self) -> Layout:
-        return self._table(
-            f"Simulation of {len(self._replicates):,} samples, seed {self.seed}",
-            ("mean", "standard_error"),
-            [],
-        )
+        title = f"Simulation of {len(self.replicates):,} samples, seed {self.seed}"
+        return self._table(title, ("mean", "standard_error"), [])
 
     def _columns(self) -> dict[str, Any]:
-        return {"statistic": list(self.names)} | {
-            field: np.atleast_1d(getattr(self, field))
-            for field in ("mean", "standard_error", "n_failed")
-        }
+        names = "mean", "standard_error", "n_failed"
+        return self._long_table({name: self._estimates.flat(name) for name in names})
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,12 +92,15 @@ class JackknifeResult(Replicated):
     1.0
     """
 
-    _estimate: Floats
-    _bias: Floats
-    _standard_error: Floats
     n_omitted: int
-    n_clusters: int | None
+    n_clusters: int | None = None
 
+    _restored = {  # noqa: RUF012
+        "estimate": Stored(float),
+        "bias": Stored(float),
+        "standard_error": Stored(float),
+        "replicates": Stored(float, resampled=True),
+    }
     _stored = (
         "names",
         "estimate",
@@ -129,12 +114,12 @@ class JackknifeResult(Replicated):
     @property
     def estimate(self) -> Any:
         """The statistic of the data."""
-        return self._shaped(self._estimate)
+        return self._estimates.get("estimate")
 
     @property
     def bias(self) -> Any:
         """``n - 1`` times the mean of the replicates less the estimate; see `standard_error`."""
-        return self._shaped(self._bias)
+        return self._estimates.get("bias")
 
     @property
     def standard_error(self) -> Any:
@@ -142,19 +127,16 @@ class JackknifeResult(Replicated):
 
         With strata, it and the bias give the rest of a stratum the weight of its deleted unit.
         """
-        return self._shaped(self._standard_error)
+        return self._estimates.get("standard_error")
 
     def _layout(self) -> Layout:
+        title = (
+            f"Jackknife of {len(self.replicates):,} {'clusters' if self.n_clusters else 'units'}"
+        )
         return self._table(
-            f"Jackknife of {len(self._replicates):,} {'clusters' if self.n_clusters else 'units'}",
-            ("estimate", "standard_error", "bias"),
-            omission_note(self.n_omitted),
+            title, ("estimate", "standard_error", "bias"), omission_note(self.n_omitted)
         )
 
     def _columns(self) -> dict[str, Any]:
-        return {
-            "statistic": list(self.names),
-            "estimate": self._estimate,
-            "standard_error": self._standard_error,
-            "bias": self._bias,
-        }
+        names = "estimate", "standard_error", "bias"
+        return self._long_table({name: self._estimates.flat(name) for name in names})

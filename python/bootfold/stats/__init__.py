@@ -13,9 +13,9 @@ from typing import Any
 
 from .._data.arguments import choice, finite, non_negative, number, share
 from .._data.types import Key
-from ._expression import Statistic
-from ._families import Coefficients, Count, Named, OfClasses, OfNumbers, Proportion
-from ._metrics import AVERAGES, KINDS
+from ._expression import Named, Statistic
+from ._families import Coefficients, Count, OfClasses, OfEachColumn, OfNumbers, Proportion
+from ._metrics import AVERAGES
 from ._terms import NON_NEGATIVE
 
 __all__ = [
@@ -60,15 +60,24 @@ def _keys(keys: Key | Sequence[Key] | None) -> tuple[Key | None, ...]:
     return tuple(keys) if hasattr(keys, "__len__") and not isinstance(keys, str) else (keys,)  # type: ignore[arg-type]
 
 
+def _given(**settings: Any) -> tuple[tuple[str, Any], ...]:
+    return tuple((name, value) for name, value in settings.items() if value is not None)
+
+
+def _option(name: str, value: float, default: float) -> dict[str, Any]:
+    """The fields of a statistic that has one option."""
+    return {"options": (value,), "settings": () if value == default else ((name, value),)}
+
+
 def _of_classes(
     name: str, truth: Key | None, prediction: Any, positive: Any = None, average: str | None = None
 ) -> Statistic:
     if average in (None, "binary"):
-        return OfClasses(name, (truth, *_keys(prediction)), None, positive)
+        return OfClasses(name, (truth, *_keys(prediction)), settings=_given(positive=positive))
     if positive is not None:
         raise ValueError("pass positive or average, not both: an average is over every class")
     average = choice("average", average, AVERAGES)
-    return OfClasses(name, (truth, *_keys(prediction)), f"{name}_{average}", None, average)
+    return OfClasses(name, (truth, *_keys(prediction)), f"{name}_{average}", average=average)
 
 
 def count(column: Key | None = None) -> Statistic:
@@ -90,7 +99,7 @@ def sum(column: Key | None = None) -> Statistic:
     >>> bf.jackknife([1, 2, 3, 6], "sum").estimate
     12.0
     """
-    return OfNumbers("sum", (column,))
+    return OfEachColumn("sum", (column,))
 
 
 def mean(column: Key | None = None, *, weights: Key | None = None) -> Statistic:
@@ -102,9 +111,9 @@ def mean(column: Key | None = None, *, weights: Key | None = None) -> Statistic:
     3.0
     """
     return (
-        OfNumbers("mean", (column,))
+        OfEachColumn("mean", (column,))
         if weights is None
-        else OfNumbers("weighted_mean", (column, weights))
+        else OfEachColumn("weighted_mean", (column, weights))
     )
 
 
@@ -120,9 +129,8 @@ def proportion(
     """
     if above is not None and positive is not None:
         raise ValueError("pass above or positive, not both")
-    return Proportion(
-        "proportion", (column,), None, None if above is None else finite("above", above), positive
-    )
+    above = None if above is None else finite("above", above)
+    return Proportion("proportion", (column,), settings=_given(above=above, positive=positive))
 
 
 def var(column: Key | None = None, *, ddof: float = 1) -> Statistic:
@@ -133,7 +141,7 @@ def var(column: Key | None = None, *, ddof: float = 1) -> Statistic:
     >>> bf.jackknife([1, 2, 3, 6], bf.stats.var(ddof=0)).estimate
     3.5
     """
-    return OfNumbers("var", (column,), options=(non_negative("ddof", ddof),), range=NON_NEGATIVE)
+    return OfEachColumn("var", (column,), **_option("ddof", non_negative("ddof", ddof), 1))
 
 
 def std(column: Key | None = None, *, ddof: float = 1) -> Statistic:
@@ -144,7 +152,7 @@ def std(column: Key | None = None, *, ddof: float = 1) -> Statistic:
     >>> bf.jackknife([1, 2, 3, 6], "std").estimate
     2.160...
     """
-    return OfNumbers("std", (column,), options=(non_negative("ddof", ddof),), range=NON_NEGATIVE)
+    return OfEachColumn("std", (column,), **_option("ddof", non_negative("ddof", ddof), 1))
 
 
 def skew(column: Key | None = None) -> Statistic:
@@ -155,7 +163,7 @@ def skew(column: Key | None = None) -> Statistic:
     >>> bf.jackknife([1, 2, 3, 6], "skew").estimate
     0.687...
     """
-    return OfNumbers("skew", (column,))
+    return OfEachColumn("skew", (column,))
 
 
 def kurtosis(column: Key | None = None) -> Statistic:
@@ -166,7 +174,7 @@ def kurtosis(column: Key | None = None) -> Statistic:
     >>> bf.jackknife([0, 0, 1, 1], "kurtosis").estimate
     -2.0
     """
-    return OfNumbers("kurtosis", (column,), range=(-2.0, NON_NEGATIVE[1]))
+    return OfEachColumn("kurtosis", (column,))
 
 
 def cov(x: Key | None = None, y: Key | None = None, *, ddof: float = 1) -> Statistic:
@@ -177,7 +185,7 @@ def cov(x: Key | None = None, y: Key | None = None, *, ddof: float = 1) -> Stati
     >>> bf.jackknife([[1, 2], [2, 1], [3, 6], [6, 7]], "cov").estimate
     5.333...
     """
-    return OfNumbers("cov", (x, y), options=(non_negative("ddof", ddof),))
+    return OfNumbers("cov", (x, y), **_option("ddof", non_negative("ddof", ddof), 1))
 
 
 def corr(x: Key | None = None, y: Key | None = None) -> Statistic:
@@ -188,7 +196,7 @@ def corr(x: Key | None = None, y: Key | None = None) -> Statistic:
     >>> bf.jackknife([[1, 2], [2, 1], [3, 6], [6, 7]], "corr").estimate
     0.838...
     """
-    return OfNumbers("corr", (x, y), range=(-1.0, 1.0))
+    return OfNumbers("corr", (x, y))
 
 
 def alpha(x: Key | None = None, y: Key | None = None) -> Statistic:
@@ -212,7 +220,7 @@ def median(column: Key | None = None) -> Statistic:
     >>> bf.jackknife([1, 2, 3, 6], "median").estimate
     2.5
     """
-    return OfNumbers("quantile", (column,), "median", (0.5,))
+    return OfEachColumn("quantile", (column,), "median", options=(0.5,))
 
 
 def quantile(column: Key | None = None, q: float = 0.5) -> Statistic:
@@ -232,7 +240,9 @@ def quantile(column: Key | None = None, q: float = 0.5) -> Statistic:
         raise TypeError(
             f"the first argument is a column; for the level, write quantile(q={column})"
         )
-    return OfNumbers("quantile", (column,), f"quantile {share('q', q):.15g}", (float(q),))
+    return OfEachColumn(
+        "quantile", (column,), f"quantile {share('q', q):.15g}", options=(float(q),)
+    )
 
 
 def iqr(column: Key | None = None) -> Statistic:
@@ -243,9 +253,8 @@ def iqr(column: Key | None = None) -> Statistic:
     >>> bf.jackknife([1, 2, 3, 6], "iqr").estimate
     2.0
     """
-    return Named(
-        "iqr", (column,), None, quantile(column, q=0.75) - quantile(column, q=0.25), NON_NEGATIVE
-    )
+    difference = quantile(column, q=0.75) - quantile(column, q=0.25)
+    return Named((difference,), "iqr" if column is None else f"iqr({column})", NON_NEGATIVE)
 
 
 def trimmed_mean(column: Key | None = None, cut: float = 0.1) -> Statistic:
@@ -257,7 +266,7 @@ def trimmed_mean(column: Key | None = None, cut: float = 0.1) -> Statistic:
     2.5
     """
     cut = number("cut", cut, "at least 0 and under 0.5", lambda cut: 0 <= cut < 0.5)
-    return OfNumbers("trimmed_mean", (column,), options=(cut,))
+    return OfEachColumn("trimmed_mean", (column,), **_option("cut", cut, 0.1))
 
 
 def spearman(x: Key | None = None, y: Key | None = None) -> Statistic:
@@ -268,7 +277,7 @@ def spearman(x: Key | None = None, y: Key | None = None) -> Statistic:
     >>> bf.jackknife([[1, 2], [2, 1], [3, 6], [6, 7]], "spearman").estimate
     0.8
     """
-    return OfNumbers("spearman", (x, y), range=(-1.0, 1.0))
+    return OfNumbers("spearman", (x, y))
 
 
 def mse(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
@@ -279,7 +288,7 @@ def mse(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
     >>> bf.jackknife([[1, 2], [2, 1], [3, 6], [6, 7]], "mse").estimate
     3.0
     """
-    return OfNumbers("mse", (truth, prediction), range=KINDS["mse"].range)
+    return OfNumbers("mse", (truth, prediction))
 
 
 def rmse(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
@@ -290,7 +299,7 @@ def rmse(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
     >>> bf.jackknife([[1, 2], [2, 1], [3, 6], [6, 7]], "rmse").estimate
     1.732...
     """
-    return OfNumbers("rmse", (truth, prediction), range=KINDS["rmse"].range)
+    return OfNumbers("rmse", (truth, prediction))
 
 
 def mae(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
@@ -301,7 +310,7 @@ def mae(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
     >>> bf.jackknife([[1, 2], [2, 1], [3, 6], [6, 7]], "mae").estimate
     1.5
     """
-    return OfNumbers("mae", (truth, prediction), range=KINDS["mae"].range)
+    return OfNumbers("mae", (truth, prediction))
 
 
 def r2(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
@@ -312,7 +321,7 @@ def r2(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
     >>> bf.jackknife([[1, 2], [2, 1], [3, 6], [6, 7]], "r2").estimate
     0.142...
     """
-    return OfNumbers("r2", (truth, prediction), range=KINDS["r2"].range)
+    return OfNumbers("r2", (truth, prediction))
 
 
 def error_rate(truth: Key | None = None, prediction: Key | None = None) -> Statistic:
@@ -519,4 +528,4 @@ def logistic(
     >>> bf.jackknife([[0, 0], [0, 1], [1, 0], [1, 1], [1, 1]] * 2, bf.stats.logistic(1)).estimate[1].item()
     0.693...
     """
-    return Coefficients("logistic", (y, *_keys(x)), None, positive)
+    return Coefficients("logistic", (y, *_keys(x)), settings=_given(positive=positive))

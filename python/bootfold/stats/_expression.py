@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .._data.arguments import is_integer
 from .._data.identity import unambiguous
 from .._data.types import Key
+from ._graph import parts_first
 from ._scope import Scope
-from ._terms import Applied, Term
+from ._terms import Applied, Node, Term
 
-#: A statistic's numbers, each with a label if there are several.
-Components = list[tuple[str | None, Term]]
+T = TypeVar("T")
 
 _SYMBOLS: dict[np.ufunc, str] = {
     np.add: "+",
@@ -24,13 +25,25 @@ _SYMBOLS: dict[np.ufunc, str] = {
     np.divide: "/",
     np.power: "**",
 }
+_LONGEST_NAME = 400
+
+
+class Component(NamedTuple):
+    """One or several of a statistic's values."""
+
+    node: Node
+    #: ``None`` if the statistic has only this value.
+    labels: tuple[str, ...] | None = None
+
+    @property
+    def width(self) -> int:
+        return 1 if self.labels is None else len(self.labels)
 
 
 def _operator(function: np.ufunc, is_reflected: bool = False) -> Any:
     def apply(self: Statistic, other: Any) -> Any:
-        return self.__array_ufunc__(
-            function, "__call__", *((other, self) if is_reflected else (self, other))
-        )
+        operands = (other, self) if is_reflected else (self, other)
+        return self.__array_ufunc__(function, "__call__", *operands)
 
     return apply
 
@@ -47,22 +60,65 @@ class Statistic:
     log(mean(after) / mean(before))
     """
 
-    def _bind(self, scope: Scope) -> Components:
+    #: The statistics that it is made of.
+    _parts: tuple[Statistic, ...] = ()
+
+    def _bind(self, scope: Scope, parts: Sequence[list[Component]]) -> list[Component]:
+        """Its values on the scope's data, given those of its parts."""
         raise NotImplementedError
 
-    def _spelled(self, in_full: bool) -> str:
+    def _scope_of_parts(self, scope: Scope) -> Scope:
+        return scope
+
+    def _spelled(self, parts: Sequence[str], in_full: bool) -> str:
         """The name of its estimate, or in full with every option that sets it apart."""
         raise NotImplementedError
 
-    def __str__(self) -> str:
-        return self._spelled(in_full=False)
+    def _keys(self) -> Iterable[Key | None]:
+        """The columns that it names itself, with ``None`` if it may read any."""
+        return ()
 
-    def __repr__(self) -> str:
-        return self._spelled(in_full=True)
+    def _fold(self, join: Callable[[Statistic, list[T]], T]) -> T:
+        """Applies ``join`` to each statistic in this one and to what it gave for that one's parts."""
+        if not self._parts:
+            return join(self, [])
+        found: dict[int, T] = {}
+        for statistic in parts_first(self, lambda statistic: statistic._parts):
+            found[id(statistic)] = join(statistic, [found[id(part)] for part in statistic._parts])
+        return found[id(self)]
 
     def _reads(self) -> set[Key | None]:
-        """The columns that it names, with ``None`` if it may read any."""
-        raise NotImplementedError
+        every = parts_first(self, lambda statistic: statistic._parts)
+        return {key for statistic in every for key in statistic._keys()}
+
+    def _components(self, scope: Scope) -> list[Component]:
+        if not self._parts:
+            return self._bind(scope, ())
+
+        def parts(pair: tuple[Statistic, Scope]) -> list[tuple[Statistic, Scope]]:
+            return [(part, pair[0]._scope_of_parts(pair[1])) for part in pair[0]._parts]
+
+        def key(pair: tuple[Statistic, Scope]) -> tuple[int, int]:
+            return id(pair[0]), id(pair[1])
+
+        bound: dict[Hashable, list[Component]] = {}
+        for pair in parts_first((self, scope), parts, key):
+            bound[key(pair)] = pair[0]._bind(pair[1], [bound[key(part)] for part in parts(pair)])
+        return bound[key((self, scope))]
+
+    def _name(self, in_full: bool) -> str:
+        def join(statistic: Statistic, parts: list[str]) -> str:
+            name = statistic._spelled(parts, in_full)
+            half = _LONGEST_NAME // 2
+            return name if len(name) <= _LONGEST_NAME else f"{name[:half]} ... {name[-half:]}"
+
+        return self._fold(join)
+
+    def __str__(self) -> str:
+        return self._name(in_full=False)
+
+    def __repr__(self) -> str:
+        return self._name(in_full=True)
 
     def where(self, conditions: Mapping[Key, Any] | None = None, /, **by_name: Any) -> Statistic:
         """The statistic of the rows whose columns have these values, filtered after the draw.
@@ -87,27 +143,23 @@ class Statistic:
         for key, values in pairs:
             is_list = isinstance(values, Iterable) and not isinstance(values, str | bytes)
             statistic = Where(
-                statistic, key, tuple(map(unambiguous, values if is_list else (values,)))
+                (statistic,), key, tuple(map(unambiguous, values if is_list else (values,)))
             )
         return statistic
 
     def __array_ufunc__(
-        self, function: np.ufunc, method: str, *arguments: Any, **options: Any
+        self, function: np.ufunc, method: str, *operands: Any, **options: Any
     ) -> Any:
-        is_usable = all(
-            isinstance(own, Statistic | float | np.floating) or is_integer(own) for own in arguments
+        is_elementwise = method == "__call__" and function.nout == 1 and not function.signature
+        are_usable = all(
+            isinstance(operand, Statistic | float | np.floating) or is_integer(operand)
+            for operand in operands
         )
-        if (
-            method != "__call__"
-            or options
-            or function.nout != 1
-            or function.signature
-            or not is_usable
-        ):
+        if options or not (is_elementwise and are_usable):
             return NotImplemented
-        return Arithmetic(
-            function, tuple(own if isinstance(own, Statistic) else float(own) for own in arguments)
-        )
+        parts = tuple(operand for operand in operands if isinstance(operand, Statistic))
+        numbers = tuple(None if isinstance(each, Statistic) else float(each) for each in operands)
+        return Arithmetic(parts, function, numbers)
 
     __add__, __radd__ = _operator(np.add), _operator(np.add, True)
     __sub__, __rsub__ = _operator(np.subtract), _operator(np.subtract, True)
@@ -116,66 +168,159 @@ class Statistic:
     __pow__, __rpow__ = _operator(np.power), _operator(np.power, True)
 
     def __neg__(self) -> Statistic:
-        return Arithmetic(np.negative, (self,))
+        return Arithmetic((self,), np.negative, (None,))
 
     def __abs__(self) -> Statistic:
-        return Arithmetic(np.absolute, (self,))
+        return Arithmetic((self,), np.absolute, (None,))
 
 
-def _as_operand(argument: Statistic | float, in_full: bool) -> str:
-    if isinstance(argument, float):
-        return repr(argument).removesuffix(".0") if in_full else f"{argument:.12g}"
-    is_infix = isinstance(argument, Arithmetic) and argument.function in _SYMBOLS
-    return f"({argument._spelled(in_full)})" if is_infix else argument._spelled(in_full)
+@dataclass(frozen=True, eq=False, repr=False)
+class Compound(Statistic):
+    """A statistic of others. It compares and pickles as a flat list, so that any depth will do."""
+
+    _parts: tuple[Statistic, ...]
+
+    def _listing(self) -> tuple[Any, ...]:
+        """Each distinct statistic in it, with its parts as positions in this list."""
+        positions: dict[Any, int] = {}
+
+        def join(statistic: Statistic, parts: list[int]) -> int:
+            entry: Any = statistic
+            if isinstance(statistic, Compound):
+                _, *settings = vars(statistic).values()
+                entry = type(statistic), tuple(parts), *settings
+            return positions.setdefault(entry, len(positions))
+
+        self._fold(join)
+        return tuple(positions)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Compound) and self._listing() == other._listing()
+
+    def __hash__(self) -> int:
+        return hash(self._listing())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_listing, (self._listing(),)
 
 
-@dataclass(frozen=True, repr=False)
-class Arithmetic(Statistic):
+def _from_listing(listing: Iterable[Any]) -> Statistic:
+    made: list[Statistic] = []
+    for entry in listing:
+        if isinstance(entry, tuple):
+            kind, parts, *settings = entry
+            entry = kind(tuple(made[part] for part in parts), *settings)
+        made.append(entry)
+    return made[-1]
+
+
+def _as_operand(part: Statistic, name: str) -> str:
+    is_infix = isinstance(part, Arithmetic) and part.function in _SYMBOLS
+    return f"({name})" if is_infix else name
+
+
+def _cut_at(components: list[Component], bounds: Sequence[int]) -> list[Node]:
+    """A node for each run of values between two bounds. No run spans two components."""
+    nodes = []
+    runs = pairwise(bounds)
+    for component in components:
+        start, stop = next(runs)
+        if stop - start == component.width:
+            nodes.append(component.node)
+            continue
+        term, first = Term.of(component.node), start
+        nodes.append(term.sliced(0, stop - first).as_node())
+        while stop - first < component.width:
+            start, stop = next(runs)
+            nodes.append(term.sliced(start - first, stop - first).as_node())
+    return nodes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Arithmetic(Compound):
     function: np.ufunc
-    arguments: tuple[Statistic | float, ...]
+    #: For each operand, its number, or ``None`` for the next of the parts.
+    numbers: tuple[float | None, ...]
 
-    def _spelled(self, in_full: bool) -> str:
-        if self.function in _SYMBOLS:
-            operands = (_as_operand(argument, in_full) for argument in self.arguments)
-            return f" {_SYMBOLS[self.function]} ".join(operands)
-        arguments = map(repr if in_full else str, self.arguments)
-        return f"{self.function.__name__}({', '.join(arguments)})"
+    def _operands(self, parts: Iterable[T]) -> list[T | float]:
+        remaining = iter(parts)
+        return [next(remaining) if number is None else number for number in self.numbers]
 
-    def _reads(self) -> set[Key | None]:
-        return set().union(*(own._reads() for own in self.arguments if isinstance(own, Statistic)))
-
-    def _bind(self, scope: Scope) -> Components:
-        return self._bind_parts(scope.omitting_jointly(self._bind_parts))
-
-    def _bind_parts(self, scope: Scope) -> Components:
-        bound = [
-            own._bind(scope) if isinstance(own, Statistic) else [(None, own)]
-            for own in self.arguments
+    def _spelled(self, parts: Sequence[str], in_full: bool) -> str:
+        if self.function not in _SYMBOLS:
+            return f"{self.function.__name__}({', '.join(map(str, self._operands(parts)))})"
+        operands = [
+            each
+            if isinstance(each, str)
+            else repr(each).removesuffix(".0")
+            if in_full
+            else f"{each:.12g}"
+            for each in self._operands(map(_as_operand, self._parts, parts))
         ]
-        labels = max(
-            ([label for label, _ in own] for own in bound),
-            key=lambda labels: (len(labels), labels[0] is not None),
-        )
-        if any(len(own) not in (1, len(labels)) for own in bound):
+        return f" {_SYMBOLS[self.function]} ".join(operands)
+
+    def _bind(self, scope: Scope, parts: Sequence[list[Component]]) -> list[Component]:
+        ends = [list(accumulate(component.width for component in part)) for part in parts]
+        width = max(each[-1] for each in ends)
+        if any(each[-1] not in (1, width) for each in ends):
             raise ValueError(f"the parts of {self!r} have different numbers of values")
+        labelled = [
+            part
+            for part, each in zip(parts, ends, strict=True)
+            if each[-1] == width and part[0].labels
+        ]
+        labels = (
+            [label for component in labelled[0] for label in component.labels or ()]
+            if labelled
+            else []
+        )
+        bounds = sorted({0}.union(*[each for each in ends if each[-1] == width]))
+        nodes = [
+            _cut_at(part, bounds) if each[-1] == width else [part[0].node] * (len(bounds) - 1)
+            for part, each in zip(parts, ends, strict=True)
+        ]
         return [
-            (label, Applied(self.function, tuple(own[index % len(own)][1] for own in bound)))
-            for index, label in enumerate(labels)
+            Component(
+                Applied(self.function, tuple(self._operands(operands))),
+                tuple(labels[start:stop]) or None,
+            )
+            for (start, stop), *operands in zip(pairwise(bounds), *nodes, strict=True)
         ]
 
 
-@dataclass(frozen=True, repr=False)
-class Where(Statistic):
-    statistic: Statistic
+@dataclass(frozen=True, eq=False, repr=False)
+class Where(Compound):
     key: Key
     values: tuple[Any, ...]
 
-    def _spelled(self, in_full: bool) -> str:
+    def _spelled(self, parts: Sequence[str], in_full: bool) -> str:
         wanted = self.values[0] if len(self.values) == 1 else list(self.values)
-        return f"{_as_operand(self.statistic, in_full)}.where({self.key}={wanted!r})"
+        return f"{_as_operand(self._parts[0], parts[0])}.where({self.key}={wanted!r})"
 
-    def _reads(self) -> set[Key | None]:
-        return {self.key, *self.statistic._reads()}
+    def _keys(self) -> Iterable[Key | None]:
+        return (self.key,)
 
-    def _bind(self, scope: Scope) -> Components:
-        return self.statistic._bind(scope.where(self.key, self.values))
+    def _scope_of_parts(self, scope: Scope) -> Scope:
+        return scope.where(self.key, self.values)
+
+    def _bind(self, scope: Scope, parts: Sequence[list[Component]]) -> list[Component]:
+        return parts[0]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Named(Compound):
+    """Arithmetic that has a name and a range of its own."""
+
+    name: str
+    range: tuple[float, float]
+
+    def _spelled(self, parts: Sequence[str], in_full: bool) -> str:
+        return self.name
+
+    def _bind(self, scope: Scope, parts: Sequence[list[Component]]) -> list[Component]:
+        return [
+            Component(
+                replace(node, range=self.range) if isinstance(node, Applied) else node, labels
+            )
+            for node, labels in parts[0]
+        ]

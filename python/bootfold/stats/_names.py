@@ -1,16 +1,24 @@
-"""The names under which a result lists its statistics."""
+"""The names under which a result lists its statistics, and what it says of their classes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 
 def distinct_names(labels: Iterable[object]) -> tuple[str, ...]:
     """The labels as text. One that is already taken gets its position as a suffix."""
+    spelled = tuple(map(str, labels))
+    if len(set(spelled)) == len(spelled):
+        return spelled
     names: dict[str, None] = {}
-    for position, label in enumerate(labels, 1):
-        name = str(label)
+    for position, name in enumerate(spelled, 1):
         while name in names:
             name += f"_{position}"
         names[name] = None
     return tuple(names)
+
+
+def class_note(positive: Any) -> list[str]:
+    """1 and True go without saying."""
+    return [] if positive in (None, 1) else [f"The positive class is {positive!r}."]

@@ -1,207 +1,193 @@
-"""A statistic once it is bound to data: compiled leaves, and the arithmetic that joins them.
+"""Statistics that are bound to data: primitives, and the arithmetic that joins them.
 
-The same terms are applied to the leaves' estimates, replicates and jackknife values.
+The same formula is applied to the primitives' estimates, replicates and jackknife values. In every
+array of those, the first axis runs over the outputs.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .. import _core
-from .._data.columns import gather
-from .._data.types import Codes, Flags, Floats
+from .._data.columns import either
+from .._data.types import Flags, Floats
+from ._graph import parts_first
+from ._primitives import Primitive
 
 Range: TypeAlias = tuple[float, float]
 ANYWHERE: Range = (-math.inf, math.inf)
 NON_NEGATIVE: Range = (0.0, math.inf)
 UNIT: Range = (0.0, 1.0)
 
-#: For each leaf, a row of its outputs for each resample.
-LeafValues: TypeAlias = Sequence[Floats]
-
-
-_NOT_SUMMED = frozenset(
-    {"quantile", "trimmed_mean", "spearman", "auc", "average_precision", "logistic"}
-)
-_CAUSES = {
-    name: (cause, remedy)
-    for names, cause, remedy in [
-        ("corr spearman skew kurtosis r2", "a column is constant", "use more rows"),
-        ("alpha", "the assets differ by a constant", "use more rows"),
-        (
-            "auc average_precision recall f1 false_negative_rate false_positive_rate",
-            "a class has no rows",
-            "pass strata= the true labels",
-        ),
-        ("precision", "no row is predicted to be positive", "pass strata= the predictions"),
-        ("weighted_mean", "the weights are all zero", "drop the rows of no weight"),
-        (
-            "ols ols_by_sums",
-            "a predictor is constant or a combination of others",
-            "merge rare levels, or pass scheme=bf.Wild()",
-        ),
-        (
-            "logistic",
-            "the classes are separated, or the predictors collinear",
-            "use fewer predictors",
-        ),
-    ]
-    for name in names.split()
-}
-
-
-class Leaf(NamedTuple):
-    """One compiled statistic with its data."""
-
-    name: str
-    columns: tuple[Floats, ...]
-    #: The rows to use, if not all.
-    mask: Flags | None
-    options: tuple[float, ...]
-    outputs: int = 1
-    #: Which of several independent samples it reads.
-    sample: int = 0
-
-    def for_core(self) -> _core.Leaf:
-        mask = None if self.mask is None else self.mask.view(np.uint8)
-        return self.name, self.columns, mask, self.options
-
-    def is_summed(self) -> bool:
-        return self.name not in _NOT_SUMMED
-
-    def why_undefined(self) -> tuple[str, str] | None:
-        """What makes it NaN, and what to do if that happens in resamples."""
-        if self.name in _CAUSES:
-            return _CAUSES[self.name]
-        return (
-            None
-            if self.mask is None
-            else ("too few rows meet its condition", "pass strata= that column")
-        )
-
 
 class Value(NamedTuple):
-    """One output of a leaf."""
+    """Consecutive outputs of a primitive."""
 
-    leaf: int
-    output: int = 0
-    range: Range = ANYWHERE
+    primitive: Primitive
+    first: int = 0
+    width: int = 1
 
-    def evaluate(self, values: LeafValues) -> Floats:
-        return values[self.leaf][:, self.output]
+    @classmethod
+    def of(cls, primitive: Primitive) -> Value:
+        return cls(primitive, 0, primitive.outputs)
 
-    def inputs(self) -> Iterator[Value]:
-        yield self
+    def pick(self, outputs: Floats) -> Floats:
+        return outputs[self.first : self.first + self.width]
+
+    def sliced(self, start: int, stop: int) -> Value:
+        if self.width == 1:
+            return self
+        primitive = self.primitive
+        matrix, *others = primitive.columns
+        if matrix.ndim == 1:
+            return Value(primitive, self.first + start, stop - start)
+        lines = matrix[start:stop]
+        return Value.of(replace(primitive, columns=(lines, *others), outputs=len(lines)))
 
 
-class Applied(NamedTuple):
-    """A function, element by element, of terms and numbers."""
+@dataclass(eq=False, slots=True)
+class Applied:
+    """A function, element by element, of values and numbers."""
 
     function: Callable[..., Any]
-    arguments: tuple[Term | float, ...]
+    arguments: tuple[Node | float, ...]
     range: Range = ANYWHERE
 
-    def evaluate(self, values: LeafValues) -> Floats:
-        arguments = [
-            term if isinstance(term, float | int) else term.evaluate(values)
-            for term in self.arguments
-        ]
+
+Node: TypeAlias = Value | Applied
+
+
+class Step(NamedTuple):
+    function: Callable[..., Any]
+    #: A whole number is the position of an input or of an earlier step; a float is itself.
+    arguments: tuple[int | float, ...]
+
+
+class Formula:
+    """Arithmetic as a list of steps. It holds no data, so a result can keep it."""
+
+    def __init__(self, steps: Iterable[Step] = ()) -> None:
+        self.steps = tuple(steps)
+        self._last_use = {
+            argument: index
+            for index, step in enumerate(self.steps)
+            for argument in step.arguments
+            if isinstance(argument, int)
+        }
+
+    def __call__(self, *inputs: Floats) -> Floats:
+        if not self.steps:
+            return inputs[0]
+        slots: list[Any] = list(inputs)
         with np.errstate(all="ignore"):
-            return np.asarray(self.function(*arguments), np.float64)
-
-    def inputs(self) -> Iterator[Value]:
-        for term in self.arguments:
-            if not isinstance(term, float | int):
-                yield from term.inputs()
-
-
-Term: TypeAlias = Value | Applied
-
-
-class Leaves(list[Leaf]):
-    """The leaves of one call. A leaf that is asked for twice is computed once."""
-
-    def __init__(self, merges: bool = True) -> None:
-        self.merges = merges
-        self._known: dict[tuple[Any, ...], int] = {}
-
-    def add(self, leaf: Leaf) -> int:
-        key = (leaf.name, *map(id, leaf.columns), id(leaf.mask), leaf.options, leaf.sample)
-        if key not in self._known or not self.merges:
-            self._known[key] = len(self)
-            self.append(leaf)
-        return self._known[key]
+            for index, (function, arguments) in enumerate(self.steps):
+                operands = [slots[at] if isinstance(at, int) else at for at in arguments]
+                slots.append(np.asarray(function(*operands), np.float64))
+                for at in arguments:
+                    if isinstance(at, int) and self._last_use[at] == index:
+                        slots[at] = None
+        result: Floats = slots[-1]
+        return result
 
 
-def take_rows(
-    leaves: Sequence[Leaf], rows: Sequence[Codes | None], core: _core.Resources
-) -> list[Leaf]:
-    """Each leaf on its sample's rows, if they are not all. Arrays that leaves share stay shared."""
-    taken: dict[tuple[int, int], Any] = {}
+_IDENTITY = Formula()
 
-    def take(array: Any, sample: int) -> Any:
-        own, key = rows[sample], (id(array), id(rows[sample]))
-        if own is None or array is None:
-            return array
-        if key not in taken:
-            taken[key] = gather(array, own, core)
-        return taken[key]
 
-    return [
-        Leaf(
-            name,
-            tuple([take(column, sample) for column in columns]),
-            take(mask, sample),
-            options,
-            outputs,
-            sample,
+def _nodes_in(node: Node) -> list[Node]:
+    if isinstance(node, Value):
+        return []
+    return [argument for argument in node.arguments if not isinstance(argument, float)]
+
+
+class Term(NamedTuple):
+    """One or several statistics that share a formula. A Python function's has no inputs."""
+
+    names: tuple[str, ...]
+    inputs: tuple[Value, ...] = ()
+    formula: Formula = _IDENTITY
+    range: Range = ANYWHERE
+
+    @classmethod
+    def of(cls, node: Node, names: tuple[str, ...] = ("",)) -> Term:
+        if isinstance(node, Value):
+            return cls(names, (node,), _IDENTITY, node.primitive.properties.range)
+        nodes: list[Node] = parts_first(node, _nodes_in, key=lambda node: node)
+        inputs = [each for each in nodes if isinstance(each, Value)]
+        applied = [each for each in nodes if isinstance(each, Applied)]
+        ordered: list[Node] = [*inputs, *applied]
+        slots = {each: at for at, each in enumerate(ordered)}
+        steps = (
+            Step(
+                each.function,
+                tuple(x if isinstance(x, float) else slots[x] for x in each.arguments),
+            )
+            for each in applied
         )
-        for name, columns, mask, options, outputs, sample in leaves
-    ]
+        return cls(names, tuple(inputs), Formula(steps), node.range)
 
+    @property
+    def primitives(self) -> list[Primitive]:
+        return list({value.primitive: None for value in self.inputs})
 
-def split_outputs(leaves: Sequence[Leaf], rows: Floats) -> list[Floats]:
-    """Each leaf's columns of the core's rows of values."""
-    values, first = [], 0
-    for leaf in leaves:
-        values.append(rows[:, first : first + leaf.outputs])
-        first += leaf.outputs
-    return values
+    @property
+    def bare(self) -> Primitive | None:
+        """The primitive, if the term is that and no arithmetic."""
+        return self.inputs[0].primitive if self.inputs and not self.formula.steps else None
 
+    def evaluate(self, values: Mapping[Primitive, Floats]) -> Floats:
+        return self.formula(*[value.pick(values[value.primitive]) for value in self.inputs])
 
-def why_undefined(term: Term, leaves: Sequence[Leaf]) -> tuple[str, str]:
-    reasons = (leaves[value.leaf].why_undefined() for value in term.inputs())
-    return next(
-        filter(None, reasons),
-        ("it divides by zero, or leaves the domain of a function", "use more rows"),
-    )
+    def sliced(self, start: int, stop: int) -> Term:
+        inputs = tuple(value.sliced(start, stop) for value in self.inputs)
+        return self._replace(names=self.names[start:stop], inputs=inputs)
 
+    def on(self, replacement: Mapping[Primitive, Primitive]) -> Term:
+        """The same formula of other primitives."""
+        inputs = (value._replace(primitive=replacement[value.primitive]) for value in self.inputs)
+        return self._replace(inputs=tuple(inputs))
 
-def is_total(term: Term, leaves: Sequence[Leaf]) -> bool:
-    """Whether twice the data would give another value, as it does for a sum but not a ratio of sums."""
-    if not any(leaves[value.leaf].name == "sum" for value in term.inputs()):
-        return False
-    # Any values will do, as long as no two are alike and some lie in the term's domain.
-    points = np.random.default_rng(0).lognormal(-1, 2, (len(leaves), 32, 1))
-    once = [np.tile(point, leaf.outputs) for point, leaf in zip(points, leaves, strict=True)]
-    twice = [point * (1 + (leaf.name == "sum")) for point, leaf in zip(once, leaves, strict=True)]
-    return not np.allclose(term.evaluate(once), term.evaluate(twice), 1e-9, 0, equal_nan=True)
-
-
-def substituted(term: Term, replacement: Callable[[Value], Term]) -> Term:
-    """The same arithmetic on other inputs."""
-    if isinstance(term, Value):
-        return replacement(term)
-    return term._replace(
-        arguments=tuple(
-            own if isinstance(own, float | int) else substituted(own, replacement)
-            for own in term.arguments
+    def as_node(self) -> Node:
+        return (
+            Applied(self.formula, self.inputs, self.range) if self.formula.steps else self.inputs[0]
         )
-    )
+
+    def is_summed(self) -> bool:
+        return bool(self.inputs) and all(
+            value.primitive.properties.is_summed for value in self.inputs
+        )
+
+    def grows_with(self, totals: Iterable[Primitive]) -> bool:
+        """Whether it changes when these totals all double, as a sum does but not a ratio of sums."""
+        doubled = set(totals)
+        if not doubled:
+            return False
+        # Any values will do, as long as no two are alike and some lie in the formula's domain.
+        once = np.random.default_rng(0).lognormal(-1, 2, (len(self.inputs), 32))
+        twice = once * [[1 + (value.primitive in doubled)] for value in self.inputs]
+        return not np.allclose(self.formula(*once), self.formula(*twice), 1e-9, 0, equal_nan=True)
+
+    def is_total(self) -> bool:
+        """Whether twice the data would give another value."""
+        return self.grows_with(each for each in self.primitives if each.properties.is_total)
+
+    def omitted_rows(self, sample: int) -> Flags | None:
+        return either(*[each.omitted_rows() for each in self.primitives if each.sample == sample])
+
+    def why_undefined(self) -> tuple[str, str]:
+        """What makes it NaN, and what to do if that happens in resamples."""
+        if not self.inputs:
+            return "the function returns NaN", "make it handle such data"
+        reasons = (primitive.why_undefined() for primitive in self.primitives)
+        arithmetic = "it divides by zero, or leaves the domain of a function", "use more rows"
+        return next(filter(None, reasons), arithmetic)
+
+
+def primitives_of(terms: Iterable[Term]) -> list[Primitive]:
+    return list({value.primitive: None for term in terms for value in term.inputs})
 
 
 def total(*values: Floats) -> Floats:

@@ -1,45 +1,60 @@
-"""What a permutation test compares, for independent or paired samples."""
+"""What built-ins compare in a permutation test."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ... import stats
-from ..._data.columns import Column
+from ... import _core, stats
+from ..._data.columns import SERIAL, Column
+from ..._data.table import JoinedTable, Table, table_of
 from ..._data.types import Floats
-from ...stats._expression import Statistic
-from ...stats._request import Bound, bind
+from ...stats._primitives import Primitive
+from ...stats._request import Bound, Request, bind
 from ...stats._scope import Scope
-from ...stats._terms import Applied, Leaves, Term, Value, substituted
+from ...stats._terms import Applied, Node, Term, primitives_of
+from ..compiled import Compiled, bounds_of
+from ..evaluator import Rows
 from .pool import Pool
 
-#: The sample of a leaf that no condition has tied to one.
+#: The sample of a primitive that nothing has tied to one.
 _ANY = -1
 
 
-class SampleScope(Scope):
-    """For a tuple of samples: a position picks a sample of the one table that has them all."""
+class PooledScope(Scope):
+    """The rows of all the samples. A position, or a condition on the labels, picks one of them."""
 
-    def __init__(self, pool: Pool, omit: bool, core: Any, reserved: Sequence[Column]) -> None:
-        super().__init__([pool.table], omit, core, reserved)
-        self.moving = pool.moving or Column("sample", "the samples", pool.labels)
-        # The same values under a column of each sample's own.
-        is_by_position = pool.samples and pool.table.is_vector
-        self._of_samples = (
-            [copy.copy(pool.table.at(0)) for _ in pool.samples] if is_by_position else []
+    _picked = _ANY
+
+    def __init__(
+        self, pool: Pool, omit: bool, core: _core.Resources, reserved: Sequence[Column]
+    ) -> None:
+        super().__init__(
+            [pool.table], omit, core, [*reserved, *([pool.moving] if pool.moving else [])]
         )
+        self._moving = pool.moving
+        # The same values, under a column for each sample.
+        n_vectors = len(pool.samples) if pool.table.is_vector else 0
+        self._of_samples = [copy.copy(pool.table.at(0)) for _ in range(n_vectors)]
+
+    def _restrict(self, column: Column, values: tuple[Any, ...]) -> None:
+        if column is not self._moving:
+            super()._restrict(column, values)
+        elif len(values) > 1:
+            raise ValueError(f"a condition on {column.title} must name one sample")
+        else:
+            self._picked = column.labels().position(values[0], column.title)
 
     def column(self, key: Any) -> Column:
         if not self._of_samples or isinstance(key, str):
             return super().column(key)
         if not 0 <= key < len(self._of_samples):
             raise ValueError(
-                f"samples are picked by position, from 0 to {len(self._of_samples) - 1}, not by "
-                f"{key!r}"
+                f"samples are picked by position, from 0 to {len(self._of_samples) - 1}, not by {key!r}"
             )
         return self._of_samples[int(key)]
 
@@ -56,66 +71,84 @@ class SampleScope(Scope):
             raise ValueError(
                 f'{name} reads two samples row by row; use kind="association", or a function'
             )
-        return picked.pop() if picked else super()._sample_of(name, columns)
+        return picked.pop() if picked else self._picked
 
 
 def _f_ratio(*values: Floats) -> Floats:
     """One-way analysis of variance, from each sample's count, mean and variance in turn."""
     counts, means, variances = (np.array(values[part::3]) for part in range(3))
-    total, means = counts.sum(axis=0), means - means[0]
+    total = counts.sum(axis=0)
+    means = means - means[0]
     between = (counts * (means - (counts * means).sum(axis=0) / total) ** 2).sum(axis=0)
-    return np.asarray(
-        between / (len(counts) - 1) / ((counts * variances).sum(axis=0) / (total - len(counts)))
+    within = (counts * variances).sum(axis=0)
+    return np.asarray(between / (len(counts) - 1) / (within / (total - len(counts))))
+
+
+def _in_sample(term: Term, sample: int, scope: Scope) -> Node:
+    def moved(primitive: Primitive) -> Primitive:
+        return scope.once((primitive, sample), lambda: replace(primitive, sample=sample))
+
+    return term.on({primitive: moved(primitive) for primitive in term.primitives}).as_node()
+
+
+def analysis_of_variance(scope: Scope, n_samples: int) -> Compiled:
+    request: Request = {"count": stats.count(), "mean": stats.mean(), "var": stats.var(ddof=0)}
+    parts = bind(request, scope).terms
+    if sum(len(term.names) for term in parts) > 3:
+        raise ValueError("the F statistic needs one column of values; pass only that one")
+    arguments = tuple(
+        _in_sample(term, sample, scope) for sample in range(n_samples) for term in parts
     )
+    return Compiled(request, scope, Bound([Term.of(Applied(_f_ratio, arguments), ("F",))], True))
 
 
-def _in_sample(term: Term, sample: int, old: Sequence[Any], new: Leaves) -> Term:
-    def moved(value: Value) -> Value:
-        leaf = old[value.leaf]
-        return value._replace(
-            leaf=new.add(leaf._replace(sample=sample) if leaf.sample == _ANY else leaf)
-        )
-
-    return substituted(term, moved)
-
-
-def contrast(
-    statistic: Statistic | dict[str, Statistic] | None, scope: Scope, count: int
-) -> tuple[Bound, Leaves]:
-    """``scope`` is one table with the rows of all ``count`` samples. A statistic that names no
-    sample is compared between the two: the first less the second.
-    """
-    leaves = Leaves()
-    if statistic is None and count > 2:
-        _, parts, _ = bind(
-            {"count": stats.count(), "mean": stats.mean(), "var": stats.var(ddof=0)}, scope
-        )
-        if len(parts) > 3:
-            raise ValueError("the F statistic needs one column of values; pass only that one")
-        arguments = tuple(
-            _in_sample(term, sample, scope.leaves, leaves)
-            for sample in range(count)
-            for term in parts
-        )
-        return Bound(("F",), [Applied(_f_ratio, arguments)], True), leaves
-    names, terms, is_scalar = bind(stats.mean() if statistic is None else statistic, scope)
-    compared: list[Term] = []
-    labels = list(names)
+def contrast(request: Request, scope: Scope, n_samples: int) -> Compiled:
+    """A statistic that names no sample is compared between the two: the first less the second."""
+    terms, is_scalar = bind(request, scope)
     for index, term in enumerate(terms):
-        is_free = {scope.leaves[value.leaf].sample == _ANY for value in term.inputs()}
-        if is_free == {False}:
-            compared.append(_in_sample(term, _ANY, scope.leaves, leaves))
-        elif is_free == {True} and count == 2:
-            compared.append(
-                Applied(
-                    np.subtract,
-                    tuple(_in_sample(term, sample, scope.leaves, leaves) for sample in range(2)),
-                )
+        is_free = {primitive.sample == _ANY for primitive in term.primitives}
+        if is_free == {True} and n_samples == 2:
+            difference = Applied(
+                np.subtract, (_in_sample(term, 0, scope), _in_sample(term, 1, scope))
             )
-            labels[index] = f"difference in {names[index]}" if is_scalar else names[index]
-        else:
+            names = (f"difference in {term.names[0]}",) if is_scalar else term.names
+            terms[index] = Term.of(difference, names)
+        elif True in is_free:
             raise ValueError(
-                f"{names[index]} must say which sample each of its parts reads, as in "
+                f"{term.names[0]} must say which sample each of its parts reads, as in "
                 "bf.stats.mean(0) - bf.stats.mean(2), or with where on the labels"
             )
-    return Bound(tuple(labels), compared, is_scalar), leaves
+    return Compiled(request, scope, Bound(terms, is_scalar))
+
+
+class Association(Compiled):
+    """Built-ins of two samples side by side, which are read afresh for each pairing of their rows."""
+
+    def __init__(
+        self, request: Request, samples: Sequence[Table], omit: bool, core: _core.Resources
+    ) -> None:
+        self._sides = samples
+        super().__init__(
+            request, Scope([JoinedTable("data", dict(enumerate(samples)), tuple)], omit, core)
+        )
+
+    def is_of_products(self) -> bool:
+        """Whether, as in a correlation or an AUC, one sum is all that the pairing changes."""
+        first = {
+            id(column.numbers())
+            for column in self._sides[0].columns()
+            if not column.unlike_numbers()
+        }
+        return all(
+            primitive.properties.is_product
+            and not primitive.conditions
+            and [id(column) in first for column in primitive.columns] == [True, False]
+            for primitive in primitives_of(self.terms)
+        )
+
+    def on_rows(self, batch: Sequence[Rows]) -> Floats:
+        sides = tuple(
+            table.take(np.concatenate(lines))
+            for table, (lines, _) in zip(self._sides, batch, strict=True)
+        )
+        return self.on_stacked([table_of(sides)], [bounds_of(map(len, batch[0].lines))], SERIAL)

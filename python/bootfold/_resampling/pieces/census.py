@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._data.design import check_not_crossed
 from ..._data.types import Array
-from ..design import check_not_crossed
 
 _KEPT = 2**14
 

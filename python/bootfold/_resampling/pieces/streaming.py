@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import copy
 import threading
-from collections.abc import Container
 from typing import Any, Self
 
 from ... import _core
-from ..._data.arguments import choice, fraction, is_integer, omits, refusal, resample_count, share
+from ..._data.arguments import omits, refusal, resample_count
+from ..._data.design import Design
+from ..._data.keys import check_names, names_of
 from ..._data.resources import Resources
 from ..._data.seeds import seed_from
 from ..._data.table import table_of
 from ..._data.types import NanPolicy, Rng
 from ..._results.bootstrap import BootstrapResult
-from ..._results.cells import Grid
-from ..._results.intervals import ALTERNATIVES
-from ..conclusions import Judge, Wanted
-from ..design import Design
-from ..sources import Settings
-from .totals import Piece, Summed, Totals, built_ins_only, cells_of, check_conditions, simple_method
+from ..summary import IntervalOptions
+from .piece import Piece, built_ins_only
+from .summary import Group, check_method, result_of
+from .totals import Totals
 
 
 class StreamingBootstrap:
@@ -62,11 +61,16 @@ class StreamingBootstrap:
         built_ins_only(statistic, table_of([0.0]))
         check_names(clusters, "clusters")
         Resources(n_jobs, progress)
-        self.statistic, self.clusters = statistic, clusters
-        self.n_resamples, self.seed = resample_count(n_resamples, 2), seed_from(rng)
-        self._omit, self._n_jobs, self._progress = omits(nan_policy), n_jobs, progress
+        self.statistic = statistic
+        self.clusters = clusters
+        self.n_resamples = resample_count(n_resamples, 2)
+        self.seed = seed_from(rng)
+        self._omit = omits(nan_policy)
+        self._resources = n_jobs, progress
         self._totals: Totals | None = None
-        self._seeds, self._n_batches, self._n_unclustered = frozenset([self.seed]), 0, 0
+        self._seeds = frozenset([self.seed])
+        self._n_batches = 0
+        self._n_unclustered = 0
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -81,18 +85,17 @@ class StreamingBootstrap:
         table = table_of(batch)
         if table.n_rows == 0:
             return self
-        design = Design(table, None, self.clusters, None, self._omit)
-        with self._lock, Resources(self._n_jobs, self._progress) as resources:
-            totals = self._totals
+        design = Design(table, self._omit, clusters=self.clusters)
+        with self._lock, Resources(*self._resources) as resources:
             seed = (
                 _core.child_seed(self.seed, self._n_batches) if self.clusters is None else self.seed
             )
-            piece = Piece(table, self.statistic, design, self._omit, resources)
-            for _, rows in piece.kinds():
-                own = piece.totals(rows, self.n_resamples, seed, totals)
-                totals = own if totals is None else totals.plus(own)
-            self._totals, self._n_batches = totals, self._n_batches + 1
-            self._n_unclustered += design.count_by_group(None).get(None, 0)
+            piece = Piece(self.statistic, design, self._omit, resources)
+            for _, rows in piece.strata():
+                totals = piece.totals(rows, self.n_resamples, seed, self._totals)
+                self._totals = totals if self._totals is None else self._totals.plus(totals)
+            self._n_batches += 1
+            self._n_unclustered += piece.unplaced().get(None, 0)
         return self
 
     def merge(self, other: StreamingBootstrap) -> Self:
@@ -144,54 +147,22 @@ class StreamingBootstrap:
         confidence_level, alternative, max_failed
             As in `bootstrap`.
         """
-        level, alternative = (
-            fraction("confidence_level", confidence_level),
-            choice("alternative", alternative, ALTERNATIVES),
+        check_method(method)
+        options = IntervalOptions.checked(
+            method=method,
+            confidence_level=confidence_level,
+            alternative=alternative,
+            max_failed=max_failed,
         )
         if (totals := self._totals) is None or totals.rows[0] < 2:
             raise ValueError("the stream needs at least 2 rows")
-        check_conditions([totals])
-        n_clusters = totals.census and totals.census.count(names_of(self.clusters))
         if self.clusters is None:
-            totals = totals.of_fixed_size(totals.rows, is_stratum=False)
-        elif totals.depends_on_size():
+            totals = totals.of_fixed_size(totals.rows)
+        elif totals.has_total():
             raise ValueError(
                 "a total needs the number of clusters, which a stream does not keep; use a mean "
                 "or a ratio"
             )
-        source = Summed(totals, Settings(self.n_resamples, simple_method(method)))
-        judge = Judge(
-            source,
-            Wanted(level, alternative, share("max_failed", max_failed), True),
-            is_grouped=False,
-        )
-        cells = cells_of(
-            totals._replace(n_omitted=totals.n_omitted + self._n_unclustered),
-            judge,
-            self.clusters is None,
-        )
-        judge.warn()
-        return BootstrapResult(
-            Grid(tuple(cells), source.names, source.is_scalar),
-            self.n_resamples,
-            level,
-            alternative,
-            self.seed,
-            n_clusters,
-        )
-
-
-def names_of(key: Any) -> list[Any]:
-    return [] if key is None else list(key) if isinstance(key, list | tuple) else [key]
-
-
-def check_names(value: Any, owner: str, known: Container[Any] = ()) -> None:
-    """A list of numbers could be labels, unless they are ``known`` to be the names of columns."""
-    names = names_of(value)
-    are_names = all(
-        isinstance(name, str | tuple) or (is_integer(name) and name in known) for name in names
-    )
-    if not (are_names or is_integer(value)):
-        raise TypeError(
-            refusal(owner, "a column's name or a list of names, for data in pieces", value)
-        )
+        n_clusters = totals.census.count(names_of(self.clusters)) if totals.census else None
+        totals = totals._replace(n_omitted=totals.n_omitted + self._n_unclustered)
+        return result_of({None: Group(totals)}, (), options, seed=self.seed, n_clusters=n_clusters)

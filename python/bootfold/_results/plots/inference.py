@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..._data.types import Floats
 from ..base import percent, show_pvalue
+from ..estimates import Estimates
 from .canvas import BLUE, GREY, ORANGE, RED, Axes, axes, name_rows, with_legend
-
-if TYPE_CHECKING:
-    from ..cells import Cell, Grid
-    from ..permutation import Test
 
 
 def _histogram(ax: Axes, values: Floats, colour: str | None = BLUE) -> None:
     values = values[np.isfinite(values)]
-    distinct, counts = np.unique(
-        values.astype(np.float32)
-        if np.ptp(values) > 1e-3 * np.abs(values).max() < 1e30
-        else values,
-        return_counts=True,
-    )
+    has_spare_digits = np.ptp(values) > 1e-3 * np.abs(values).max() < 1e30
+    rounded = values.astype(np.float32) if has_spare_digits else values
+    distinct, counts = np.unique(rounded, return_counts=True)
     if len(distinct) <= 60:
         # Bins would make the few values of a lumpy statistic look uneven.
         ax.vlines(distinct, 0, counts, color=colour, lw=4, alpha=0.7)
@@ -31,65 +24,61 @@ def _histogram(ax: Axes, values: Floats, colour: str | None = BLUE) -> None:
         ax.hist(values, bins=50, color=colour, alpha=0.7)
 
 
-def replicates(ax: Axes | None, grid: Grid[Cell], level: float) -> Axes:
-    [cell], ax = grid.cells, axes(ax, grid.names[0], "replicates")
-    _histogram(ax, cell.draws().ordered)
-    left, right = ax.get_xlim()
-    low, high = (
-        end if np.isfinite(end) else edge for end, edge in ((cell.low, left), (cell.high, right))
-    )
+def replicates(ax: Axes | None, estimates: Estimates, level: float) -> Axes:
+    ax = axes(ax, estimates.names[0], "replicates")
+    _histogram(ax, estimates.columns["replicates"].ravel())
+    estimate, *ends = (estimates.columns[name].item() for name in ("estimate", "low", "high"))
+    low, high = np.where(np.isfinite(ends), ends, ax.get_xlim())
     ax.axvspan(
         low, high, color=ORANGE, alpha=0.2, lw=0, zorder=0, label=f"{percent(level)} interval"
     )
-    ax.axvline(cell.estimate, color=RED, label="estimate")
+    ax.axvline(estimate, color=RED, label="estimate")
     return with_legend(ax)
 
 
-def forest(ax: Axes | None, grid: Grid[Cell], level: float) -> Axes:
-    shown = grid.names[0] if grid.is_scalar else "estimate"
-    ax, rows = (
-        axes(ax, f"{shown} and {percent(level)} interval", ", ".join(grid.by)),
-        np.arange(len(grid.cells)),
-    )
-    estimates, lows, highs = np.array(
-        [(cell.estimate, cell.low, cell.high) for cell in grid.cells]
-    ).T
-    is_bare = np.isnan(lows)
-    ax.plot(estimates[~is_bare], rows[~is_bare], "o", color=BLUE)
+def forest(ax: Axes | None, estimates: Estimates, level: float) -> Axes:
+    shown = estimates.names[0] if estimates.is_scalar else "estimate"
+    ax = axes(ax, f"{shown} and {percent(level)} interval", ", ".join(estimates.by))
+    estimate, low, high = map(estimates.flat, ("estimate", "low", "high"))
+    lines = np.arange(len(estimate))
+    is_bare = np.isnan(low)
+    ax.plot(estimate[~is_bare], lines[~is_bare], "o", color=BLUE)
     if is_bare.any():
-        ax.plot(estimates[is_bare], rows[is_bare], "x", color=GREY, label="no interval")
+        ax.plot(estimate[is_bare], lines[is_bare], "x", color=GREY, label="no interval")
         with_legend(ax)
-    ax.plot(np.concatenate([lows, highs]), np.tile(rows, 2), "|", color=BLUE)
+    ax.plot(np.concatenate([low, high]), np.tile(lines, 2), "|", color=BLUE)
     left, right = ax.get_xlim()
-    ax.hlines(rows, lows.clip(left), highs.clip(max=right), color=BLUE)
-    name_rows(
-        ax, [": ".join(label[:1] if grid.is_scalar else label) for label, _ in grid.labelled()]
-    )
+    ax.hlines(lines, low.clip(left), high.clip(max=right), color=BLUE)
+    labels = map(estimates.labels, lines.tolist())
+    name_rows(ax, [": ".join(label[:1] if estimates.is_scalar else label) for label in labels])
     return ax
 
 
-def histograms(ax: Axes | None, names: Sequence[str], columns: Floats) -> Axes:
+def histograms(ax: Axes | None, names: Sequence[str], lines: Floats) -> Axes:
     ax = axes(ax, ", ".join(names), "replicates")
-    for index, column in enumerate(columns.T):
-        _histogram(ax, column, f"C{index}" if len(names) > 1 else BLUE)
+    for index, values in enumerate(lines):
+        _histogram(ax, values, f"C{index}" if len(names) > 1 else BLUE)
     if len(names) > 1:
         from matplotlib.patches import Patch
 
-        for text in ax.legend(
-            [Patch(color=f"C{index}") for index in range(len(names))], names
-        ).get_texts():
+        legend = ax.legend([Patch(color=f"C{index}") for index in range(len(names))], names)
+        for text in legend.get_texts():
             text.set_parse_math(False)
     return ax
 
 
-def null_distribution(ax: Axes | None, grid: Grid[Test]) -> Axes:
-    if len(grid.cells) > 1 or (null := grid.cells[0].null_distribution) is None:
-        ax = axes(ax, "p-value", "")
-        ax.plot([test.pvalue for test in grid.cells], range(len(grid.cells)), "o", color=BLUE)
-        ax.set_xscale("log")
-        name_rows(ax, [": ".join(label) for label, _ in grid.labelled()])
-        return ax
-    [test], ax = grid.cells, axes(ax, grid.names[0], "permutations")
-    _histogram(ax, null)
-    ax.axvline(test.statistic, color=RED, label=f"observed (p-value {show_pvalue(test.pvalue)})")
+def pvalues(ax: Axes | None, estimates: Estimates) -> Axes:
+    ax = axes(ax, "p-value", "")
+    values = estimates.flat("pvalue")
+    ax.plot(values, range(len(values)), "o", color=BLUE)
+    ax.set_xscale("log")
+    name_rows(ax, [": ".join(estimates.labels(line)) for line in range(len(values))])
+    return ax
+
+
+def null_distribution(ax: Axes | None, estimates: Estimates) -> Axes:
+    ax = axes(ax, estimates.names[0], "permutations")
+    _histogram(ax, estimates.columns["null_distribution"].ravel())
+    label = f"observed (p-value {show_pvalue(estimates.columns['pvalue'].item())})"
+    ax.axvline(estimates.columns["statistic"].item(), color=RED, label=label)
     return with_legend(ax)

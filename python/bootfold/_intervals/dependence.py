@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 
 from .._data.types import Floats
-from .schemes import Blocks
 
 _LONG = 100_000
 
@@ -52,20 +50,6 @@ def _optimal_length(x: Floats, kind: str) -> float:
     constant = 1 if kind == "stationary" else 1.5
     length = float(constant * n * (slope / variance) ** 2) ** (1 / 3) if variance else math.inf
     return float(min(length, math.ceil(min(3 * math.sqrt(n), n / 3))))
-
-
-def block_length(scheme: Blocks, n_rows: int, columns: Iterable[Floats]) -> float:
-    if not isinstance(scheme.length, str):
-        return float(scheme.length)
-    length = 1.0
-    for column in columns:
-        if (centred := _standardized(column)) is not None:
-            series = [centred, _standardized((centred * centred).round(14))]
-            length = max(
-                length, *(_optimal_length(own, scheme.kind) for own in series if own is not None)
-            )
-    length = min(length, n_rows - 1.0)
-    return length if scheme.kind == "stationary" else float(math.ceil(length))
 
 
 def long_run_error(influence: Floats) -> tuple[float, float] | None:

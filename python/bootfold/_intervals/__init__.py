@@ -1,0 +1,1 @@
+"""Confidence intervals, as formulas over the distributions of many estimates at once."""

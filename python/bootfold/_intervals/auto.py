@@ -1,0 +1,159 @@
+"""Which interval each cell gets. `AUTO` is the table of docs/bootstrap.md, in its order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.types import Array, Floats
+from ..stats._terms import ANYWHERE
+from .bca import BCa, ExpandedBCa
+from .case import Case
+from .distribution import Distribution, Resampled
+from .method import Fitted, IntervalMethod
+from .order_statistics import OrderStatistics, for_quantile
+from .score import Score, Wilson, for_proportions
+from .simple import Basic, Normal, Percentile
+from .stretched import Stretched, StretchedForBlocks, StretchedForStrata
+from .studentized import JackknifeT, Studentized
+
+
+class Rule(NamedTuple):
+    method: type[IntervalMethod]
+    #: The schemes that it is for, if not all.
+    scheme: str | None = None
+    #: True, False, or a flag for each group, or a line of those for each statistic.
+    applies: Callable[[Case], Any] = lambda case: True
+
+
+def _served_by(formula: Callable[[Case], Fitted | None]) -> Callable[[Case], Any]:
+    def applies(case: Case) -> Any:
+        fitted = case.once(formula)
+        return fitted is not None and np.reshape(fitted.serves, (len(case.term.names), -1))
+
+    return applies
+
+
+def _is_quick_to_studentize(case: Case) -> bool:
+    inputs = case.term.inputs
+    n_columns = sum([len(value.primitive.columns) for value in inputs])
+    are_single = all(
+        value.primitive.outputs == 1 or value.primitive.columns[0].ndim == 2 for value in inputs
+    )
+    return n_columns <= 12 and are_single and case.term.is_summed()
+
+
+AUTO = (
+    Rule(StretchedForBlocks, "blocks"),
+    Rule(Stretched, "errors"),
+    Rule(Wilson, "sums"),
+    Rule(Score, "units", _served_by(for_proportions)),
+    Rule(OrderStatistics, "units", _served_by(for_quantile)),
+    Rule(BCa, "units", lambda case: case.n_units > 2000),
+    Rule(StretchedForStrata, "units", lambda case: case.has_stratum_under(5)),
+    Rule(Studentized, "units", _is_quick_to_studentize),
+    Rule(JackknifeT, "units"),
+    Rule(ExpandedBCa, "units"),
+    Rule(Percentile),
+)
+
+
+def _can_be_studentized(case: Case) -> bool:
+    if not case.term.is_summed():
+        raise ValueError(
+            'method="studentized" needs built-in statistics of sums; "auto" studentizes any '
+            "statistic by its jackknife"
+        )
+    if np.count_nonzero(case.has_stratum_under(3)):
+        raise ValueError('method="studentized" needs at least 3 units in every stratum; use "auto"')
+    return True
+
+
+#: What ``method=`` may name.
+METHODS: dict[str, Sequence[Rule]] = {
+    "auto": AUTO,
+    "percentile": (Rule(Percentile),),
+    "basic": (Rule(Basic),),
+    "normal": (Rule(Normal),),
+    "bca": (Rule(BCa), Rule(Percentile)),
+    "studentized": (Rule(Studentized, None, _can_be_studentized), Rule(Percentile)),
+}
+
+
+def _applicable(rules: Sequence[Rule], case: Case) -> Iterator[tuple[type[IntervalMethod], Any]]:
+    """Each method that some cell may take, with the flags of those cells, or True for all."""
+    for method, scheme, applies in rules:
+        if scheme in (None, case.scheme) and (flags := applies(case)) is not False:
+            if flags is True or (count := np.count_nonzero(flags)) == flags.size:
+                yield method, True
+            elif count:
+                yield method, flags
+
+
+def needs_of(rules: Sequence[Rule], case: Case) -> set[str | None]:
+    """What the cells' first choices need besides the replicates."""
+    needs: set[str | None] = set()
+    for method, flags in _applicable(rules, case):
+        needs.add(method.needs)
+        if flags is True:
+            break
+    return needs
+
+
+class Choice(NamedTuple):
+    """The cells that got one method, and their intervals."""
+
+    cells: Array | slice
+    method: IntervalMethod
+    ends: Floats
+
+
+def choose(
+    rules: Sequence[Rule],
+    case: Case,
+    resampled: Resampled,
+    distribution: Distribution,
+    *,
+    alpha: float,
+    alternative: str,
+) -> Iterator[Choice]:
+    """Gives each cell the first method that applies to it and works."""
+    is_open: Any = True
+    for kind, flags in _applicable(rules, case):
+        is_wanted = is_open
+        if flags is not True:
+            is_wanted = is_open & np.broadcast_to(flags, resampled.estimate.shape).reshape(-1, 1)
+        if (
+            not np.count_nonzero(is_wanted)
+            or (fitted := kind.fit(case, resampled, distribution)) is None
+        ):
+            continue
+        method, serves = fitted
+        is_wanted = is_wanted & serves
+        cells: Array | slice = slice(None)
+        wanted = distribution
+        if is_wanted is not True and np.count_nonzero(is_wanted) < len(is_wanted):
+            if not len(cells := np.flatnonzero(is_wanted)):
+                continue
+            method = method.take(cells)
+            wanted = distribution.take(cells)
+        ends = method.ends(wanted, alpha, alternative)
+        if case.term.range != ANYWHERE:
+            ends = ends.clip(*case.term.range)
+        if (
+            rules is AUTO
+            and method.needs
+            and np.count_nonzero(is_empty := ends[:, 0] >= ends[:, 1])
+        ):
+            # The corrections may have run off the end of lopsided replicates.
+            is_kept = ~is_empty | (wanted.standard_error[:, 0] == 0)
+            cells = np.arange(len(distribution.estimate))[cells][is_kept]
+            method = method.take(is_kept)
+            ends = ends[is_kept]
+        yield Choice(cells, method, ends)
+        if isinstance(cells, slice):
+            return
+        is_open = is_open & np.ones((len(distribution.estimate), 1), bool)
+        is_open[cells] = False

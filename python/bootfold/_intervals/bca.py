@@ -1,0 +1,93 @@
+"""Efron's (1987) bias-corrected and accelerated interval."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _core
+from .._data.types import Floats
+from .case import Case
+from .distribution import Distribution, Resampled
+from .method import Fitted, IntervalMethod
+from .simple import Percentile
+
+
+@dataclass(frozen=True)
+class BCa(IntervalMethod):
+    bias: Floats
+    acceleration: Floats
+
+    name = "bca"
+    needs = "jackknife"
+
+    @classmethod
+    def of(cls, distribution: Distribution, influence: _core.Influence) -> BCa:
+        """Replicates that tie with the estimate count as half below it."""
+        estimate, replicates, _, _, count, core = distribution
+        below = _core.midranks(replicates, estimate.ravel(), distribution.tolerance().ravel(), core)
+        proportion = np.minimum(np.maximum(below[:, None], 0.5), count - 0.5) / count
+        return cls(_core.normal_quantile(proportion), influence.acceleration.reshape(-1, 1))
+
+    @classmethod
+    def fit(cls, case: Case, resampled: Resampled, distribution: Distribution) -> Fitted | None:
+        if not resampled.jackknife:
+            return None
+        influence = _core.influence(resampled.jackknife, resampled.estimate, case.core)
+        return Fitted(cls.of(distribution, influence))
+
+    def _level(self, probability: Floats) -> Floats:
+        z = self.bias + _core.normal_quantile(probability)
+        # Past the pole of the formula the bound stays at the last replicate.
+        stretch = np.maximum(1 - self.acceleration * z, 0.0)
+        corrected: Floats = self.bias + z / stretch
+        return _core.normal_cdf(corrected)
+
+    def bound(self, distribution: Distribution, probability: Floats) -> Floats:
+        return distribution.quantiles(self._level(probability))
+
+    def noise(self, distribution: Distribution, probability: Floats) -> Floats:
+        """The bias correction is itself a proportion of the replicates, and adds its own error."""
+        count = distribution.n_defined
+        middle = _core.normal_cdf(self.bias)
+        level = self._level(probability).clip(1 / (count + 1), count / (count + 1))
+        slope = 2 * np.exp((self.bias**2 - _core.normal_quantile(level) ** 2) / 2)
+        covariance = np.minimum(level, middle) - level * middle
+        variance = level * (1 - level) + slope**2 * middle * (1 - middle) - 2 * slope * covariance
+        return Percentile().noise(distribution, level) * np.sqrt(variance / (level * (1 - level)))
+
+
+@dataclass(frozen=True)
+class ExpandedBCa(IntervalMethod):
+    """Hesterberg's (2015) remedy for small samples: BCa at the level that a t interval would have."""
+
+    bca: BCa
+    degrees_of_freedom: Floats
+    factor: Floats
+
+    name = "expanded bca"
+    needs = "jackknife"
+
+    @classmethod
+    def fit(cls, case: Case, resampled: Resampled, distribution: Distribution) -> Fitted | None:
+        if not resampled.jackknife:
+            return None
+        influence = _core.influence(resampled.jackknife, resampled.estimate, case.core)
+        # The bootknife has undone the narrowness of strata.
+        sizes = [
+            np.where(partition.n_strata[groups] > 1, np.inf, partition.n_units[groups])
+            for partition, groups, *_ in case.plans
+        ]
+        factor = np.tile(1 / np.sqrt(1 - 1 / np.min(sizes, axis=0)), len(resampled.estimate))
+        method = cls(
+            bca=BCa.of(distribution, influence),
+            degrees_of_freedom=np.maximum(influence.degrees, 1.0).reshape(-1, 1),
+            factor=factor[:, None],
+        )
+        return Fitted(method, distribution.standard_error < np.inf)
+
+    def bound(self, distribution: Distribution, probability: Floats) -> Floats:
+        t = _core.t_quantile(probability, self.degrees_of_freedom)
+        level = _core.normal_cdf(self.factor * t).clip(1e-15, 1 - 1e-15)
+        return self.bca.bound(distribution, level)

@@ -1,0 +1,64 @@
+"""What is known of a statistic and its design before anything is drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .. import _core
+from .._data.plan import Plan
+from .._data.types import Array
+from ..stats._terms import Term
+
+T = TypeVar("T")
+
+
+class Case:
+    """One term in some groups. Its arrays run over the groups."""
+
+    #: For sums of data in pieces, the rows of the first primitive, if they are not clustered.
+    n_independent_rows: Array | None = None
+
+    def __init__(
+        self, term: Term, plans: Sequence[Plan], scheme: str, core: _core.Resources
+    ) -> None:
+        self.term = term
+        #: For each sample.
+        self.plans = plans
+        #: What is drawn: "units", "blocks", "errors", "weights", "data" or "sums".
+        self.scheme = scheme
+        self.core = core
+        self._found: dict[Any, Any] = {}
+
+    def once(self, find: Callable[[Case], T]) -> T:
+        """``find`` of this case, which is worked out only once."""
+        if find not in self._found:
+            self._found[find] = find(self)
+        found: T = self._found[find]
+        return found
+
+    @property
+    def n_units(self) -> Array:
+        """Of the smallest sample."""
+        return reduce(np.minimum, [plan.partition.n_units[plan.groups] for plan in self.plans])
+
+    def has_stratum_under(self, size: int) -> Any:
+        is_small: Any = False
+        for plan in self.plans:
+            if len(plan.partition.strata) > len(plan.partition.n_units):
+                is_stratified = plan.partition.n_strata[plan.groups] > 1
+                is_small |= is_stratified & (plan.partition.smallest_stratum[plan.groups] < size)
+        return is_small
+
+    def is_plain(self, sample: int) -> Any:
+        """Whether the sample has neither strata nor clusters."""
+        partition, groups, *_ = self.plans[sample]
+        return not partition.is_clustered and partition.n_strata[groups] == 1
+
+    def samples(self) -> list[int]:
+        """Those that the term reads."""
+        read = {value.primitive.sample for value in self.term.inputs}
+        return sorted(read) or list(range(len(self.plans)))
