@@ -122,3 +122,10 @@ pub fn bags<'py>(
         .map(|[rows, missed]| (rows.into_pyarray(py), missed.into_pyarray(py)))
         .collect())
 }
+
+/// The pairs of units that a stratified jackknife replaces by each other, end to end.
+#[pyfunction]
+pub fn replacements<'py>(py: Python<'py>, design: Design) -> PyResult<NewVector<'py, u32>> {
+    let pairs = crate::reduce::replacements::replacements(design.units()?.bounds())?;
+    Ok(pairs.into_flattened().into_pyarray(py))
+}

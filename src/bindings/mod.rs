@@ -26,7 +26,7 @@ mod _core {
     #[pymodule_export]
     use call::{cores, simd_level};
     #[pymodule_export]
-    use design::{bags, deletion_groups, fill_labels, fill_units};
+    use design::{bags, deletion_groups, fill_labels, fill_units, replacements};
     #[pymodule_export]
     use draw::{
         child_seed, factorize, factorize_close, fill_indices, fold_labels, fold_rows, gather,

@@ -26,6 +26,6 @@ pub use cells::Multinomial;
 pub use counts::Counts;
 pub use independent::Independent;
 pub use observed::Observed;
-pub use stream::{Seed, Stream};
+pub use stream::{Seed, Stream, shuffle};
 pub use tiles::{Draw, Tile};
 pub use units::Units;

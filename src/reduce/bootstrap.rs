@@ -179,7 +179,7 @@ impl Problem<'_> {
             let jackknife = match self.jackknife {
                 Deletions::None => None,
                 Deletions::Enough(groups) => Some(reducer.jackknife_or_groups(job, groups, seed)?),
-                Deletions::Reweighted => Some(reducer.reweighted_jackknife(job)?),
+                Deletions::Reweighted => Some(reducer.replace_each(job)?),
                 Deletions::EveryUnit => Some(reducer.jackknife(job)?),
             };
             Ok(Outcome { estimate, replicates: out, jackknife })

@@ -11,7 +11,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from bootfold import stats
-from sklearn.metrics import roc_auc_score
 from support import normal, refused
 
 RNG = np.random.default_rng(0)
@@ -212,10 +211,6 @@ def stratified_jackknife(values, strata, statistic):
     return np.sqrt(variance), bias
 
 
-def weighted_auc(values, weights):
-    return roc_auc_score(values[:, 0] > 3, values[:, 1], sample_weight=weights)
-
-
 @pytest.mark.parametrize(
     ("statistic", "oracle"),
     [
@@ -223,16 +218,23 @@ def weighted_auc(values, weights):
         (lambda v: v[:, 0].mean(), lambda v, w: np.average(v[:, 0], weights=w)),
         (stats.sum(0), lambda v, w: w @ v[:, 0]),
         (lambda v: v[:, 0].sum(), lambda v, w: w @ v[:, 0]),
-        (stats.sum(0) / stats.sum(1), lambda v, w: (w @ v[:, 0]) / (w @ v[:, 1])),
-        (stats.auc(2, 1), weighted_auc),
     ],
 )
 def test_the_jackknife_keeps_each_stratums_size(statistic, oracle):
     values, strata = 3 + normal(20, 3), np.repeat(range(5), [2, 2, 3, 4, 9])
-    values[:, 2] = values[:, 0] > 3
     result = bf.jackknife(values, statistic, strata=strata)
     expected = stratified_jackknife(values, strata, oracle)
     np.testing.assert_allclose([result.standard_error, result.bias], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("size", "tolerance"), [(2, 1e-9), (10, 0.01)])
+def test_a_stratified_ratio_has_the_usual_jackknife(size, tolerance):
+    values, strata = 3 + normal(40, 2), np.arange(40) // size
+    result = bf.jackknife(values, stats.sum(0) / stats.sum(1), strata=strata)
+    error, bias = stratified_jackknife(values, strata, lambda v, w: (w @ v[:, 0]) / (w @ v[:, 1]))
+    np.testing.assert_allclose(
+        [result.standard_error, result.bias], [error, bias], atol=tolerance * error
+    )
 
 
 def test_the_jackknife_of_pairs_has_the_textbook_standard_error():

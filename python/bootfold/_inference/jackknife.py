@@ -43,6 +43,21 @@ def _of_clean_vector(data: Any, statistic: Any, resources: Resources) -> Jackkni
     )
 
 
+def _reweighted(replaced: Deleted, estimate: float) -> Deleted:
+    """Jackknife values with the rest of each stratum making up for its deleted unit.
+
+    A function takes no weights, so units are replaced instead. Replacing each by the same one
+    gives their influence, and replacing each by a different one the curvature.
+    """
+    bounds = replaced.bounds // 3
+    sizes = np.diff(bounds)
+    removed, added, exchanged = (replaced.values - estimate).reshape(-1, 3).T
+    influence = (added - removed) / 2
+    means = np.add.reduceat(influence + exchanged / 2, bounds[:-1]) / sizes
+    changes = np.repeat(sizes / (sizes - 1), sizes) * (means.repeat(sizes) - influence)
+    return Deleted(estimate + changes, None, bounds)
+
+
 def jackknife(
     data: Any,
     statistic: Any,
@@ -95,7 +110,13 @@ def jackknife(
     summaries, columns = [], []
     for index, own in enumerate(evidence):
         samples = own.jackknife or []
-        influence = Influence.of(reweighted[index].jackknife or [], own.estimate, resources.quiet)
+        influence = Influence.of(
+            samples
+            if strata is None
+            else [_reweighted(each, own.estimate) for each in reweighted[index].jackknife or []],
+            own.estimate,
+            resources.quiet,
+        )
         columns.append(
             samples[0].values
             if len(samples) == 1

@@ -211,32 +211,12 @@ class Resampled:
         return self._rows_of(drawn)
 
     def reweighted_jackknife(self, resources: Resources) -> list[Deleted]:
-        """Jackknife values with the rest of each stratum making up for its deleted unit.
-
-        A function takes no weights, so units are replaced instead. Replacing each by the same one
-        gives their influence, and replacing each by a different one the curvature.
-        """
+        """The values under the core's replacements, of which there are three for each unit."""
         samples = []
         for sample, layout in enumerate(self.layouts):
-            bounds = np.array(layout.units.bounds)
-            sizes = np.diff(bounds)
-            units = np.arange(bounds[-1])
-            firsts = np.repeat(bounds[:-1], sizes)
-            n = np.repeat(sizes, sizes)
-            shuffled = np.lexsort((np.random.default_rng(0).random(len(units)), firsts))
-            following = shuffled[firsts + (units - firsts + 1) % n]
-            pairs = np.concatenate(
-                [[units, firsts], [firsts, units], [shuffled, following]], axis=1
-            ).T
+            pairs = _core.replacements(layout.units).reshape(-1, 2)
             values = self._run(partial(self._replaced_rows, sample, pairs), len(pairs), resources)
-            removed, added, exchanged = np.split(values - self.callback.answers.estimate, 3)
-            influence = (added - removed) / 2
-            mean_influence, curvature = (
-                np.repeat(np.add.reduceat(part, bounds[:-1]) / sizes[:, None], sizes, axis=0)
-                for part in (influence, exchanged)
-            )
-            changes = (n / (n - 1))[:, None] * (mean_influence - influence + curvature / 2)
-            samples.append(Deleted(self.callback.answers.estimate + changes, None, bounds))
+            samples.append(Deleted(values, None, 3 * np.array(layout.units.bounds)))
         return samples
 
     def jackknife(self, deletions: int, resources: Resources) -> list[Deleted]:
