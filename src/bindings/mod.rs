@@ -36,7 +36,7 @@ mod _core {
     #[pymodule_export]
     use data_summary::{Proportions, Sorted, block_lengths, proportions, sorted_values};
     #[pymodule_export]
-    use design::{bags, deletion_groups, fill_labels, fill_units};
+    use design::{bags, deletion_groups, fill_labels, fill_units, replacements};
     #[pymodule_export]
     use distributions::{
         beta_cdf, chi_squared_quantile, normal_cdf, normal_quantile, order_rank, t_cdf, t_quantile,

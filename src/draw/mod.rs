@@ -27,6 +27,6 @@ pub use counts::Counts;
 pub use independent::Independent;
 pub use observed::Observed;
 pub use per_lane::REPLICATE_LANES;
-pub use stream::{Seed, Stream};
+pub use stream::{Seed, Stream, shuffle};
 pub use tiles::{Draw, Tile};
 pub use units::Units;

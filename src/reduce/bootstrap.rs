@@ -199,7 +199,7 @@ impl Problem<'_> {
                 reducer.jackknife_by_sets(job, sets, self.seed)?
             }
             Deletions::Enough(_) | Deletions::EveryUnit => reducer.jackknife(job)?,
-            Deletions::Reweighted => reducer.reweighted_jackknife(job)?,
+            Deletions::Reweighted => reducer.replace_each(job)?,
         }))
     }
 }
