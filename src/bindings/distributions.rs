@@ -14,6 +14,7 @@ use std::borrow::Cow;
 
 pub enum Argument<'py> {
     Number(f64),
+    /// In C order.
     Array(Aligned<'py, f64, IxDyn>),
 }
 
@@ -21,11 +22,12 @@ impl<'py> FromPyObject<'_, 'py> for Argument<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        if !object.is_instance_of::<PyUntypedArray>() {
+        let Ok(array) = object.cast::<PyUntypedArray>() else {
             return object.extract().map(Self::Number);
-        }
-        let as_floats = |_| object.call_method1("astype", ("float64",))?.extract();
-        object.extract().or_else(as_floats).map(Self::Array)
+        };
+        let converted = || object.call_method1("astype", ("float64", "C"))?.extract();
+        let as_it_is = array.is_c_contiguous().then(|| object.extract().ok()).flatten();
+        as_it_is.map_or_else(converted, Ok).map(Self::Array)
     }
 }
 
@@ -43,16 +45,39 @@ impl Argument<'_> {
             Self::Number(number) => return Ok(std::slice::from_ref(number).into()),
             Self::Array(array) => array,
         };
-        if array.len() == 1 || (array.shape() == shape && array.is_c_contiguous()) {
-            return Ok(array.as_slice()?.into());
+        let mut padded = vec![1; shape.len() - array.ndim()];
+        padded.extend(array.shape());
+        if padded.iter().zip(shape).any(|(len, wanted)| *len != 1 && len != wanted) {
+            let message = format!("cannot broadcast {:?} to {shape:?}", array.shape());
+            return Err(PyValueError::new_err(message));
         }
-        let array = array.as_array();
-        let view = array.broadcast(shape).ok_or_else(|| {
-            PyValueError::new_err(format!("cannot broadcast {:?} to {shape:?}", array.shape()))
-        })?;
-        let mut values = memory::with_capacity(view.len())?;
-        view.iter().for_each(|&value| values.push(value));
-        Ok(values.into())
+        let values = array.as_slice()?;
+        if values.len() <= 1 || padded == shape {
+            return Ok(values.into());
+        }
+        let mut repeated = memory::with_capacity(element_count(shape))?;
+        repeat_to_shape(values, &padded, shape, &mut repeated);
+        Ok(repeated.into())
+    }
+}
+
+fn element_count(shape: &[usize]) -> usize {
+    shape.iter().copied().fold(1, usize::saturating_mul)
+}
+
+/// Appends the values, repeated along their axes of length 1. An ndarray view whose number of axes
+/// is known only at run time takes longer over each element than most functions here.
+fn repeat_to_shape(values: &[f64], shape: &[usize], wanted: &[usize], out: &mut Vec<f64>) {
+    match (shape, wanted) {
+        ([1], &[len]) => out.extend(std::iter::repeat_n(values[0], len)),
+        ([] | [_], _) => out.extend_from_slice(values),
+        ([len, inner @ ..], _) => {
+            let step = values.len() / len;
+            for index in 0..wanted[0] {
+                let part = &values[index.min(len - 1) * step..][..step];
+                repeat_to_shape(part, inner, &wanted[1..], out);
+            }
+        }
     }
 }
 
@@ -85,7 +110,7 @@ fn elementwise<'py, const N: usize>(
         return Ok(PyFloat::new(py, at(0)?).into_any());
     }
     let values = Resources::SERIAL.run(py, |job| {
-        let mut values = memory::zeros(shape.iter().product())?;
+        let mut values = memory::zeros(element_count(&shape))?;
         let mut pacer = job.pacer();
         for (index, value) in values.iter_mut().enumerate() {
             pacer.step(0)?;

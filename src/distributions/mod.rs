@@ -1,4 +1,4 @@
-//! Quantiles and tails of the normal, t, chi-squared and beta distributions.
+//! Quantiles and tails of the normal, t, chi-squared, binomial and beta distributions.
 //!
 //! statrs gives the special functions. Its own quantiles of t can loop for ever far in a tail, and
 //! its incomplete beta stops short for large shapes, so those two are done here.
@@ -30,25 +30,31 @@ fn crossing(is_past: impl Fn(f64) -> bool) -> f64 {
     f64::from_bits(past)
 }
 
-pub fn chi_squared_quantile(probability: f64, degrees: f64) -> Result<f64> {
+pub fn chi_squared_quantile(probability: f64, degrees_of_freedom: f64) -> Result<f64> {
     let z = normal_quantile(probability)?;
-    require!(degrees > 0.0 && degrees.is_finite(), "the degrees of freedom must be positive");
+    require!(
+        degrees_of_freedom > 0.0 && degrees_of_freedom.is_finite(),
+        "the degrees of freedom must be positive"
+    );
     // Wilson and Hilferty (1931).
-    let variance = 2.0 / (9.0 * degrees);
-    let rough = degrees * (1.0 - variance + z * variance.sqrt()).powi(3);
-    if degrees > 1e6 {
+    let variance = 2.0 / (9.0 * degrees_of_freedom);
+    let rough = degrees_of_freedom * (1.0 - variance + z * variance.sqrt()).powi(3);
+    if degrees_of_freedom > 1e6 {
         return Ok(rough);
     }
-    if degrees >= 20.0 && z.abs() < 5.0 {
+    if degrees_of_freedom >= 20.0 && z.abs() < 5.0 {
         // From so good a start, Newton's method has all its digits in a few steps.
-        let (shape, log_gamma) = (degrees / 2.0, gamma::ln_gamma(degrees / 2.0));
+        let (shape, log_gamma) =
+            (degrees_of_freedom / 2.0, gamma::ln_gamma(degrees_of_freedom / 2.0));
         let step = |x: f64, _| {
             let density = ((shape - 1.0) * x.ln() - x - log_gamma).exp();
             x - (gamma::gamma_lr(shape, x) - probability) / density
         };
-        return Ok(2.0 * (0..if degrees < 1000.0 { 6 } else { 2 }).fold(rough / 2.0, step));
+        return Ok(
+            2.0 * (0..if degrees_of_freedom < 1000.0 { 6 } else { 2 }).fold(rough / 2.0, step)
+        );
     }
-    Ok(crossing(|x| x > 1e9 || gamma::gamma_lr(degrees / 2.0, x / 2.0) >= probability))
+    Ok(crossing(|x| x > 1e9 || gamma::gamma_lr(degrees_of_freedom / 2.0, x / 2.0) >= probability))
 }
 
 /// The regularised incomplete beta function, which gives the tails of t, F and the binomial.

@@ -137,7 +137,7 @@ impl Output {
         }
         classify(start, mask.len());
         vectorized!(for (outcome, &is_used) in outcomes.iter_mut().zip(mask) {
-            *outcome = if is_used == 0 { 0 } else { *outcome };
+            *outcome &= u8::from(is_used != 0).wrapping_neg();
         });
     }
 }

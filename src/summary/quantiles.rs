@@ -64,14 +64,14 @@ impl Selector {
             return f64::INFINITY;
         }
         let minima = &mut self.buffer[..stripes];
-        minima.fill(f64::INFINITY);
-        vectorized!(simd => for round in values.chunks(stripes) {
-            let eights = round.as_chunks::<8>().0;
-            for (minima, eight) in minima.as_chunks_mut::<8>().0.iter_mut().zip(eights) {
+        let eights = values.as_chunks::<8>().0;
+        vectorized!(simd => for (first, minima) in minima.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            let mut least = f64x8::splat(simd, f64::INFINITY);
+            for eight in eights[first..].iter().step_by(stripes / 8) {
                 let signed = f64x8::from_slice(simd, eight) * sign;
-                let least = f64x8::from_slice(simd, minima);
-                *minima = signed.simd_lt(least).select(signed, least).to_array();
+                least = signed.simd_lt(least).select(signed, least);
             }
+            *minima = least.to_array();
         });
         neighbours(minima, rank)[0]
     }

@@ -5,6 +5,7 @@ use super::{Summary, for_each_cell};
 use crate::matrix::sum;
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
+use fearless_simd::{f64x8, prelude::*};
 
 /// A row of equally many values for each cell.
 #[derive(Clone, Copy)]
@@ -25,6 +26,9 @@ pub struct Spread {
 
 impl Spread {
     fn of(job: &Job, values: &[f64]) -> Result<Self> {
+        if let Some(spread) = Self::in_one_pass(values) {
+            return Ok(spread);
+        }
         let Summary { mean, norm, .. } = Summary::of(job, values, 0.0)?;
         if mean.is_finite() {
             return Ok(Self::from_norm(mean, norm, values.len()));
@@ -36,6 +40,38 @@ impl Spread {
         }
         let Summary { mean, norm, .. } = Summary::of(job, &defined, 0.0)?;
         Ok(Self::from_norm(mean, norm, defined.len()))
+    }
+
+    /// From plain sums about the middle value, unless those overflow, underflow or cancel, or the
+    /// row is long enough for several threads.
+    fn in_one_pass(values: &[f64]) -> Option<Self> {
+        if values.len() > 1 << 16 {
+            return None;
+        }
+        let centre = *values[values.len() / 2..].iter().find(|value| !value.is_nan())?;
+        let (eights, rest) = values.as_chunks::<8>();
+        let mut last = [f64::NAN; 8];
+        last[..rest.len()].copy_from_slice(rest);
+        let [count, total, squares] = vectorized!(simd => {
+            let zero = f64x8::splat(simd, 0.0);
+            let [mut count, mut total, mut squares] = [zero; 3];
+            for eights in [eights, &[last]] {
+                for eight in eights {
+                    let eight = f64x8::from_slice(simd, eight);
+                    let is_defined = eight.simd_eq(eight);
+                    let gaps = is_defined.select(eight - centre, zero);
+                    count += is_defined.select(zero + 1.0, zero);
+                    total += gaps;
+                    squares += gaps * gaps;
+                }
+            }
+            [count.to_array(), total.to_array(), squares.to_array()]
+        })
+        .map(|lanes| lanes.iter().sum::<f64>());
+        let shift = total / count;
+        let deviations = squares - total * shift;
+        let has_digits = (1e-280..1e280).contains(&squares) && deviations > squares / 64.0;
+        has_digits.then(|| Self::from_norm(centre + shift, deviations.sqrt(), count as usize))
     }
 
     fn from_norm(mean: f64, norm: f64, count: usize) -> Self {

@@ -58,6 +58,17 @@ def test_averages_over_classes_match_scikit_learn(name, average):
     np.testing.assert_allclose(evaluate(averaged, [0, 3, 60]), expected)
 
 
+def test_error_rates_are_averaged_over_the_confusion_matrices_of_the_classes():
+    truth, prediction = 1.0 * codes(4, 60, 1), 1.0 * codes(4, 60, 2)
+    (tn, fp), (fn, tp) = metrics.multilabel_confusion_matrix(truth, prediction).transpose(1, 2, 0)
+    rates = {"false_negative_rate": fn / (fn + tp), "false_positive_rate": fp / (fp + tn)}
+    for name, by_class in rates.items():
+        for average, weights in {"macro": None, "weighted": fn + tp}.items():
+            averaged = primitive(f"{name}_{average}", truth, prediction, options=(0, 1, 2, 3))
+            expected = np.average(by_class, weights=weights)
+            assert evaluate(averaged, [0, 60]) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     "name", [name for name, declared in _core.properties().items() if declared.is_proportion]
 )

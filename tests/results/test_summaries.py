@@ -62,6 +62,21 @@ def test_each_row_may_have_its_levels(width):
     np.testing.assert_allclose(_core.quantiles(rows, levels, CORE), expected, rtol=1e-11)
 
 
+def test_order_statistics_are_found_among_ties_infinities_and_failures():
+    rng = np.random.default_rng(3)
+    for width in range(4, 400, 3):
+        row = rng.choice([-np.inf, 0, np.inf, np.nan, 1], width, p=rng.dirichlet([0.4] * 5))
+        row = np.where(row == 1, rng.normal(size=width), row)
+        # With 2^k + 1 values, every rank is a level that floats hold exactly.
+        defined = np.flatnonzero(~np.isnan(row))
+        if len(defined) > 1:
+            last = 2 ** int(np.log2(len(defined) - 1))
+            row[defined[last + 1 :]] = np.nan
+            rows = np.tile(row, (last + 1, 1))
+            found = _core.quantiles(rows, np.linspace(0, 1, last + 1)[:, None], CORE)
+            np.testing.assert_array_equal(found[:, 0], np.sort(row)[: last + 1])
+
+
 def test_midranks_count_ties_as_halves():
     rows = np.array([[1, 2, 2.05, 3, np.nan], [1, 2, np.inf, np.inf, np.inf]])
     found = _core.midranks(rows, np.array([2, np.inf]), np.array([0.1, np.inf]), CORE)

@@ -168,7 +168,7 @@ impl Formula for NormalEquations {
     fn finish(
         &self,
         n: Option<f64>,
-        (sums, own): (&Panel, Range<usize>),
+        (sums, columns): (&Panel, Range<usize>),
         standardizations: &[Standardization],
         (out, first): (&mut Panel, usize),
     ) {
@@ -179,9 +179,9 @@ impl Formula for NormalEquations {
             for top in (0..sums.rows()).step_by(8) {
                 let sum = std::convert::identity(
                     #[inline(always)]
-                    |j: usize| f64x8::from_slice(simd, &sums.whole(own.start + j)[top..][..8]),
+                    |j: usize| f64x8::from_slice(simd, &sums.whole(columns.start + j)[top..][..8]),
                 );
-                let n = if let Some(n) = n { f64x8::splat(simd, n) } else { sum(own.len() - 1) };
+                let n = if let Some(n) = n { f64x8::splat(simd, n) } else { sum(columns.len() - 1) };
                 self.solve(simd, (n, sum), standardizations, lower, (values, means));
                 for (column, values) in (first..).zip(&*values) {
                     values.store_slice(&mut out.whole_mut(column)[top..][..8]);
