@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .base_table import Table
 from .columns import SAME_NAMES, SERIAL, Column
-from .table import Table
 from .types import Array
 
 #: The most bytes of resamples to take at once.
@@ -54,11 +54,14 @@ class FrameTable(Table):
         # A short slice costs these libraries much less than a take does.
         if len(rows) < 8 or len(rows) * self._bytes > _MOST_TAKEN:
             return super().take_each(rows)
-        taken, length = self.take(rows.ravel(), False), rows.shape[1]
+        taken = self.take(rows.ravel(), False)
+        length = rows.shape[1]
         return (self._slice(taken, line * length, length) for line in range(len(rows)))
 
     def _read(self, position: int) -> Column:
-        name, title, series = self.names[position], self._title(position), self._series(position)
+        name = self.names[position]
+        title = self._title(position)
+        series = self._series(position)
         if self._is_plain(series):
             return Column(name, title, series.to_numpy())
         from .frames import SeriesColumn
@@ -72,7 +75,8 @@ class WrappedTable(FrameTable):
     def __init__(self, owner: str, wrapped: Any) -> None:
         from . import frames
 
-        self.is_vector, self.index = not hasattr(wrapped, "columns"), frames.index_of(wrapped)
+        self.is_vector = not hasattr(wrapped, "columns")
+        self.index = frames.index_of(wrapped)
         super().__init__(owner, wrapped, [wrapped.name or 0] if self.is_vector else wrapped.columns)
 
     def _series(self, position: int) -> Any:
@@ -95,7 +99,8 @@ class WrappedTable(FrameTable):
 
 class PandasTable(FrameTable):
     def __init__(self, owner: str, source: Any) -> None:
-        self.is_vector, self.index = source.ndim == 1, source.index
+        self.is_vector = source.ndim == 1
+        self.index = source.index
         names = [source.name or 0] if self.is_vector else source.columns.tolist()
         if len(set(names)) < len(names):
             raise ValueError(SAME_NAMES)
@@ -168,7 +173,9 @@ class PolarsTable(FrameTable):
 
     def numeric_array(self) -> Array | None:
         every = [self.source] if self.is_vector else self.source.get_columns()
-        is_numeric = all(self._is_plain(own) and own.dtype == every[0].dtype for own in every)
+        is_numeric = all(
+            self._is_plain(series) and series.dtype == every[0].dtype for series in every
+        )
         return self.source.to_numpy() if is_numeric else None
 
     def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:

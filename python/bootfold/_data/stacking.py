@@ -51,8 +51,12 @@ def stacked(tables: Sequence[Table]) -> Table:
     """The tables must have the same columns. They keep their own type if they share one."""
     if len(tables) == 1:
         return tables[0]
-    first, arrays = tables[0], [table.array for table in tables if table.array is not None]
-    if len(arrays) == len(tables) and len({(own.dtype, own.shape[1:]) for own in arrays}) == 1:
+    first = tables[0]
+    arrays = [table.array for table in tables if table.array is not None]
+    if (
+        len(arrays) == len(tables)
+        and len({(array.dtype, array.shape[1:]) for array in arrays}) == 1
+    ):
         return table_of(np.concatenate(arrays), first.owner)
     is_vector = any(table.is_vector for table in tables) and all(
         len(table.names) == 1 for table in tables
@@ -70,7 +74,7 @@ def stacked(tables: Sequence[Table]) -> Table:
     columns = {
         name: _stacked_column([table.column(name) for table in tables]) for name in first.names
     }
-    if len(arrays) == len(tables) and all(own.dtype.names is None for own in arrays):
+    if len(arrays) == len(tables) and all(array.dtype.names is None for array in arrays):
         is_exact = any(column.dtype == object for column in columns.values())
         return table_of(np.concatenate(arrays, dtype=object if is_exact else None), first.owner)
     return table_of(columns, first.owner)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .arguments import MAX_ROWS, flag, is_integer, listing
-from .columns import SERIAL, Column, as_array, either, gather
-from .types import Array, Flags
+from .arguments import flag
+from .base_table import Table as Table
+from .columns import SERIAL, Column, as_array, gather
+from .frame_tables import frame_table
+from .types import Array
 
 _PLAIN = (np.ndarray, list, tuple, range, Mapping)
 
@@ -32,74 +34,6 @@ def is_several(data: Any) -> bool:
     )
 
 
-class Table:
-    """Rows of data. Columns are converted when asked for, so unused ones cost nothing.
-
-    ``take`` gives rows in the form in which the data came, for callbacks and outside models.
-    """
-
-    #: The whole of the data, if it is one plain numpy array.
-    array: Array | None = None
-    #: A pandas index, to be compared with those of other arguments.
-    index: Any = None
-    #: Whether the data are one series of values rather than a table.
-    is_vector = False
-
-    def __init__(self, owner: str, names: Sequence[Hashable], n_rows: int) -> None:
-        if n_rows > MAX_ROWS:
-            raise ValueError(f"{owner} has {n_rows:,} rows, and the limit is {MAX_ROWS:,}")
-        self.owner, self.names, self.n_rows = owner, names, n_rows
-        self._columns: dict[int, Column] = {}
-
-    def _read(self, position: int) -> Column:
-        raise NotImplementedError
-
-    def take(self, rows: Array, fresh_index: bool = True, core: _core.Resources = SERIAL) -> Any:
-        raise NotImplementedError
-
-    def take_each(self, rows: Array) -> Iterable[Any]:
-        """``take`` of each line of a matrix."""
-        return map(self.take, rows) if self.array is None else gather(self.array, rows)
-
-    def copy(self) -> Any:
-        """All the rows, in the form in which they came."""
-        return self.take(np.arange(self.n_rows)) if self.array is None else self.array.copy()
-
-    def _title(self, position: int) -> str:
-        name = self.names[position]
-        if self.is_vector and (not isinstance(name, str) or self.owner.startswith("column")):
-            return self.owner
-        return f"column {name!r}" + ("" if self.owner == "data" else f" of {self.owner}")
-
-    def position(self, key: Any) -> int:
-        """A name wins over a position, for tables whose names are numbers."""
-        if isinstance(key, Hashable) and not isinstance(key, bool) and key in self.names:
-            return self.names.index(key)
-        if is_integer(key) and -len(self.names) <= key < len(self.names):
-            return int(key) % len(self.names)
-        raise ValueError(
-            f"{self.owner} has no column {key!r}; its columns are {listing(self.names)}"
-        )
-
-    def at(self, position: int) -> Column:
-        if position not in self._columns:
-            self._columns[position] = self._read(position)
-        return self._columns[position]
-
-    def column(self, key: Any) -> Column:
-        return self.at(self.position(key))
-
-    def columns(self) -> list[Column]:
-        return [self.at(position) for position in range(len(self.names))]
-
-    def numeric_array(self) -> Array | None:
-        """All the columns at once, if they are plain numbers and that is quick."""
-        return self.array if self.array is not None and self.array.dtype.kind in "biuf" else None
-
-    def incomplete_rows(self) -> Flags | None:
-        return either(*(column.missing() for column in self.columns()))
-
-
 class ArrayTable(Table):
     def __init__(self, owner: str, source: Array) -> None:
         if source.ndim == 0:
@@ -112,7 +46,8 @@ class ArrayTable(Table):
             self.array = np.asarray(source)
 
     def _read(self, position: int) -> Column:
-        name, values = self.names[position], self.source
+        name = self.names[position]
+        values = self.source
         if values.ndim > 2:
             raise ValueError(f"{self.owner} must have 1 or 2 dimensions, not {values.ndim}")
         if not self.is_vector:
@@ -131,7 +66,8 @@ class JoinedTable(Table):
     ) -> None:
         if not parts:
             raise ValueError(f"{owner} has no columns")
-        self.parts, self.rebuild = list(parts.values()), rebuild
+        self.parts = list(parts.values())
+        self.rebuild = rebuild
         self._places = [
             (part, position) for part in self.parts for position in range(len(part.names))
         ]
@@ -144,8 +80,8 @@ class JoinedTable(Table):
         self.index = check_aligned(self.parts)
 
     def _read(self, position: int) -> Column:
-        part, own = self._places[position]
-        column = part.at(own)
+        part, within = self._places[position]
+        column = part.at(within)
         column.name = self.names[position]
         return column
 
@@ -165,7 +101,8 @@ class Keyed:
 
 def check_aligned(tables: Sequence[Table]) -> Any:
     """Refuses tables whose rows do not match. Returns their pandas index, if any has one."""
-    first, indexed = tables[0], None
+    first = tables[0]
+    indexed = None
     for table in tables:
         if table.n_rows != first.n_rows:
             raise ValueError(
@@ -194,11 +131,8 @@ def table_of(data: Any, owner: str = "data") -> Table:
         raise TypeError(
             "only bootstrap takes a Dask dataframe; compute it first if it fits in memory"
         )
-    if not isinstance(data, _PLAIN):
-        from .frame_tables import frame_table
-
-        if (table := frame_table(data, owner)) is not None:
-            return table
+    if not isinstance(data, _PLAIN) and (table := frame_table(data, owner)) is not None:
+        return table
     return ArrayTable(owner, as_array(data, owner))
 
 
