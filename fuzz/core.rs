@@ -8,7 +8,7 @@ use bootfold::draw::weights::Law;
 use bootfold::draw::{Seed, Units, folds, labels, sides};
 use bootfold::fit::linear::{self, Candidate, Subset};
 use bootfold::fit::neighbours::Neighbours;
-use bootfold::fit::{Sample, Splits, logistic, loo, screen};
+use bootfold::fit::{Dataset, Splits, logistic, loo, screen};
 use bootfold::matrix::Matrix;
 use bootfold::reduce::bootstrap::{Deletions, Problem, Scheme};
 use bootfold::reduce::{Segments, Primitive, permutation};
@@ -74,8 +74,8 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
             },
         )
     };
-    let sample =
-        || Sample::new(Matrix::new(&x, n, columns, flag(3))?, &y, flag(4).then_some(&weights));
+    let dataset =
+        || Dataset::new(Matrix::new(&x, n, columns, flag(3))?, &y, flag(4).then_some(&weights));
     let splits = || {
         Splits::new(
             n,
@@ -132,17 +132,17 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
             (flag(0).then_some(&codes), flag(1).then_some(&codes)),
         )
         .map(drop),
-        4 => loo::residuals(job, &sample()?, flag(0), &candidates).map(drop),
-        5 => linear::held_out(job, &sample()?, &splits()?, &candidates).map(drop),
+        4 => loo::residuals(job, &dataset()?, flag(0), &candidates).map(drop),
+        5 => linear::held_out(job, &dataset()?, &splits()?, &candidates).map(drop),
         6 => logistic::held_out(
             job,
-            &sample()?,
+            &dataset()?,
             2 + option % 2,
             flag(0).then(splits).transpose()?.as_ref(),
             &candidates,
         )
         .map(drop),
-        7 => screen::explained_shares(job, &sample()?, option % 3).map(drop),
+        7 => screen::explained_proportions(job, &dataset()?, option % 3).map(drop),
         8 => sides::bags(job, &units()?, size, Seed(1)).map(drop),
         9 => labels::factorize_close(&Vec::from_iter(rows.iter().map(|row| row.0[0].into())))
             .map(drop),
@@ -150,7 +150,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
             let relabelling = Relabelling::new(&units()?, &codes, 30, Seed(1))?;
             permutation::products(job, (&x[..n], &y), &relabelling, 20).map(drop)
         }
-        _ => Neighbours { sample: sample()?, classes: option % 3, ks: &[size, 1] }
+        _ => Neighbours { dataset: dataset()?, classes: option % 3, ks: &[size, 1] }
             .held_out(job, &splits()?)
             .map(drop),
     }

@@ -3,7 +3,7 @@
 use bootfold::draw::{Counts, Draw, Seed, Units, folds};
 use bootfold::fit::linear::{Candidate, Subset, held_out};
 use bootfold::fit::neighbours::Neighbours;
-use bootfold::fit::{Sample, Splits, loo};
+use bootfold::fit::{Dataset, Splits, loo};
 use bootfold::matrix::{Matrix, Panel};
 use bootfold::reduce::Primitive;
 use bootfold::reduce::bootstrap::{Deletions, Problem, Scheme};
@@ -116,11 +116,11 @@ proptest! {
         let (job, n) = (Job::unwatched(1), rows.len());
         let x: Vec<f64> = rows.iter().flat_map(|row| [row[0], row[1]].map(f64::from)).collect();
         let y: Vec<f64> = rows.iter().map(|row| f64::from(row[2])).collect();
-        let sample = Sample::new(Matrix::new(&x, n, 2, true).unwrap(), &y, None).unwrap();
+        let dataset = Dataset::new(Matrix::new(&x, n, 2, true).unwrap(), &y, None).unwrap();
         let (candidates, tests) = ([Candidate { subset: Subset::Degree(degree), ridge }], Vec::from_iter(0..n as u32));
         let splits = Splits::new(n, (&tests, (0..=n).collect()), None).unwrap();
-        let refits = held_out(&job, &sample, &splits, &candidates).unwrap();
-        for (row, residual) in loo::residuals(&job, &sample, true, &candidates).unwrap().into_iter().enumerate() {
+        let refits = held_out(&job, &dataset, &splits, &candidates).unwrap();
+        for (row, residual) in loo::residuals(&job, &dataset, true, &candidates).unwrap().into_iter().enumerate() {
             prop_assert!(is_close(residual, y[row] - refits[row], 1000.0));
         }
     }
@@ -130,8 +130,8 @@ proptest! {
         let n = values.len() / columns;
         let x: Vec<f64> = values[..n * columns].iter().map(|&value| f64::from(value)).collect();
         let y: Vec<f64> = (0..n).map(|row| row as f64).collect();
-        let sample = Sample::new(Matrix::new(&x, n, columns, true).unwrap(), &y, None).unwrap();
-        let means = Neighbours { sample, classes: 0, ks: &[k] }.predict(&Job::unwatched(1), None).unwrap();
+        let dataset = Dataset::new(Matrix::new(&x, n, columns, true).unwrap(), &y, None).unwrap();
+        let means = Neighbours { dataset, classes: 0, ks: &[k] }.leave_one_out(&Job::unwatched(1)).unwrap();
         for row in (0..n).step_by(n / 20 + 1) {
             let mut others: Vec<usize> = (0..n).filter(|&other| other != row).collect();
             others.sort_by_key(|other| (0..columns).map(|j| (values[row * columns + j] - values[other * columns + j]).pow(2)).sum::<i32>());

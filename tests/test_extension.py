@@ -5,6 +5,9 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from bootfold import _core
+from bootfold._validation.compiled import CoreModel
+from bootfold._validation.dataset import CoreData
+from bootfold._validation.splits.batches import Batch, RowLists
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -43,10 +46,23 @@ schemes = st.tuples(
     numbers,
     st.none() | floats,
 )
-data = st.tuples(floats.map(lambda values: values[:, None]), floats, st.none() | floats)
-batches = st.tuples(st.tuples(codes, bounds), st.none() | st.tuples(codes, bounds))
+matrices = floats.map(lambda values: values[:, None])
+data = st.builds(CoreData, matrices, floats, st.none() | floats)
+batches = st.builds(
+    Batch, sizes, codes, bounds, st.none() | st.builds(RowLists, codes, bounds), st.just([])
+)
 candidates = st.lists(
-    st.tuples(st.sampled_from(["degree", "forward", "backward"]), sizes, numbers), max_size=2
+    st.fixed_dictionaries(
+        {"degree": sizes, "size": sizes, "k": sizes, "ridge": numbers},
+        optional=dict.fromkeys(["is_backward", "intercept", "with_errors"], st.booleans()),
+    ),
+    max_size=2,
+)
+models = st.builds(
+    CoreModel, st.sampled_from(["linear", "logistic", "neighbours"]), candidates, sizes
+)
+parameters = st.fixed_dictionaries(
+    dict.fromkeys(["x", "y", "standardizations", "coefficients"], matrices)
 )
 ARGUMENTS = {
     "bootstrap": (
@@ -79,10 +95,10 @@ ARGUMENTS = {
     "group_positions": (codes, sizes),
     "factorize_records": (arrays(sizes, np.uint8), sizes),
     "distinct": (floats, sizes),
-    "loo_residuals": (data, st.booleans(), candidates),
-    "linear_held_out": (data, batches, candidates),
-    "logistic_held_out": (data, sizes, st.none() | batches, candidates),
-    "neighbours_held_out": (data, sizes, batches, st.lists(sizes, max_size=2)),
+    "loo_residuals": (data, candidates),
+    "fit": (models, data),
+    "predict": (models, parameters, matrices),
+    "held_out": (models, data, st.none() | batches),
 }
 
 
@@ -105,8 +121,11 @@ def test_bad_lengths_and_rows_are_refused():
             serial,
         ),
         lambda: _core.evaluate([("mean", [x], None, [])], np.array([0, 5]), None, False, serial),
-        lambda: _core.linear_held_out(
-            (x[:, None], x, None), ((rows, np.array([0, 2])), None), [("degree", 1, 0.0)], serial
+        lambda: _core.held_out(
+            CoreModel("linear", [{"degree": 1}]),
+            CoreData(x[:, None], x),
+            Batch(4, rows, np.array([0, 2]), None, [0]),
+            serial,
         ),
     ]
     for call in calls:

@@ -2,9 +2,6 @@ from . import models as models
 from . import stats as stats
 from ._resampling.bootstrap import bootstrap as bootstrap
 from ._resampling.bootstrap import bootstrap_replicates as bootstrap_replicates
-from ._resampling.classical import classical_variance as classical_variance
-from ._resampling.classical import logistic as logistic
-from ._resampling.classical import ols as ols
 from ._resampling.indices import bootstrap_indices as bootstrap_indices
 from ._resampling.jackknife import jackknife as jackknife
 from ._resampling.permutation.tester import permutation_test as permutation_test
@@ -33,7 +30,7 @@ from ._validation.bootstrap_error import bootstrap_error as bootstrap_error
 from ._validation.compare import compare as compare
 from ._validation.cross_validate import cross_validate as cross_validate
 from ._validation.leak_check import leak_check as leak_check
-from ._validation.losses import Costs as Costs
+from ._validation.metrics import Costs as Costs
 from ._validation.shortcuts import leverage as leverage
 from ._validation.shortcuts import loo_residuals as loo_residuals
 from ._validation.splits.splitters import HoldOut as HoldOut
@@ -44,5 +41,8 @@ from ._validation.splits.splitters import RollingOrigin as RollingOrigin
 from ._validation.splits.splitters import kfold_labels as kfold_labels
 from ._validation.threshold import tune_threshold as tune_threshold
 from ._validation.tune import tune as tune
+from .models._classical import classical_variance as classical_variance
+from .models._classical import logistic as logistic
+from .models._classical import ols as ols
 
 __version__: str

@@ -1,9 +1,12 @@
 """The compiled core. It is private, and takes only contiguous arrays of exactly these types."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 from ._data.types import Array, Bounds, Codes, Floats
+from ._validation.compiled import CoreModel
+from ._validation.dataset import CoreData
+from ._validation.splits.batches import Batch
 
 __version__: str
 
@@ -26,19 +29,12 @@ Outcome: TypeAlias = tuple[Floats, Floats, tuple[Floats, list[float] | None, lis
 Frames: TypeAlias = list[tuple[float, float]]
 #: The numbers of rows and of folds, the strata, the groups and the seed.
 Folding: TypeAlias = tuple[int, int, Codes | None, Codes | None, int | None]
-#: X, y and the weights.
-Data: TypeAlias = tuple[Floats, Floats, Floats | None]
-#: The test rows with their bounds, and the training rows unless they are the rest.
-Batch: TypeAlias = tuple[tuple[Codes, Bounds], tuple[Codes, Bounds] | None]
-#: The kind of subset of the terms, its size, and the ridge.
-Candidate: TypeAlias = tuple[str, int, float]
-#: The centres and scales of a basis, the coefficients in it, and the raw coefficients.
-Polynomial: TypeAlias = tuple[Floats, Floats, Floats]
+#: One candidate's settings, by name.
+Settings: TypeAlias = dict[str, float]
 
 def cores() -> int: ...
 def simd_level() -> str: ...
 def first_non_finite(values: Floats, resources: Resources) -> int | None: ...
-def floats_of(values: list[Any]) -> Floats | None: ...
 def are_self_equal(objects: list[Any]) -> Array: ...
 
 # Draws
@@ -127,39 +123,27 @@ def partial_restandardize(leaf: Leaf, old: Frames, new: Frames, sums: Floats) ->
 def partial_finish(leaf: Leaf, frames: Frames, sums: Floats) -> Floats: ...
 
 # Models
-def screen(data: Data, classes: int, resources: Resources) -> Floats: ...
-def leverage(data: Data, intercept: bool, candidate: Candidate, resources: Resources) -> Floats: ...
-def loo_residuals(
-    data: Data, intercept: bool, candidates: Sequence[Candidate], resources: Resources
-) -> Floats: ...
-def linear_fit(
-    data: Data, intercept: bool, candidate: Candidate, resources: Resources
-) -> tuple[Polynomial, list[int], int, list[float]]: ...
-def linear_influence(
-    data: Data, is_rescaled: bool, resources: Resources
-) -> tuple[list[float], Floats, Floats]: ...
-def logistic_fit(
-    data: Data, classes: int, candidate: Candidate, with_errors: bool, resources: Resources
-) -> tuple[Polynomial, bool, int, list[float]]: ...
-def logistic_held_out(
-    data: Data,
-    classes: int,
-    batch: Batch | None,
-    candidates: Sequence[Candidate],
-    resources: Resources,
-) -> tuple[Floats, bool]: ...
-def neighbours_predict(
-    data: Data, classes: int, x: Floats | None, ks: Sequence[int], resources: Resources
-) -> Floats: ...
-def neighbours_held_out(
-    data: Data, classes: int, batch: Batch, ks: Sequence[int], resources: Resources
-) -> Floats: ...
-def linear_held_out(
-    data: Data, batch: Batch, candidates: Sequence[Candidate], resources: Resources
-) -> Floats: ...
+class HeldOut(TypedDict):
+    #: Each candidate's outputs in turn, for the test rows of all the splits.
+    outputs: Floats
+    #: Whether some fit has no finite optimum, because a plane separates its classes.
+    is_separated: bool
+
+def fit(model: CoreModel, data: CoreData, resources: Resources) -> dict[str, Floats]: ...
 def predict(
-    x: Floats, degree: int, frames: Floats, coefficients: Floats, resources: Resources
+    model: CoreModel, parameters: dict[str, Floats], x: Floats, resources: Resources
 ) -> Floats: ...
+def held_out(
+    model: CoreModel, data: CoreData, batch: Batch | None, resources: Resources
+) -> HeldOut: ...
+def screen(data: CoreData, classes: int, resources: Resources) -> Floats: ...
+def leverage(data: CoreData, settings: Settings, resources: Resources) -> Floats: ...
+def loo_residuals(
+    data: CoreData, candidates: Sequence[Settings], resources: Resources
+) -> Floats: ...
+def linear_influence(
+    data: tuple[Floats, Floats, Floats | None], is_rescaled: bool, resources: Resources
+) -> tuple[list[float], Floats, Floats]: ...
 
 # Probability laws
 def normal_quantile(probability: float) -> float: ...

@@ -5,13 +5,12 @@ use crate::matrix::{self, Matrix};
 use crate::runtime::{memory, reserve};
 use numpy::ndarray::{Dimension, Ix1, Ix2, IxDyn};
 use numpy::{
-    Element, IntoPyArray, PyArray2, PyArrayDyn, PyArrayMethods, PyReadonlyArray,
-    PyUntypedArrayMethods,
+    Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray, PyUntypedArrayMethods,
 };
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
 use pyo3::pyclass::CompareOp;
-use pyo3::types::{PyBool, PyFloat, PyList};
+use pyo3::types::{PyBool, PyList};
 use std::ops::Deref;
 
 /// An input that is sure to be aligned. Arrays that Dask or pickle has carried often are not.
@@ -86,34 +85,12 @@ pub fn first_non_finite(
     resources.run(py, |job| matrix::first_non_finite(job, values))
 }
 
-/// A list of floats, or of equally long lists of floats, as an array. numpy takes ten times as long,
-/// since it allows for anything; this gives `None` for anything else.
-#[pyfunction]
-pub fn floats_of<'py>(list: &Bound<'py, PyList>) -> PyResult<Option<Bound<'py, PyArrayDyn<f64>>>> {
-    let width =
-        list.get_item(0).ok().and_then(|first| Some(first.cast_exact::<PyList>().ok()?.len()));
-    let mut values = memory::with_capacity(list.len().saturating_mul(width.unwrap_or(1)))?;
-    let mut read = |row: &Bound<PyList>| {
-        row.iter()
-            .all(|item| item.cast_exact::<PyFloat>().map(|own| values.push(own.value())).is_ok())
-    };
-    let are_floats = match width {
-        None => read(list),
-        Some(width) => list
-            .iter()
-            .all(|row| row.cast_exact::<PyList>().is_ok_and(|row| row.len() == width && read(row))),
-    };
-    ensure_room_for(1, 0)?;
-    let shape = Vec::from_iter([list.len()].into_iter().chain(width));
-    are_floats.then(|| values.into_pyarray(list.py()).reshape(shape)).transpose()
-}
-
 /// Whether each object is not `None`, and answers `True` to a comparison with itself.
 #[pyfunction]
 pub fn are_self_equal<'py>(objects: &Bound<'py, PyList>) -> PyResult<NewVector<'py, bool>> {
     let (mut flags, yes) = (memory::with_capacity(objects.len())?, PyBool::new(objects.py(), true));
-    for own in objects {
-        flags.push(!own.is_none() && own.rich_compare(&own, CompareOp::Eq)?.is(yes));
+    for object in objects {
+        flags.push(!object.is_none() && object.rich_compare(&object, CompareOp::Eq)?.is(yes));
     }
     ensure_room_for(1, 0)?;
     Ok(flags.into_pyarray(objects.py()))

@@ -22,7 +22,9 @@ mod _core {
     use super::*;
 
     #[pymodule_export]
-    use arrays::{are_self_equal, first_non_finite, floats_of};
+    use super::fit::{fit, held_out, leverage, linear_influence, loo_residuals, predict, screen};
+    #[pymodule_export]
+    use arrays::{are_self_equal, first_non_finite};
     #[pymodule_export]
     use call::{cores, simd_level};
     #[pymodule_export]
@@ -33,11 +35,6 @@ mod _core {
     use draw::{
         child_seed, factorize, factorize_close, fill_indices, fold_labels, fold_rows, gather,
         group_positions, hold_out, sides,
-    };
-    #[pymodule_export]
-    use fit::{
-        leverage, linear_fit, linear_held_out, linear_influence, logistic_fit, logistic_held_out,
-        loo_residuals, neighbours_held_out, neighbours_predict, predict, screen,
     };
     #[pymodule_export]
     use partial::{partial_finish, partial_restandardize, partial_standardizations, partial_sums};

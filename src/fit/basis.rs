@@ -10,13 +10,13 @@ use faer::MatRef;
 
 /// The data of a fit.
 #[derive(Clone, Copy)]
-pub struct Sample<'a> {
+pub struct Dataset<'a> {
     pub x: Matrix<'a>,
     pub y: &'a [f64],
     pub weights: Option<&'a [f64]>,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> Dataset<'a> {
     pub fn new(x: Matrix<'a>, y: &'a [f64], weights: Option<&'a [f64]>) -> Result<Self> {
         require!(x.rows() > 0 && x.columns() > 0, "X is empty");
         require!(y.len() == x.rows(), "X and y differ in length");
@@ -52,19 +52,19 @@ pub struct Basis {
 }
 
 impl Basis {
-    /// Standardizations from a glance at a few rows that have weight. They are nearly always good, but need a
+    /// Standardizations from a subsample of the rows that have weight. They are nearly always good, but need a
     /// check.
-    pub fn sampled(terms: &Terms, intercept: bool, sample: &Sample, rows: Rows) -> Result<Self> {
-        let has_weight = |&row: &usize| sample.weight(row) > 0.0;
+    pub fn sampled(terms: &Terms, intercept: bool, dataset: &Dataset, rows: Rows) -> Result<Self> {
+        let has_weight = |&row: &usize| dataset.weight(row) > 0.0;
         let counted;
-        let rows = if sample.weights.is_none() || rows.iter().all(|row| has_weight(&row)) {
+        let rows = if dataset.weights.is_none() || rows.iter().all(|row| has_weight(&row)) {
             rows
         } else {
             counted = memory::collect(rows.iter().filter(has_weight).map(|row| row as u32))?;
             Rows::Listed(&counted)
         };
-        let standardizations = (0..sample.x.columns() + 1).map(|column| {
-            let value = |index| sample.value(rows.get(index), column);
+        let standardizations = (0..dataset.x.columns() + 1).map(|column| {
+            let value = |index| dataset.value(rows.get(index), column);
             let centre =
                 if intercept { Standardization::sampled_median(rows.len(), value) } else { 0.0 };
             let distances = (0..rows.len())
@@ -84,21 +84,22 @@ impl Basis {
         job: &Job,
         terms: &Terms,
         intercept: bool,
-        sample: &Sample,
+        dataset: &Dataset,
         rows: Rows,
     ) -> Result<Self> {
-        let width = sample.x.columns() + 1;
+        let width = dataset.x.columns() + 1;
         let mut ranges =
             memory::collect((0..width).map(|_| (f64::INFINITY, f64::NEG_INFINITY, 0.0)))?;
-        let total: f64 = rows.iter().map(|row| sample.weight(row)).sum();
+        let total: f64 = rows.iter().map(|row| dataset.weight(row)).sum();
         require!(total > 0.0, "the training rows have no weight");
         for piece in pieces(0..rows.len(), 1 + (1 << 20) / width) {
             job.check()?;
-            for row in rows.slice(piece).iter().filter(|&row| sample.weight(row) > 0.0) {
-                let share = sample.weight(row) / total;
+            for row in rows.slice(piece).iter().filter(|&row| dataset.weight(row) > 0.0) {
+                let proportion = dataset.weight(row) / total;
                 for (column, (low, high, mean)) in ranges.iter_mut().enumerate() {
-                    let value = sample.value(row, column);
-                    (*low, *high, *mean) = (low.min(value), high.max(value), *mean + share * value);
+                    let value = dataset.value(row, column);
+                    (*low, *high, *mean) =
+                        (low.min(value), high.max(value), *mean + proportion * value);
                 }
             }
         }
@@ -143,12 +144,12 @@ impl Basis {
     }
 
     /// Loads a whole panel, each row times the root of its weight.
-    pub fn load_weighted(&self, sample: &Sample, rows: Rows, panel: &mut Panel) {
-        self.load_terms(&sample.x, rows, panel);
+    pub fn load_weighted(&self, dataset: &Dataset, rows: Rows, panel: &mut Panel) {
+        self.load_terms(&dataset.x, rows, panel);
         let (response, last) = (self.response(), self.width() - 1);
         vectorized!({
-            rows.gather(sample.y, panel.column_mut(last), |y| response.standard(y));
-            if let Some(weights) = sample.weights {
+            rows.gather(dataset.y, panel.column_mut(last), |y| response.standard(y));
+            if let Some(weights) = dataset.weights {
                 let mut columns = panel.columns_mut(0);
                 let roots = columns.next().expect("the column of ones");
                 rows.gather(weights, roots, f64::sqrt);
@@ -183,12 +184,12 @@ impl Basis {
     pub fn raw_coefficients(&self, coefficients: MatRef<f64>) -> Result<Vec<f64>> {
         let expansions = self.to_raw()?;
         let mut raw = memory::zero_grid(coefficients.ncols(), coefficients.nrows())?;
-        for (raw, own) in raw.chunks_mut(coefficients.nrows()).zip(coefficients.col_iter()) {
-            raw[0] = own[0];
+        for (raw, centred) in raw.chunks_mut(coefficients.nrows()).zip(coefficients.col_iter()) {
+            raw[0] = centred[0];
             for (term, expansion) in expansions.iter().enumerate() {
                 expansion
                     .iter()
-                    .for_each(|&(position, factor)| raw[position] += factor * own[term + 1]);
+                    .for_each(|&(position, factor)| raw[position] += factor * centred[term + 1]);
             }
         }
         Ok(raw)
@@ -203,7 +204,7 @@ impl Basis {
         coefficients: MatRef<f64>,
         out: Vec<&mut [f64]>,
     ) -> Result<()> {
-        predict_abreast(job, x, vec![Prediction { basis: self, rows, coefficients, out }])
+        predict_interleaved(job, x, vec![Prediction { basis: self, rows, coefficients, out }])
     }
 }
 
@@ -216,10 +217,12 @@ pub struct Prediction<'a> {
 }
 
 /// Predictions of one shape, which go down their rows together. Folds then find theirs in the cache.
-pub fn predict_abreast(job: &Job, x: &Matrix, all: Vec<Prediction>) -> Result<()> {
+pub fn predict_interleaved(job: &Job, x: &Matrix, all: Vec<Prediction>) -> Result<()> {
     let (basis, outputs) = (all[0].basis, all[0].coefficients.ncols());
-    let (step, total) = (basis.panel_rows(), all.iter().map(|own| own.rows.len()).sum::<usize>());
-    let factors = Vec::from_iter(all.iter().map(|own| Factors::new(own.coefficients)));
+    let (step, total) =
+        (basis.panel_rows(), all.iter().map(|prediction| prediction.rows.len()).sum::<usize>());
+    let factors =
+        Vec::from_iter(all.iter().map(|prediction| Factors::new(prediction.coefficients)));
     let mut tasks = memory::with_capacity(total / (8 * step) + all.len())?;
     for (Prediction { basis, rows, out, .. }, factors) in all.into_iter().zip(&factors) {
         let bands = carve(out, pieces(0..rows.len(), 8 * step))?.into_iter();

@@ -3,7 +3,7 @@
 //! The slopes are `Zᵀα`, where `(ZZᵀ + ridge) α` is the response less the intercept. `ZZᵀ` is taken
 //! once for all the splits. Its rounding errors are then corrected from `Z` itself.
 
-use super::basis::{Basis, Sample};
+use super::basis::{Basis, Dataset};
 use super::linear::{Candidate, Subset};
 use super::terms::Terms;
 use crate::matrix::{Rows, dot, pieces};
@@ -30,27 +30,28 @@ impl Dual {
     pub fn of(
         job: &Job,
         terms: &Terms,
-        sample: &Sample,
+        dataset: &Dataset,
         candidates: &[Candidate],
     ) -> Result<Option<Self>> {
-        let (rows, columns) = (sample.y.len(), sample.x.columns());
-        let is_ridge = |own: &Candidate| own.subset == Subset::Degree(1) && own.ridge > 0.0;
+        let (rows, columns) = (dataset.y.len(), dataset.x.columns());
+        let is_ridge =
+            |candidate: &Candidate| candidate.subset == Subset::Degree(1) && candidate.ridge > 0.0;
         if rows > columns || !candidates.iter().all(is_ridge) {
             return Ok(None);
         }
         ensure_room(rows, columns + 5 * rows)?;
         let standardizations =
-            Basis::exact(job, terms, true, sample, sample.all_rows())?.standardizations;
+            Basis::exact(job, terms, true, dataset, dataset.all_rows())?.standardizations;
         let unit = standardizations[..columns]
             .iter()
             .map(|standardization| standardization.reach())
             .fold(1e-150, f64::max);
         let centred = Arc::new(Mat::from_fn(columns, rows, |j, row| {
-            (sample.x.get(row, j) - standardizations[j].centre) / unit
+            (dataset.x.get(row, j) - standardizations[j].centre) / unit
         }));
         let bands = job.map(rows * rows * columns / 50, pieces(0..rows, BAND), |band| {
-            job.abandonable(band.end * BAND * columns / 30, &centred, move |own| {
-                own.get(.., band.clone()).transpose() * own.get(.., ..band.end)
+            job.abandonable(band.end * BAND * columns / 30, &centred, move |matrix| {
+                matrix.get(.., band.clone()).transpose() * matrix.get(.., ..band.end)
             })
         })?;
         Ok(Some(Self { centred, unit, bands }))
@@ -60,7 +61,7 @@ impl Dual {
     pub fn predict(
         &self,
         job: &Job,
-        sample: &Sample,
+        dataset: &Dataset,
         (train, test): (&[u32], Rows),
         ridge: f64,
         out: &mut [f64],
@@ -68,7 +69,7 @@ impl Dual {
         let (count, row) = (train.len(), |i: usize| train[i] as usize);
         ensure_room(6 * count, count)?;
         let (ridge, values) = (ridge / self.unit / self.unit, |row| self.centred.col_as_slice(row));
-        let roots = Col::from_fn(count, |i| sample.weight(row(i)).sqrt());
+        let roots = Col::from_fn(count, |i| dataset.weight(row(i)).sqrt());
         let matrix = Mat::from_fn(count, count, |i, j| {
             let (a, b) = (row(i).max(row(j)), row(i).min(row(j)));
             if i < j {
@@ -83,17 +84,17 @@ impl Dual {
         let lift = matrix.diagonal().column_vector().sum() / roots.squared_norm_l2() / count as f64;
         let lifted = matrix + &roots * roots.transpose() * lift;
         let Ok(cholesky) =
-            job.abandonable(count.pow(3) / 50, &lifted, |own| own.llt(Side::Lower))?
+            job.abandonable(count.pow(3) / 50, &lifted, |matrix| matrix.llt(Side::Lower))?
         else {
             return Ok(false);
         };
         let of_roots = cholesky.solve(&roots);
         let (mut duals, mut slopes, mut intercept) =
-            (Col::<f64>::zeros(count), vec![0.0; self.centred.nrows()], sample.y[row(0)]);
+            (Col::<f64>::zeros(count), vec![0.0; self.centred.nrows()], dataset.y[row(0)]);
         let mut last_step = f64::NAN;
         for _ in 0..3 {
             let misfit = |i: usize| {
-                roots[i] * (sample.y[row(i)] - intercept - dot(values(row(i)), &slopes))
+                roots[i] * (dataset.y[row(i)] - intercept - dot(values(row(i)), &slopes))
                     - ridge * duals[i]
             };
             let mut step = cholesky.solve(Col::from_fn(count, misfit));

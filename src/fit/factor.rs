@@ -2,7 +2,7 @@
 //!
 //! It comes from the cross products where that is accurate, and from Householder QR elsewhere.
 
-use super::basis::{Basis, Sample};
+use super::basis::{Basis, Dataset};
 use super::gram;
 use super::terms::Terms;
 use crate::matrix::{Panel, Rows, dot, pieces};
@@ -18,7 +18,7 @@ pub(super) fn invert_upper(upper: MatRef<f64>) -> Mat<f64> {
 }
 
 /// At most 32 ranges that depend on the problem alone, so that sums are the same on any threads.
-pub(super) fn shares(
+pub(super) fn chunks(
     rows: usize,
     width: usize,
     least: usize,
@@ -70,13 +70,13 @@ impl Factor {
         job: &Job,
         terms: &Terms,
         intercept: bool,
-        sample: &Sample,
+        dataset: &Dataset,
         rows: Rows,
     ) -> Result<Self> {
-        match gram::factor(job, (terms, intercept), (sample, rows))? {
+        match gram::factor(job, (terms, intercept), (dataset, rows))? {
             Some(factor) => Ok(factor),
             None => {
-                Self::by_qr(job, Basis::exact(job, terms, intercept, sample, rows)?, sample, rows)
+                Self::by_qr(job, Basis::exact(job, terms, intercept, dataset, rows)?, dataset, rows)
             }
         }
     }
@@ -89,17 +89,17 @@ impl Factor {
         }
     }
 
-    fn by_qr(job: &Job, basis: Basis, sample: &Sample, rows: Rows) -> Result<Self> {
+    fn by_qr(job: &Job, basis: Basis, dataset: &Dataset, rows: Rows) -> Result<Self> {
         let width = basis.width();
         let step = rows.len().min(512.max(3 * width));
         ensure_room(8 * step, width)?;
         let roots =
-            job.map(rows.len() * width * width / 4, shares(rows.len(), width, 1024), |share| {
+            job.map(rows.len() * width * width / 4, chunks(rows.len(), width, 1024), |chunk| {
                 ensure_room(8 * step, width)?;
                 let (mut panel, mut root) = (Panel::new(step, width)?, Mat::zeros(0, width));
-                for piece in pieces(share, step) {
+                for piece in pieces(chunk, step) {
                     job.check()?;
-                    basis.load_weighted(sample, rows.slice(piece), &mut panel);
+                    basis.load_weighted(dataset, rows.slice(piece), &mut panel);
                     root = compress(
                         job,
                         stack(root.as_ref(), panel.rows(), |i, j| panel.column(j)[i]),

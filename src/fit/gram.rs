@@ -2,11 +2,11 @@
 //! subtracted from the whole.
 //!
 //! Cross products square the condition number. Where that would cost digits, the first factor only
-//! turns the terms to be nearly orthogonal, and a second pass takes the products of those. That is
+//! preconditions the terms to be nearly orthogonal, and a second pass takes the products of those. That is
 //! as accurate as QR (CholeskyQR2: Yamamoto and others, 2015).
 
-use super::basis::{Basis, Sample};
-use super::factor::{Factor, Kind, invert_upper, shares};
+use super::basis::{Basis, Dataset};
+use super::factor::{Factor, Kind, chunks, invert_upper};
 use super::splits::Splits;
 use super::terms::Terms;
 use crate::matrix::{Factors, Rows, add_gram, multiply, pieces};
@@ -18,8 +18,8 @@ use std::sync::Arc;
 const ACCURATE: f64 = 10.0;
 /// The same for predictions alone, which rounding moves less than it does coefficients.
 const FOR_PREDICTIONS: f64 = 25.0;
-/// The largest at which a factor can still turn the terms, and their rank is in no doubt.
-const FOR_TURNING: f64 = 1e9;
+/// The largest at which a factor can still precondition the terms, and their rank is in no doubt.
+const FOR_PRECONDITIONING: f64 = 1e9;
 
 /// A rough factor, and the map from a panel to its centred and whitened columns.
 struct Preconditioner {
@@ -40,16 +40,16 @@ impl Preconditioner {
         Self { map: Factors::new(map.as_ref()), rough }
     }
 
-    /// From the factor of the turned columns to that of the terms.
-    fn undo(&self, turned: Factor) -> Factor {
-        let (rough, terms) = (&self.rough, turned.root.ncols());
-        let moved = RowRef::from_slice(&turned.means[..terms]) * &rough.root;
-        let moved = moved.iter().chain([&turned.means[terms]]);
+    /// From the factor of the preconditioned columns to that of the terms.
+    fn undo(&self, preconditioned: Factor) -> Factor {
+        let (rough, terms) = (&self.rough, preconditioned.root.ncols());
+        let moved = RowRef::from_slice(&preconditioned.means[..terms]) * &rough.root;
+        let moved = moved.iter().chain([&preconditioned.means[terms]]);
         Factor {
             means: rough.means.iter().zip(moved).map(|(mean, moved)| mean + moved).collect(),
-            root: &turned.root * &rough.root,
-            kind: Kind::Triangular { inverse: rough.inverse() * turned.inverse() },
-            ..turned
+            root: &preconditioned.root * &rough.root,
+            kind: Kind::Triangular { inverse: rough.inverse() * preconditioned.inverse() },
+            ..preconditioned
         }
     }
 }
@@ -58,39 +58,47 @@ impl Preconditioner {
 #[derive(Clone)]
 struct Columns {
     basis: Basis,
-    turn: Option<Arc<Preconditioner>>,
+    preconditioner: Option<Arc<Preconditioner>>,
 }
 
 impl Columns {
     /// The lower triangle of the weighted cross products.
-    fn products(&self, job: &Job, sample: &Sample, rows: Rows) -> Result<Vec<f64>> {
-        Ok(self.products_abreast(job, sample, &[rows])?.remove(0))
+    fn products(&self, job: &Job, dataset: &Dataset, rows: Rows) -> Result<Vec<f64>> {
+        Ok(self.products_interleaved(job, dataset, &[rows])?.remove(0))
     }
 
     /// The same for several sets of rows, a panel of each in turn. Folds then find theirs in the cache.
-    fn products_abreast(&self, job: &Job, sample: &Sample, sets: &[Rows]) -> Result<Vec<Vec<f64>>> {
+    fn products_interleaved(
+        &self,
+        job: &Job,
+        dataset: &Dataset,
+        sets: &[Rows],
+    ) -> Result<Vec<Vec<f64>>> {
         let (basis, width) = (&self.basis, self.basis.width());
         let longest = sets.iter().map(Rows::len).max().unwrap_or(0);
         let nanoseconds = sets.len() * longest * width * (width + 40) / 80;
-        let mut parts = job.map(nanoseconds, shares(longest, width, 1024), |share| {
+        let mut parts = job.map(nanoseconds, chunks(longest, width, 1024), |chunk| {
             let mut lowers =
                 sets.iter().map(|_| memory::zero_grid(width, width)).collect::<Result<Vec<_>>>()?;
-            let mut panel = basis.panel(share.len())?;
-            let mut turned = self.turn.as_ref().map(|_| basis.panel(share.len())).transpose()?;
-            for piece in pieces(share, basis.panel_rows()) {
+            let mut panel = basis.panel(chunk.len())?;
+            let mut preconditioned =
+                self.preconditioner.as_ref().map(|_| basis.panel(chunk.len())).transpose()?;
+            for piece in pieces(chunk, basis.panel_rows()) {
                 job.check()?;
                 for (rows, lower) in
                     sets.iter().zip(&mut lowers).filter(|(rows, _)| rows.len() > piece.start)
                 {
                     basis.load_weighted(
-                        sample,
+                        dataset,
                         rows.slice(piece.start..piece.end.min(rows.len())),
                         &mut panel,
                     );
-                    if let (Some(turn), Some(turned)) = (&self.turn, &mut turned) {
-                        multiply(&panel, &turn.map, turned);
+                    if let (Some(preconditioner), Some(preconditioned)) =
+                        (&self.preconditioner, &mut preconditioned)
+                    {
+                        multiply(&panel, &preconditioner.map, preconditioned);
                     }
-                    let columns = turned.as_ref().unwrap_or(&panel);
+                    let columns = preconditioned.as_ref().unwrap_or(&panel);
                     add_gram(columns, columns, lower);
                 }
             }
@@ -135,7 +143,7 @@ impl Gram {
     }
 
     fn cholesky(&self) -> Option<(Factor, f64)> {
-        let Columns { basis, turn } = &self.columns;
+        let Columns { basis, preconditioner } = &self.columns;
         let entry = |i: usize, j: usize| self.lower[i.max(j) * basis.width() + i.min(j)];
         let (terms, weight) = (basis.terms.len(), entry(0, 0));
         let mean = |j| if basis.intercept { entry(0, j) / weight } else { 0.0 };
@@ -168,75 +176,84 @@ impl Gram {
             .collect();
         let kind = Kind::Triangular { inverse };
         let factor = Factor { basis: basis.clone(), root, target, means, weight, kind };
-        Some((if let Some(turn) = turn { turn.undo(factor) } else { factor }, inflation))
+        Some((
+            if let Some(preconditioner) = preconditioner {
+                preconditioner.undo(factor)
+            } else {
+                factor
+            },
+            inflation,
+        ))
     }
 }
 
-/// The distance between the rows of a glance, if there are enough rows for one to pay.
-fn glance_step(rows: Rows, width: usize) -> Option<usize> {
+/// The distance between the rows of a subsample, if there are enough rows for one to pay.
+fn subsample_step(rows: Rows, width: usize) -> Option<usize> {
     Some((rows.len() / (16 * width).max(256)) | 1).filter(|&step| step > 8)
 }
 
-/// A turn from a few of many rows, if they show that one is needed. It saves a pass over all.
-fn turn_at_a_glance(
+/// A preconditioner from a few of many rows, if they show that one is needed. It saves a pass over all.
+fn preconditioner_from_subsample(
     job: &Job,
     columns: &Columns,
-    (sample, rows): (&Sample, Rows),
+    (dataset, rows): (&Dataset, Rows),
 ) -> Result<Option<Preconditioner>> {
-    let Some(step) = glance_step(rows, columns.basis.width()) else { return Ok(None) };
+    let Some(step) = subsample_step(rows, columns.basis.width()) else { return Ok(None) };
     let few = memory::collect((0..rows.len()).step_by(step).map(|index| rows.get(index) as u32))?;
-    let gram = Gram::new(columns.clone(), columns.products(job, sample, Rows::Listed(&few))?);
+    let gram = Gram::new(columns.clone(), columns.products(job, dataset, Rows::Listed(&few))?);
     let rough = gram
         .factor(job)?
-        .filter(|(_, inflation)| (1.5 * ACCURATE..FOR_TURNING / 100.0).contains(inflation));
+        .filter(|(_, inflation)| (1.5 * ACCURATE..FOR_PRECONDITIONING / 100.0).contains(inflation));
     Ok(rough.map(|(rough, _)| Preconditioner::by(rough)))
 }
 
 /// The products that `pass` takes, of the terms if those are accurate,
-/// and otherwise of turned terms. `None` where only QR will do.
+/// and otherwise of preconditioned terms. `None` where only QR will do.
 fn accurately<T>(
     job: &Job,
-    (basis, data): (Basis, (&Sample, Rows)),
+    (basis, data): (Basis, (&Dataset, Rows)),
     pass: impl Fn(&Columns) -> Result<(Vec<f64>, T)>,
 ) -> Result<Option<(Gram, Factor, T)>> {
     // Before the long pass, so that a refusal is quick.
     ensure_room(8 * basis.width(), basis.width())?;
-    let mut columns = Columns { basis, turn: None };
-    columns.turn = turn_at_a_glance(job, &columns, data)?.map(Arc::new);
-    let mut is_guessed = columns.turn.is_some();
+    let mut columns = Columns { basis, preconditioner: None };
+    columns.preconditioner = preconditioner_from_subsample(job, &columns, data)?.map(Arc::new);
+    let mut is_guessed = columns.preconditioner.is_some();
     loop {
         let (lower, rest) = pass(&columns)?;
         let gram = Gram::new(columns, lower);
-        let turn = match gram.factor(job)? {
+        let preconditioner = match gram.factor(job)? {
             Some((factor, inflation)) if inflation <= ACCURATE => {
                 return Ok(Some((gram, factor, rest)));
             }
             _ if std::mem::take(&mut is_guessed) => None,
-            Some((rough, inflation)) if inflation <= FOR_TURNING && gram.columns.turn.is_none() => {
+            Some((rough, inflation))
+                if inflation <= FOR_PRECONDITIONING && gram.columns.preconditioner.is_none() =>
+            {
                 Some(Arc::new(Preconditioner::by(rough)))
             }
             _ => return Ok(None),
         };
-        columns = Columns { turn, ..gram.columns };
+        columns = Columns { preconditioner, ..gram.columns };
     }
 }
 
 pub fn factor(
     job: &Job,
     (terms, intercept): (&Terms, bool),
-    (sample, rows): (&Sample, Rows),
+    (dataset, rows): (&Dataset, Rows),
 ) -> Result<Option<Factor>> {
     if rows.len() <= terms.len() {
         return Ok(None);
     }
-    let basis = Basis::sampled(terms, intercept, sample, rows)?;
-    let found = accurately(job, (basis, (sample, rows)), |columns| {
-        Ok((columns.products(job, sample, rows)?, ()))
+    let basis = Basis::sampled(terms, intercept, dataset, rows)?;
+    let found = accurately(job, (basis, (dataset, rows)), |columns| {
+        Ok((columns.products(job, dataset, rows)?, ()))
     })?;
     Ok(found.map(|(_, factor, ())| factor))
 }
 
-/// Training sets as all the rows less a test set. Other training sets only share the turn.
+/// Training sets as all the rows less a test set. Other training sets only chunk the preconditioner.
 pub struct Downdates {
     whole: Gram,
     /// Where the test sets make up the whole and take little room, each is read only once.
@@ -244,35 +261,40 @@ pub struct Downdates {
 }
 
 impl Downdates {
-    pub fn of(job: &Job, terms: &Terms, sample: &Sample, splits: &Splits) -> Result<Option<Self>> {
-        let rows = sample.all_rows();
+    pub fn of(
+        job: &Job,
+        terms: &Terms,
+        dataset: &Dataset,
+        splits: &Splits,
+    ) -> Result<Option<Self>> {
+        let rows = dataset.all_rows();
         let fewest = if splits.trains_on_the_rest() { 2 } else { 6 };
-        let is_glanced =
-            !splits.trains_on_the_rest() && glance_step(rows, terms.len() + 2).is_some();
-        if splits.count() < fewest || is_glanced || rows.len() <= terms.len() {
+        let is_subsampled =
+            !splits.trains_on_the_rest() && subsample_step(rows, terms.len() + 2).is_some();
+        if splits.count() < fewest || is_subsampled || rows.len() <= terms.len() {
             return Ok(None);
         }
-        let basis = Basis::sampled(terms, true, sample, rows)?;
+        let basis = Basis::sampled(terms, true, dataset, rows)?;
         let width = basis.width();
         let keeps_tests = splits.count().saturating_mul(width * width) <= 1 << 22
             && splits.trains_on_the_rest()
             && splits.is_partition()?;
         let pass = |columns: &Columns| {
             if !keeps_tests {
-                return Ok((columns.products(job, sample, rows)?, Vec::new()));
+                return Ok((columns.products(job, dataset, rows)?, Vec::new()));
             }
             let tests = Vec::from_iter((0..splits.count()).map(|split| splits.test(split)));
             let of_tests = match splits.are_long() && width <= 64 {
-                true => columns.products_abreast(job, sample, &tests)?,
+                true => columns.products_interleaved(job, dataset, &tests)?,
                 false => job.map(rows.len() * width, tests.into_iter(), |test| {
-                    columns.products(job, sample, test)
+                    columns.products(job, dataset, test)
                 })?,
             };
             let mut whole = memory::zero_grid(width, width)?;
             of_tests.iter().for_each(|part| add(&mut whole, part));
             Ok((whole, of_tests))
         };
-        let found = accurately(job, (basis, (sample, rows)), pass)?;
+        let found = accurately(job, (basis, (dataset, rows)), pass)?;
         Ok(found.map(|(whole, _, of_tests)| Self { whole, of_tests }))
     }
 
@@ -280,7 +302,7 @@ impl Downdates {
     pub fn factor(
         &self,
         job: &Job,
-        sample: &Sample,
+        dataset: &Dataset,
         splits: &Splits,
         split: usize,
     ) -> Result<Option<Factor>> {
@@ -288,10 +310,10 @@ impl Downdates {
         let training = match self.of_tests.get(split) {
             _ if !splits.trains_on_the_rest() => Ok(Gram::new(
                 columns.clone(),
-                columns.products(job, sample, Rows::Listed(&splits.train(split)?))?,
+                columns.products(job, dataset, Rows::Listed(&splits.train(split)?))?,
             )),
             Some(test) => self.whole.without(test),
-            None => self.whole.without(&columns.products(job, sample, splits.test(split))?),
+            None => self.whole.without(&columns.products(job, dataset, splits.test(split))?),
         }?;
         Ok(training
             .factor(job)?

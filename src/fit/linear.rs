@@ -1,14 +1,16 @@
 //! Linear models on a training set and across splits. One factorisation of a training set serves
 //! every degree, ridge value and stepwise size.
 
-use super::basis::{Basis, Prediction, Sample, predict_abreast};
+use super::basis::{Basis, Dataset, Prediction, predict_interleaved};
 use super::dual::Dual;
 use super::factor::Factor;
 use super::gram::Downdates;
+use super::model::{Array, Fitted, HeldOut, Model, Parameters, Settings};
+use super::polynomial;
 use super::solve::Family;
 use super::splits::Splits;
 use super::terms::Terms;
-use crate::matrix::Rows;
+use crate::matrix::{Matrix, Rows};
 use crate::runtime::{Job, Result, ensure_room, require};
 use faer::Mat;
 
@@ -30,17 +32,86 @@ pub struct Candidate {
 impl Candidate {
     /// Least squares on the columns as they are.
     pub const PLAIN: Self = Self { subset: Subset::Degree(1), ridge: 0.0 };
+
+    /// From a `degree`, or else from a stepwise `size`.
+    pub fn of(settings: &Settings) -> Result<Self> {
+        let subset = match settings.flag("is_backward") {
+            None => Subset::Degree(settings.count("degree")?),
+            Some(false) => Subset::Forward(settings.count("size")?),
+            Some(true) => Subset::Backward(settings.count("size")?),
+        };
+        Ok(Self { subset, ridge: settings.get("ridge").unwrap_or(0.0) })
+    }
 }
 
-/// The terms that serve all the candidates.
-pub fn terms_for(sample: &Sample, candidates: &[Candidate]) -> Result<Terms> {
-    require!(!candidates.is_empty(), "there are no candidates");
-    require!(candidates.iter().all(|candidate| candidate.ridge >= 0.0), "a ridge is negative");
+/// The degree of the terms that serve all the candidates.
+pub(super) fn highest_degree(candidates: &[Candidate]) -> usize {
     let degree = |candidate: &Candidate| match candidate.subset {
         Subset::Degree(degree) => degree,
         Subset::Forward(_) | Subset::Backward(_) => 1,
     };
-    Terms::new(sample.x.columns(), candidates.iter().map(degree).fold(1, usize::max))
+    candidates.iter().map(degree).fold(1, usize::max)
+}
+
+/// Least squares on a polynomial, or on columns chosen stepwise.
+pub struct LinearModel {
+    pub candidates: Vec<Candidate>,
+    /// Held-out predictions always have one.
+    pub intercept: bool,
+    /// Whether a fit reports its standard errors for a noise of 1.
+    with_errors: bool,
+}
+
+impl LinearModel {
+    pub fn new(candidates: &[Settings]) -> Result<Self> {
+        let flag = |name| candidates.first().and_then(|settings| settings.flag(name));
+        Ok(Self {
+            candidates: candidates.iter().map(Candidate::of).collect::<Result<_>>()?,
+            intercept: flag("intercept").unwrap_or(true),
+            with_errors: flag("with_errors").unwrap_or(false),
+        })
+    }
+}
+
+impl Model for LinearModel {
+    fn outputs(&self) -> usize {
+        self.candidates.len()
+    }
+
+    fn fit(&self, job: &Job, dataset: &Dataset) -> Result<Fitted> {
+        let terms = terms_for(dataset, &self.candidates)?;
+        let fit =
+            Fit::new(job, &terms, self.intercept, (dataset, dataset.all_rows()), &self.candidates)?;
+        let mut fitted = polynomial::fitted(&fit.basis, fit.coefficients.as_ref(), fit.ranks[0])?;
+        let selected = fit.selected.iter().map(|&term| term as f64);
+        fitted.push(("selected", Array::column(selected.collect())));
+        if self.with_errors {
+            let errors = polynomial::standard_errors(&fit.basis, fit.whitening.as_ref())?;
+            fitted.push(("standard_errors", errors));
+        }
+        Ok(fitted)
+    }
+
+    fn predict(
+        &self,
+        job: &Job,
+        parameters: &Parameters,
+        x: &Matrix,
+        out: Vec<&mut [f64]>,
+    ) -> Result<()> {
+        polynomial::predict(job, (highest_degree(&self.candidates), parameters), x, out)
+    }
+
+    fn held_out(&self, job: &Job, dataset: &Dataset, splits: &Splits) -> Result<HeldOut> {
+        held_out(job, dataset, splits, &self.candidates).map(HeldOut::from)
+    }
+}
+
+/// The terms that serve all the candidates.
+pub fn terms_for(dataset: &Dataset, candidates: &[Candidate]) -> Result<Terms> {
+    require!(!candidates.is_empty(), "there are no candidates");
+    require!(candidates.iter().all(|candidate| candidate.ridge >= 0.0), "a ridge is negative");
+    Terms::new(dataset.x.columns(), highest_degree(candidates))
 }
 
 /// Hands `visit` the candidates' fits, with `members` as positions among the candidates.
@@ -104,8 +175,8 @@ impl Fit {
             (factor.basis.response(), Vec::new(), vec![0; candidates.len()]);
         let mut whitening = Mat::new();
         for_each_family(job, &factor, candidates, |columns, family| {
-            for (&member, own) in family.members.iter().zip(family.coefficients().col_iter()) {
-                coefficients.col_mut(member).copy_from(own * response.scale);
+            for (&member, column) in family.members.iter().zip(family.coefficients().col_iter()) {
+                coefficients.col_mut(member).copy_from(column * response.scale);
                 coefficients[(0, member)] += response.centre;
                 ranks[member] = family.rank();
             }
@@ -119,32 +190,34 @@ impl Fit {
         job: &Job,
         terms: &Terms,
         intercept: bool,
-        (sample, rows): (&Sample, Rows),
+        (dataset, rows): (&Dataset, Rows),
         candidates: &[Candidate],
     ) -> Result<Self> {
-        Self::from_factor(job, Factor::of(job, terms, intercept, sample, rows)?, candidates)
+        Self::from_factor(job, Factor::of(job, terms, intercept, dataset, rows)?, candidates)
     }
 }
 
 /// Each candidate's predictions for the test rows of all the splits.
 pub fn held_out(
     job: &Job,
-    sample: &Sample,
+    dataset: &Dataset,
     splits: &Splits,
     candidates: &[Candidate],
 ) -> Result<Vec<f64>> {
-    let terms = terms_for(sample, candidates)?;
-    let downdates = Downdates::of(job, &terms, sample, splits)?;
-    let dual = Dual::of(job, &terms, sample, candidates)?;
+    let terms = terms_for(dataset, candidates)?;
+    let downdates = Downdates::of(job, &terms, dataset, splits)?;
+    let dual = Dual::of(job, &terms, dataset, candidates)?;
     let per_split =
-        sample.y.len() * terms.len() / 4 + (3000 + terms.len().pow(2)) * candidates.len();
+        dataset.y.len() * terms.len() / 4 + (3000 + terms.len().pow(2)) * candidates.len();
     let nanoseconds = per_split.saturating_mul(splits.count());
     let fit = |split| {
-        let quick =
-            downdates.as_ref().map(|own| own.factor(job, sample, splits, split)).transpose()?;
+        let quick = downdates
+            .as_ref()
+            .map(|downdates| downdates.factor(job, dataset, splits, split))
+            .transpose()?;
         let factor = match quick.flatten() {
             Some(factor) => factor,
-            None => Factor::of(job, &terms, true, sample, Rows::Listed(&splits.train(split)?))?,
+            None => Factor::of(job, &terms, true, dataset, Rows::Listed(&splits.train(split)?))?,
         };
         Fit::from_factor(job, factor, candidates)
     };
@@ -162,7 +235,7 @@ pub fn held_out(
                     out,
                 }
             });
-        return predict_abreast(job, &sample.x, all.collect()).map(|()| out);
+        return predict_interleaved(job, &dataset.x, all.collect()).map(|()| out);
     }
     splits.predictions(job, (candidates.len(), nanoseconds), |split, mut out| {
         let test = splits.test(split);
@@ -170,13 +243,13 @@ pub fn held_out(
             let (train, mut is_accurate) = (splits.train(split)?, true);
             for (candidate, out) in candidates.iter().zip(&mut out) {
                 is_accurate = is_accurate
-                    && dual.predict(job, sample, (&train, test), candidate.ridge, out)?;
+                    && dual.predict(job, dataset, (&train, test), candidate.ridge, out)?;
             }
             if is_accurate {
                 return Ok(());
             }
         }
         let fit = fit(split)?;
-        fit.basis.predict(job, &sample.x, test, fit.coefficients.as_ref(), out)
+        fit.basis.predict(job, &dataset.x, test, fit.coefficients.as_ref(), out)
     })
 }

@@ -1,29 +1,29 @@
 //! How much of the response each column explains on its own.
 
-use super::basis::{Basis, Sample};
-use super::factor::shares;
+use super::basis::{Basis, Dataset};
+use super::factor::chunks;
 use super::terms::Terms;
 use crate::matrix::{Panel, add_cross_products, dot, pieces};
 use crate::runtime::{Job, Result, memory};
 
 /// Each column's R² on the response, or on the classes that it numbers if there are any. That rises
 /// with the column's |z|, t and F.
-pub fn explained_shares(job: &Job, sample: &Sample, classes: usize) -> Result<Vec<f64>> {
-    let (rows, columns) = (sample.all_rows(), sample.x.columns());
-    let mut basis = Basis::sampled(&Terms::new(columns, 1)?, true, sample, rows)?;
-    if sample.weights.is_some() {
-        // A glance may have met only rows of next to no weight.
-        basis = Basis::exact(job, &basis.terms, true, sample, rows)?;
+pub fn explained_proportions(job: &Job, dataset: &Dataset, classes: usize) -> Result<Vec<f64>> {
+    let (rows, columns) = (dataset.all_rows(), dataset.x.columns());
+    let mut basis = Basis::sampled(&Terms::new(columns, 1)?, true, dataset, rows)?;
+    if dataset.weights.is_some() {
+        // A subsample may have met only rows of next to no weight.
+        basis = Basis::exact(job, &basis.terms, true, dataset, rows)?;
     }
     let (width, targets) = (basis.width(), classes.max(1));
     // The panel's products with the ones, with each target, and column by column with itself.
-    let parts = job.map(rows.len() * width, shares(rows.len(), 8, 1024), |share| {
+    let parts = job.map(rows.len() * width, chunks(rows.len(), 8, 1024), |chunk| {
         let mut sums: Vec<f64> = memory::zero_grid(targets + 2, width)?;
-        let mut panel = basis.panel(share.len())?;
+        let mut panel = basis.panel(chunk.len())?;
         let mut left = Panel::new(panel.rows(), targets + 1)?;
-        for piece in pieces(share, basis.panel_rows()) {
+        for piece in pieces(chunk, basis.panel_rows()) {
             job.check()?;
-            basis.load_weighted(sample, rows.slice(piece.clone()), &mut panel);
+            basis.load_weighted(dataset, rows.slice(piece.clone()), &mut panel);
             left.set_rows(piece.len());
             for (index, out) in left.columns_mut(0).enumerate() {
                 out.copy_from_slice(panel.column(if index == 1 && classes == 0 {
@@ -33,7 +33,7 @@ pub fn explained_shares(job: &Job, sample: &Sample, classes: usize) -> Result<Ve
                 }));
                 if index > 0 && classes > 0 {
                     out.iter_mut()
-                        .zip(&sample.y[piece.start..])
+                        .zip(&dataset.y[piece.start..])
                         .for_each(|(root, &class)| *root *= f64::from(class == (index - 1) as f64));
                 }
             }

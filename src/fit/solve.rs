@@ -165,8 +165,8 @@ impl Factor {
                 }
             }
         }
-        let own = scatter_rows(Mat::identity(kept.len(), kept.len()).as_ref(), &kept, terms);
-        let seen = &own + scatter_rows(mix.transpose(), &dependent, terms);
+        let selection = scatter_rows(Mat::identity(kept.len(), kept.len()).as_ref(), &kept, terms);
+        let seen = &selection + scatter_rows(mix.transpose(), &dependent, terms);
         // The data see `c = seenᵀ·slopes`; the pseudo-inverse finds the least raw slopes that give it.
         let of_raw = self.basis.of_raw()?;
         let of_every_term = expand(&of_raw, true, seen.as_ref());
@@ -177,7 +177,7 @@ impl Factor {
         let shortest = expand(&of_raw, false, raw.as_ref());
         let borrowed =
             Mat::from_fn(dependent.len(), kept.len(), |i, j| shortest[(dependent[i], j)]);
-        let map = own + scatter_rows(borrowed.as_ref(), &dependent, terms)
+        let map = selection + scatter_rows(borrowed.as_ref(), &dependent, terms)
             - scatter_rows((mix * &borrowed).as_ref(), &kept, terms);
         Ok(Reduced { upper, inverse, response, slopes: Slopes::Shortest { map, raw } })
     }
@@ -186,7 +186,7 @@ impl Factor {
     pub fn solve(&self, job: &Job, columns: &[usize], ridges: &[f64]) -> Result<Vec<Family>> {
         ensure_room(12 * self.root.nrows(), self.root.ncols())?;
         let (columns, ridges) = (columns.to_vec(), ridges.to_vec());
-        job.abandonable(self.nanoseconds(), self, move |own| own.families(&columns, &ridges))?
+        job.abandonable(self.nanoseconds(), self, move |factor| factor.families(&columns, &ridges))?
     }
 
     /// A rough guess at the time of a factorisation.
@@ -253,7 +253,7 @@ impl Factor {
         let mut response = q.get(..rank, ..).transpose() * &reduced.response;
         let mut penalty = q.get(rank.., ..).to_owned();
         if members.len() > 1 {
-            // Turned so that the penalty is diagonal too, a larger ridge only rescales directions.
+            // Rotated so that the penalty is diagonal too, a larger ridge only rescales directions.
             let Some(svd) = penalty.thin_svd().ok().filter(|svd| svd.V().is_all_finite()) else {
                 return Ok(None);
             };

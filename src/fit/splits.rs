@@ -70,7 +70,7 @@ impl<'a> Splits<'a> {
         Ok(rest.into())
     }
 
-    /// Whether the test sets are few and long, so that reading them abreast saves passes over memory.
+    /// Whether the test sets are few and long, so that reading them interleaved saves passes over memory.
     pub fn are_long(&self) -> bool {
         self.trains_on_the_rest()
             && self.count() <= 32

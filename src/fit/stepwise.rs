@@ -55,8 +55,8 @@ impl Factor {
     /// All the columns, the last to leave first.
     pub(super) fn backward_order(&self, job: &Job) -> Result<Vec<usize>> {
         let all: Vec<usize> = (0..self.root.ncols()).collect();
-        let (mut staying, ..) = job.abandonable(self.nanoseconds(), self, |own| {
-            own.independent(&Vec::from_iter(0..own.root.ncols()))
+        let (mut staying, ..) = job.abandonable(self.nanoseconds(), self, |factor| {
+            factor.independent(&Vec::from_iter(0..factor.root.ncols()))
         })?;
         staying.sort_unstable();
         // Dependent columns leave first, at no cost.

@@ -82,23 +82,23 @@ pub fn dot<T: Copy + Into<f64>>(left: &[T], right: &[f64]) -> f64 {
     total(lanes, (len / 8 * 8..len).map(|index| left[index].into() * right[index]))
 }
 
-/// Scans shares of the values on all threads, and joins the results in order.
+/// Scans chunks of the values on all threads, and joins the results in order.
 pub fn by_shares<T: Send>(
     job: &Job,
     values: &[f64],
     scan: impl Fn(&[f64]) -> T + Sync,
     join: impl Fn(T, T) -> T,
 ) -> Result<T> {
-    const SHARE: usize = 1 << 16;
-    if values.len() <= SHARE {
+    const CHUNK: usize = 1 << 16;
+    if values.len() <= CHUNK {
         return Ok(scan(values));
     }
-    let parts = job.map(values.len() / 6, values.chunks(SHARE), |share| Ok(scan(share)))?;
+    let parts = job.map(values.len() / 6, values.chunks(CHUNK), |chunk| Ok(scan(chunk)))?;
     Ok(parts.into_iter().reduce(join).expect("there are several"))
 }
 
 pub fn first_non_finite(job: &Job, values: &[f64]) -> Result<Option<usize>> {
     // Zero times a number is zero; zero times an infinity or NaN is NaN.
-    let zero = by_shares(job, values, |share| sum(share, |value| value * 0.0), |a, b| a + b)?;
+    let zero = by_shares(job, values, |chunk| sum(chunk, |value| value * 0.0), |a, b| a + b)?;
     Ok(if zero == 0.0 { None } else { values.iter().position(|value| !value.is_finite()) })
 }

@@ -53,12 +53,12 @@ impl Standardization {
         let least = median.abs() / 256.0;
         let has_smaller = |part: &[f64]| largest(part, move |value| least - value.abs()) > 0.0;
         let is_lossy = least > 0.0
-            && by_shares(job, values, |share| share.chunks(1024).any(has_smaller), |a, b| a | b)?;
+            && by_shares(job, values, |chunk| chunk.chunks(1024).any(has_smaller), |a, b| a | b)?;
         Self::centred_at(job, if is_lossy { 0.0 } else { median }, values)
     }
 
     fn centred_at(job: &Job, centre: f64, values: &[f64]) -> Result<Self> {
-        Ok(Self::new(centre, by_shares(job, values, |share| reach(centre, share), f64::max)?))
+        Ok(Self::new(centre, by_shares(job, values, |chunk| reach(centre, chunk), f64::max)?))
     }
 
     /// The median of a few evenly spaced values: a centre that no outlier can move.

@@ -2,7 +2,7 @@
 
 use super::{Panel, Standardization, transposed};
 use crate::runtime::simd::{prefetch, vectorized};
-use crate::runtime::{Result, require};
+use crate::runtime::{Result, memory, require};
 use fearless_simd::{f64x8, prelude::*};
 use std::ops::Range;
 
@@ -101,6 +101,23 @@ impl<'a> Matrix<'a> {
         self.rows
     }
 
+    /// The values, if there is only one column.
+    pub fn as_column(&self) -> Option<&'a [f64]> {
+        (self.columns == 1).then_some(self.values)
+    }
+
+    /// A copy of these rows, one after another.
+    pub fn copy_rows(&self, rows: Rows) -> Result<Vec<f64>> {
+        let mut copy = memory::with_capacity(rows.len().saturating_mul(self.columns))?;
+        for row in rows.iter() {
+            match self.row_major {
+                true => copy.extend_from_slice(&self.values[row * self.columns..][..self.columns]),
+                false => copy.extend((0..self.columns).map(|column| self.get(row, column))),
+            }
+        }
+        Ok(copy)
+    }
+
     pub fn columns(&self) -> usize {
         self.columns
     }
@@ -159,7 +176,7 @@ impl<'a> Matrix<'a> {
             // A square may reach into the next rows, whose values are not stored.
             let Some(lines) = rows.eight(top).and_then(
                 #[inline(always)]
-                |own| self.lines(own, squares),
+                |line| self.lines(line, squares),
             ) else {
                 for index in top..rows.len().min(top + 8) {
                     for (column, standardization) in standardizations.iter().enumerate() {

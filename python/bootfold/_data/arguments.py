@@ -108,7 +108,9 @@ def name_of(function: object, default: str) -> str:
 
 def warn(message: str) -> None:
     """Warns at the user's line, however deep in the package the cause was found."""
-    frame, level = inspect.currentframe(), 1
+    frame = inspect.currentframe()
+    level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
+        frame = frame.f_back
+        level = level + 1
     warnings.warn(message, RuntimeWarning, stacklevel=level)

@@ -70,8 +70,8 @@ def plain_values(values: Array) -> list[Any]:
         if (is_whole := coarse == values).all():
             return list(coarse.tolist())
         return [
-            own if fits else exact
-            for own, exact, fits in zip(coarse.tolist(), values, is_whole, strict=True)
+            rounded if fits else exact
+            for rounded, exact, fits in zip(coarse.tolist(), values, is_whole, strict=True)
         ]
     return list(values.tolist())
 
@@ -100,8 +100,6 @@ def as_array(values: Any, owner: str) -> Array:
         raise TypeError(
             f"{owner} is already grouped; pass the table itself, and name its groups with by="
         )
-    if type(values) is list and (floats := _core.floats_of(values)) is not None:
-        return floats
     if isinstance(values, list | tuple) and _are_texts(values):
         return np.fromiter(values, object, len(values))
     try:
@@ -214,7 +212,9 @@ class Column:
     """A column backed by a numpy array. ``title`` is how messages refer to it."""
 
     def __init__(self, name: Hashable, title: str, source: Any) -> None:
-        self.name, self.title, self.source = name, title, source
+        self.name = name
+        self.title = title
+        self.source = source
         #: A series keeps this in a tuple, where its name becomes its position.
         self._given_name = name
         self._numbers: Floats | None = None
@@ -356,7 +356,8 @@ class Column:
         raise ValueError(f"{self._count(missing, 'missing value')}; {remedy}")
 
     def _count(self, flags: Flags, noun: str) -> str:
-        count, first = int(flags.sum()), int(flags.argmax())
+        count = int(flags.sum())
+        first = int(flags.argmax())
         if count == 1:
             return f"{self.title} has 1 {noun}, in row {first}"
         return f"{self.title} has {count:,} {noun}s, the first in row {first}"

@@ -19,8 +19,6 @@ MAX_LEVELS = 5000
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 _PADDED_CODE = re.compile(r"0\d+")
 _PLACEHOLDER = re.compile(r"\W*(n/?a|nan|null|none|missing|unknown)?\W*", re.IGNORECASE)
-#: Least squares on the columns as they are.
-PLAIN_FIT: _core.Candidate = ("degree", 1, 0.0)
 
 
 class Coding(NamedTuple):
@@ -96,7 +94,8 @@ def coded_columns(
         max(len(coding.levels[position]) - 1, 0) if position in coding.levels else 1
         for position in range(len(columns))
     ]
-    coded, incomplete = np.zeros((sum(widths), len(columns[0]) if columns else 0)), None
+    coded = np.zeros((sum(widths), len(columns[0]) if columns else 0))
+    incomplete = None
     for position, (column, first) in enumerate(
         zip(columns, accumulate(widths, initial=0), strict=False)
     ):
@@ -105,14 +104,14 @@ def coded_columns(
             coded[first] = column.numbers()
             continue
         incomplete = either(incomplete, column.unusable_labels(omit))
-        own = {level: code for code, level in enumerate(plain_values(column.labels().levels))}
-        if unseen := own.keys() - set(known):
+        codes = {level: code for code, level in enumerate(plain_values(column.labels().levels))}
+        if unseen := codes.keys() - set(known):
             raise ValueError(
                 f"{column.title} has {listing(sorted(unseen, key=str))}, but the model knows only "
                 f"{listing(known)}"
             )
         for dummy, level in zip(coded[first:], known[1:], strict=False):
-            np.equal(column.labels().codes, own.get(level, len(own)), out=dummy)
+            np.equal(column.labels().codes, codes.get(level, len(codes)), out=dummy)
     return coded, incomplete
 
 

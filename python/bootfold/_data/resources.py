@@ -137,10 +137,10 @@ class Resources:
         from .parcels import Copies, Parcel
 
         is_lazy = get_active_backend()[0].supports_return_generator
-        parallel, delayed = (
-            module.Parallel(n_jobs=self._n_jobs, return_as="generator" if is_lazy else "list"),
-            module.delayed,
+        parallel = module.Parallel(
+            n_jobs=self._n_jobs, return_as="generator" if is_lazy else "list"
         )
+        delayed = module.delayed
         copies: Copies = {}
         parcels = (Parcel(partial(function, *task), copies) for task in tasks)
         return self.steps(parallel(delayed(operator.call)(parcel) for parcel in parcels), count)

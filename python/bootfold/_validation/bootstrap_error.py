@@ -15,7 +15,7 @@ from .._data.seeds import seed_from
 from .._data.types import NanPolicy, Rng
 from .._results.diagnosis import BootstrapErrorResult
 from .experiment import Experiment
-from .losses import Predictions, Segments
+from .predictions import Predictions, Segments
 from .splits.batches import Batch, Split, batches_of
 from .splits.splitters import OutOfBag, bootstrap_resamples
 
@@ -27,63 +27,63 @@ def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:
     """For a mean over rows, the leave-one-out bootstrap: every row counts the same, however often
     it was out of the bag. For any other metric, its mean over the resamples.
     """
-    task, [metric], core = experiment.task, experiment.metrics, experiment.resources.quiet
-    totals, times, values = np.zeros(task.n_rows), np.zeros(task.n_rows), []
+    dataset = experiment.dataset
+    [metric] = experiment.metrics
+    core = experiment.resources.quiet
+    totals = np.zeros(dataset.n_rows)
+    times = np.zeros(dataset.n_rows)
+    values = []
     for batch, predictions in experiment.predictions(
-        OutOfBag(count)._batches(task.population, seed, core), experiment.needs, count
+        OutOfBag(count)._batches(dataset.population, seed, core), experiment.needs, count
     ):
         if not metric.kind.is_mean:
             values.append(
-                experiment.judge(metric, Segments(batch.test, batch.bounds), [predictions])[0]
+                experiment.evaluate(metric, Segments(batch.test, batch.bounds), [predictions])[0]
             )
             continue
         one_by_one = Segments(batch.test, np.arange(len(batch.test) + 1, dtype=np.int64))
-        losses = metric.evaluate(task.reweighted(None), one_by_one, [predictions], core)[0]
+        losses = metric.evaluate(dataset.reweighted(None), one_by_one, [predictions])[0]
         rows = batch.test.astype(np.intp)
         np.add.at(totals, rows, losses)
         np.add.at(times, rows, 1.0)
     if values:
         return float(np.concatenate(values).mean())
-    weights = times > 0 if task.weights is None else task.weights * (times > 0)
+    weights = times > 0 if dataset.weights is None else dataset.weights * (times > 0)
     totals /= np.maximum(times, 1.0, out=times)
     return float(np.einsum("i,i", totals, weights) / weights.sum())
 
 
 def _optimism(experiment: Experiment, count: int, seed: int) -> float:
     """How much worse a fit to a resample does on all the rows than on that resample."""
-    task, [metric] = experiment.task, experiment.metrics
-    everything = np.arange(task.n_rows, dtype=np.uint32)
+    dataset = experiment.dataset
+    [metric] = experiment.metrics
+    everything = np.arange(dataset.n_rows, dtype=np.uint32)
     resamples = islice(
-        bootstrap_resamples(task.population, count, seed, experiment.resources.quiet), count
+        bootstrap_resamples(dataset.population, count, seed, experiment.resources.quiet), count
     )
-    batches, gaps = (
-        batches_of((Split(everything, train, 0) for train, _ in resamples), task.n_rows),
-        [],
-    )
+    batches = batches_of((Split(everything, train, 0) for train, _ in resamples), dataset.n_rows)
+    gaps = []
     for batch, predictions in experiment.predictions(batches, experiment.needs, count):
         assert batch.train is not None
         rows, bounds = batch.train
-        own = predictions.take(rows + np.repeat(batch.bounds[:-1], np.diff(bounds)))
+        on_resample = predictions.take(rows + np.repeat(batch.bounds[:-1], np.diff(bounds)))
         gaps.append(
-            experiment.judge(metric, Segments(batch.test, batch.bounds), [predictions])
-            - experiment.judge(metric, Segments(rows, bounds), [own])
+            experiment.evaluate(metric, Segments(batch.test, batch.bounds), [predictions])
+            - experiment.evaluate(metric, Segments(rows, bounds), [on_resample])
         )
     return float(np.concatenate(gaps, axis=1).mean())
 
 
 def _no_information(experiment: Experiment, fitted: Predictions, seed: int) -> float:
     """The error if responses and predictions were unrelated."""
-    task, n = experiment.task, experiment.task.n_rows
-    if (
-        experiment.is_plain_mean(metric := experiment.metrics[0])
-        and metric.name == "mse"
-        and not task.classes
-    ):
+    dataset = experiment.dataset
+    n = experiment.dataset.n_rows
+    metric = experiment.metrics[0]
+    if metric.is_plain_mean(dataset) and metric.name == "mse" and not dataset.classes:
         # Over all the pairs, the squared error is the two variances and the squared gap of the means.
-        (true_mean, of_truth, _), (fitted_mean, of_fitted, _) = (
-            _core.summarize(own, task.core, task.truth.item(0))
-            for own in (task.truth, fitted.values)
-        )
+        origin = dataset.truth.item(0)
+        true_mean, of_truth, _ = _core.summarize(dataset.truth, dataset.core, origin)
+        fitted_mean, of_fitted, _ = _core.summarize(fitted.values, dataset.core, origin)
         return (
             math.hypot(of_truth / math.sqrt(n), of_fitted / math.sqrt(n), true_mean - fitted_mean)
             ** 2
@@ -92,7 +92,7 @@ def _no_information(experiment: Experiment, fitted: Predictions, seed: int) -> f
     shifts = slice(n) if n * n <= _MOST_PAIRS else slice(1, max(_MOST_PAIRS // n, 1) + 1)
     partners = np.lib.stride_tricks.sliding_window_view(np.tile(order, 2), n)[shifts]
     rows = Segments.whole(np.tile(order, len(partners)))
-    return experiment.judge(metric, rows, [fitted.take(partners.ravel())]).item()
+    return experiment.evaluate(metric, rows, [fitted.take(partners.ravel())]).item()
 
 
 def _plus(training: float, out_of_bag: float, no_information: float) -> float:
@@ -144,11 +144,9 @@ def bootstrap_error(
     >>> result.training < result.estimate < result.out_of_bag
     True
     """
-    method, count, seed = (
-        choice("method", method, (".632+", ".632", "oob", "optimism")),
-        resample_count(n_resamples),
-        seed_from(rng),
-    )
+    method = choice("method", method, (".632+", ".632", "oob", "optimism"))
+    count = resample_count(n_resamples)
+    seed = seed_from(rng)
     out_of_bag = no_information = None
     with Resources(n_jobs, progress) as resources:
         experiment = Experiment(
@@ -163,40 +161,41 @@ def bootstrap_error(
             positive=positive,
             nan_policy=nan_policy,
         )
-        task, metric = experiment.task, experiment.only_metric()
+        dataset = experiment.dataset
+        metric = experiment.only_metric()
         experiment.seed_models(seed)
         if method == "optimism":
             estimate = _optimism(experiment, count, seed)
         else:
             estimate = out_of_bag = _out_of_bag(experiment, count, seed)
         [(batch, fitted)] = experiment.predictions(
-            [Batch.of_all_rows(task.n_rows)], experiment.needs, 1
+            [Batch.of_all_rows(dataset.n_rows)], experiment.needs, 1
         )
-        training = experiment.judge(metric, Segments.whole(batch.test, task.truth), [fitted]).item()
+        training = experiment.evaluate(
+            metric, Segments.whole(batch.test, dataset.truth), [fitted]
+        ).item()
 
     if method == "optimism":
         estimate += training
     elif method != "oob":
         estimate = 0.368 * training + 0.632 * estimate
     if method == ".632+" and out_of_bag is not None:
-        no_information, sign = (
-            _no_information(experiment, fitted, seed),
-            -1 if metric.kind.is_score else 1,
-        )
+        no_information = _no_information(experiment, fitted, seed)
+        sign = -1 if metric.kind.is_score else 1
         estimate += sign * _plus(sign * training, sign * out_of_bag, sign * no_information)
     if not np.isfinite(estimate):
         raise ValueError(
             f"{metric.name} is undefined for some resamples; use a loss that is a mean over rows"
         )
     return BootstrapErrorResult(
-        metric.name,
-        method,
-        estimate,
-        training,
-        out_of_bag,
-        no_information,
-        task.n_rows,
-        task.n_passed - task.n_rows,
-        count,
-        seed,
+        name=metric.name,
+        method=method,
+        estimate=estimate,
+        training=training,
+        out_of_bag=out_of_bag,
+        no_information=no_information,
+        n_rows=dataset.n_rows,
+        n_omitted=dataset.n_omitted,
+        n_resamples=count,
+        seed=seed,
     )

@@ -79,39 +79,42 @@ def compare(
             positive=positive,
             nan_policy=nan_policy,
         )
-        plan, task = experiment.plan(cv, rng), experiment.task
-        outcome = experiment.run(plan)
+        splitting = experiment.splitting(cv, rng)
+        dataset = experiment.dataset
+        outcome = experiment.run(splitting)
 
     best = int(experiment.as_losses(outcome.scores[0].estimates()).argmin())
     standings = []
     for metric, scores in zip(experiment.metrics, outcome.scores, strict=True):
-        estimates, degrees = scores.estimates(), scores.degrees_of_freedom
-        differences, errors = (
-            estimates - estimates[best],
-            scores.corrected_errors(scores.units - scores.units[best]),
-        )
-        margins = _core.t_quantile((1 + level) / 2, degrees) * errors
+        estimates = scores.estimates()
+        degrees_of_freedom = scores.degrees_of_freedom
+        differences = estimates - estimates[best]
+        errors = scores.corrected_errors(scores.units - scores.units[best])
+        margins = _core.t_quantile((1 + level) / 2, degrees_of_freedom) * errors
         pvalues = np.array(
-            [two_sided_t(*pair, degrees) for pair in zip(differences, errors, strict=True)]
+            [
+                two_sided_t(*pair, degrees_of_freedom)
+                for pair in zip(differences, errors, strict=True)
+            ]
         )
         standings.append(
             Standing(
-                metric.name,
-                estimates,
-                scores.standard_errors(),
-                differences,
-                Interval(differences - margins, differences + margins),
-                pvalues,
+                name=metric.name,
+                estimates=estimates,
+                standard_errors=scores.standard_errors(),
+                differences=differences,
+                interval=Interval(differences - margins, differences + margins),
+                pvalues=pvalues,
             )
         )
     return ComparisonResult(
         tuple(standings),
-        tuple(models),
-        list(models)[best],
-        level,
-        task.n_rows,
-        plan.n_used,
-        task.n_passed - task.n_rows,
-        outcome.scores[0].folds.shape[1],
-        plan.seed,
+        names=tuple(models),
+        best=list(models)[best],
+        confidence_level=level,
+        n_rows=dataset.n_rows,
+        n_used=splitting.n_used,
+        n_omitted=dataset.n_omitted,
+        n_splits=outcome.scores[0].folds.shape[1],
+        seed=splitting.seed,
     )

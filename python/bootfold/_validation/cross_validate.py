@@ -14,42 +14,45 @@ from .._results.base import Interval
 from .._results.formulas import wilson_bound
 from .._results.validation import CrossValidationResult, HeldOut, Measure
 from ..stats._terms import UNIT
+from .dataset import Dataset
 from .experiment import Experiment
-from .losses import Metric, Predictions, Segments
-from .task import Task
+from .metrics import Metric
+from .predictions import Predictions, Segments
 
 
 def _held_out(
-    task: Task, tested: Segments, sizes: Array, starts: list[int], predictions: Predictions
+    dataset: Dataset, tested: Segments, sizes: Array, starts: list[int], predictions: Predictions
 ) -> HeldOut:
     assert tested.truth is not None
-    probability, levels = None, None if task.classes is None else task.levels
+    probability = None
+    levels = None if dataset.classes is None else dataset.levels
     if (
-        task.classes is not None
+        dataset.classes is not None
         and predictions.scores is not None
         and predictions.are_probabilities
     ):
-        positive = task.classes.positive
+        positive = dataset.classes.positive
         probability = predictions.scores.T if positive is None else predictions.scores[positive]
     return HeldOut(
-        task.passed(tested.rows),
-        sizes,
-        starts,
-        tested.truth,
-        predictions.values,
-        probability,
-        levels,
+        rows=dataset.passed(tested.rows),
+        sizes=sizes,
+        starts=starts,
+        truth=tested.truth,
+        prediction=predictions.values,
+        probability=probability,
+        levels=levels,
     )
 
 
 def _without_mistakes(
-    metric: Metric, task: Task, rows: Array, estimate: float, level: float
+    metric: Metric, dataset: Dataset, rows: Array, estimate: float, level: float
 ) -> list[float]:
-    """Folds that are all perfect have no spread, but only so many rows were tried."""
-    rows, groups = np.unique(rows), task.population.groups
+    """Wilson's interval, for folds that are all perfect and so have no spread."""
+    rows = np.unique(rows)
+    groups = dataset.groups
     if not metric.kind.is_mean:
-        sizes = np.bincount(task.truth[rows].astype(np.intp))
-        rows = rows[task.truth[rows] == np.where(sizes, sizes, len(rows)).argmin()]
+        sizes = np.bincount(dataset.truth[rows].astype(np.intp))
+        rows = rows[dataset.truth[rows] == np.where(sizes, sizes, len(rows)).argmin()]
     trials = len(rows if groups is None else np.unique(groups.codes[rows]))
     return [
         wilson_bound(estimate, trials, _core.normal_quantile((1 + side * level) / 2))
@@ -115,7 +118,8 @@ def cross_validate(
     >>> round(bf.cross_validate(bf.models.Linear(), x, y, cv="loo").estimate, 3)
     4.318
     """
-    level, training = fraction("confidence_level", confidence_level), flag("training", training)
+    level = fraction("confidence_level", confidence_level)
+    training = flag("training", training)
     with Resources(n_jobs, progress) as resources:
         experiment = Experiment(
             [model],
@@ -129,26 +133,36 @@ def cross_validate(
             positive=positive,
             nan_policy=nan_policy,
         )
-        plan, task = experiment.plan(cv, rng), experiment.task
-        outcome = experiment.run(plan, keep=True)
+        splitting = experiment.splitting(cv, rng)
+        dataset = experiment.dataset
+        outcome = experiment.run(splitting, keep=True)
         on_training_rows = experiment.on_training_rows() if training else None
 
     everything, sizes = Segments.join([folds for folds, _ in outcome.kept])
-    predictions = Predictions.join([own for _, own in outcome.kept])
+    predictions = Predictions.join([of_batch for _, of_batch in outcome.kept])
     measures = []
     for index, (metric, scores) in enumerate(zip(experiment.metrics, outcome.scores, strict=True)):
-        estimate, (least, most) = scores.estimates().item(), metric.range(task)
+        estimate = scores.estimates().item()
+        least, most = metric.range(dataset)
         margin = (
             _core.t_quantile((1 + level) / 2, scores.degrees_of_freedom)
             * scores.corrected_errors(scores.units).item()
         )
-        low, high = estimate - margin, estimate + margin
-        if task.classes is not None and (least, most) == UNIT and margin == 0 and estimate in UNIT:
-            low, high = _without_mistakes(metric, task, everything.rows, estimate, level)
+        low = estimate - margin
+        high = estimate + margin
+        if (
+            dataset.classes is not None
+            and (least, most) == UNIT
+            and margin == 0
+            and estimate in UNIT
+        ):
+            low, high = _without_mistakes(
+                metric, dataset, rows=everything.rows, estimate=estimate, level=level
+            )
         pooled = (
             np.add.reduce(scores.folds[0] * sizes) / len(everything.rows)
-            if experiment.is_plain_mean(metric)
-            else experiment.judge(metric, everything, [predictions])
+            if metric.is_plain_mean(dataset)
+            else experiment.evaluate(metric, everything, [predictions])
         )
         measures.append(
             Measure(
@@ -162,14 +176,20 @@ def cross_validate(
                 training=None if on_training_rows is None else on_training_rows[index].item(),
             )
         )
-    held_out = _held_out(task, everything, sizes, outcome.scores[0].starts, predictions)
+    held_out = _held_out(
+        dataset,
+        tested=everything,
+        sizes=sizes,
+        starts=outcome.scores[0].starts,
+        predictions=predictions,
+    )
     return CrossValidationResult(
         tuple(measures),
         held_out,
-        task.n_rows,
-        plan.n_used,
-        task.n_passed - task.n_rows,
-        level,
-        plan.seed,
-        experiment.positive(),
+        n_rows=dataset.n_rows,
+        n_used=splitting.n_used,
+        n_omitted=dataset.n_omitted,
+        confidence_level=level,
+        seed=splitting.seed,
+        _positive=experiment.positive(),
     )

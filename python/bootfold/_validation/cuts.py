@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,11 @@ from .._data.columns import gather
 from .._data.resources import all_threads
 from .._data.types import Array, Codes, Flags, Floats
 from .._results.formulas import effective_count
+from .dataset import Dataset
 from .experiment import Experiment
-from .losses import FunctionMetric, Predictions, Segments
+from .losses import FunctionMetric
+from .metrics import Metric
+from .predictions import Predictions, Segments
 
 #: A function is called at this many thresholds at most, and the plot has as many.
 MOST_THRESHOLDS = 256
@@ -30,9 +33,9 @@ class Scored(NamedTuple):
     is_positive: Flags
 
     def take(self, chosen: Array) -> Scored:
-        """By their positions, or by a flag for each."""
+        """Some of the rows, chosen by their positions or by a flag for each."""
         positions = (np.flatnonzero(chosen) if chosen.dtype == bool else chosen).astype(np.uint32)
-        return Scored(*(gather(own, positions, all_threads()) for own in self))
+        return Scored(*(gather(column, positions, all_threads()) for column in self))
 
     def starts(self, most: int | None = None) -> Array:
         """For every different decision, the position of the first row that counts as positive."""
@@ -47,10 +50,8 @@ class Scored(NamedTuple):
 
     def cuts(self, starts: Array) -> Floats:
         """Thresholds halfway between neighbouring scores."""
-        below, above = (
-            self.scores.take(starts - 1, mode="clip"),
-            self.scores.take(starts, mode="clip"),
-        )
+        below = self.scores.take(starts - 1, mode="clip")
+        above = self.scores.take(starts, mode="clip")
         return np.where(
             starts == 0, above, np.maximum(below / 2 + above / 2, np.nextafter(below, np.inf))
         )
@@ -61,25 +62,33 @@ class Scored(NamedTuple):
         """
         before = np.zeros(len(self.scores) + 1, np.uint32)
         np.cumsum(self.is_positive, dtype=np.uint32, out=before[1:])
-        positives, negatives = float(before[-1]), float(len(self.scores) - before[-1])
-        for own in np.split(starts, range(_IN_CACHE, len(starts), _IN_CACHE)):
-            missed = before[own].astype(np.float64)
+        positives = float(before[-1])
+        negatives = float(len(self.scores) - before[-1])
+        for chunk in np.split(starts, range(_IN_CACHE, len(starts), _IN_CACHE)):
+            missed = before[chunk].astype(np.float64)
             yield np.column_stack(
-                [positives - missed, negatives - (own - missed), missed, own - missed]
+                [positives - missed, negatives - (chunk - missed), missed, chunk - missed]
             )
 
     def confusion(self, thresholds: Floats) -> Floats:
         return np.concatenate([*self.confusions(self.scores.searchsorted(thresholds))])
 
 
-def error_rates(confusion: Floats) -> Floats:
-    """False negative, false positive and error rates."""
-    tp, fp, fn, tn = confusion.T
-    return np.array([fn / (tp + fn), fp / (fp + tn), (fp + fn) / (tp + fp + fn + tn)])
+def on_confusions(metrics: Sequence[Metric], dataset: Dataset, confusion: Floats) -> list[Floats]:
+    """Each metric of labels on each confusion matrix, which the core takes as four weighted rows."""
+    assert dataset.classes is not None
+    yes = float(dataset.classes.require_positive("a threshold"))
+    no = 1.0 - yes
+    truth = np.tile([yes, no, yes, no], len(confusion))
+    decided = Predictions(np.tile([yes, yes, no, no], len(confusion)))
+    bounds = np.arange(0, len(truth) + 1, 4, dtype=np.int64)
+    segments = Segments(np.arange(len(truth)), bounds, truth=truth)
+    weighted = dataset.reweighted(confusion.ravel())
+    return [metric.evaluate(weighted, segments, [decided])[0] for metric in metrics]
 
 
 class Cap(NamedTuple):
-    """A limit on the share of one class that falls on the wrong side."""
+    """A limit on the proportion of one class that falls on the wrong side."""
 
     rate: float
     of_positives: bool
@@ -87,20 +96,19 @@ class Cap(NamedTuple):
     groups: Codes | None
 
     def threshold(self, scored: Scored, is_final: bool) -> float:
-        """The share of new rows beyond the k-th most wrong of m is Beta(k, m + 1 - k) (Tong, Feng
+        """The proportion of new rows beyond the k-th most wrong of m is Beta(k, m + 1 - k) (Tong, Feng
         and Li, 2018), so take the largest k for which that is under the cap often enough.
         """
-        own = scored.take(scored.is_positive == self.of_positives)
-        own, count = (
-            own if self.of_positives else own.take(np.arange(len(own.rows))[::-1]),
-            len(own.rows),
-        )
+        capped = scored.take(scored.is_positive == self.of_positives)
+        count = len(capped.rows)
+        if not self.of_positives:
+            capped = capped.take(np.arange(count)[::-1])
         rank = min(math.floor(self.rate * count * (1 + 1e-12)) + 1, count)
         if (confidence := self.confidence) is not None:
             m = (
                 count
                 if self.groups is None
-                else effective_count(self.groups[own.rows], np.arange(count) < rank)
+                else effective_count(self.groups[capped.rows], np.arange(count) < rank)
             )
             ranks = range(1, math.floor(m) + 1)
             safe = bisect.bisect_left(
@@ -117,11 +125,13 @@ class Cap(NamedTuple):
                     "raise the cap, or lower confidence_level"
                 )
             rank = max(math.floor((safe - 1) * count / m), 0) + 1
-        score = own.scores.item(rank - 1)
+        score = capped.scores.item(rank - 1)
         return score if self.of_positives else math.nextafter(score, math.inf)
 
 
 class LeastLoss(NamedTuple):
+    """The objective of the best value of an experiment's metric."""
+
     experiment: Experiment
     positive: int
 
@@ -133,26 +143,16 @@ class LeastLoss(NamedTuple):
         else:
             # The thresholds that only estimate the rates need not be quite the best.
             starts = scored.starts(None if is_final else 16 * MOST_THRESHOLDS)
-            values = [self._of_confusion(own) for own in scored.confusions(starts)]
+            dataset = self.experiment.dataset
+            values = [
+                on_confusions([metric], dataset, chunk)[0] for chunk in scored.confusions(starts)
+            ]
         best = np.nanargmin(self.experiment.as_losses(np.concatenate(values, axis=None)))
         return scored.cuts(starts[best : best + 1]).item()
 
     def _of_rows(self, scored: Scored, start: int) -> Floats:
         decided = np.full(len(scored.rows), float(self.positive))
         decided[:start] = 1 - self.positive
-        return self.experiment.judge(
+        return self.experiment.evaluate(
             self.experiment.metrics[0], Segments.whole(scored.rows), [Predictions(decided)]
-        )
-
-    def _of_confusion(self, confusion: Floats) -> Floats:
-        """A metric of labels sees only the confusion matrix: four weighted rows for each cut."""
-        task, yes, no = self.experiment.task, float(self.positive), 1.0 - self.positive
-        truth, decided = (
-            np.tile(cells, len(confusion)) for cells in ([yes, no, yes, no], [yes, yes, no, no])
-        )
-        segments = Segments(
-            np.arange(len(truth)), np.arange(0, len(truth) + 1, 4, dtype=np.int64), False, truth
-        )
-        return self.experiment.metrics[0].evaluate(
-            task.reweighted(confusion.ravel()), segments, [Predictions(decided)], task.core
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,21 +12,15 @@ import numpy as np
 
 from .. import _core
 from .._data.arguments import listing, parameters_of
-from .._data.columns import SERIAL, Column, as_floats, encode
-from .._data.features import Coding, features_of, weights_of
-from .._data.table import Table, check_aligned, vector_of
+from .._data.columns import SERIAL, as_floats, encode
+from .._data.features import Coding, features_of
+from .._data.table import vector_of
 from .._data.types import Array, Floats
-from .losses import Predictions
-from .splits.batches import Batch
-from .task import Task, class_levels, columns_of, rows_of
+from .dataset import Dataset, columns_of, rows_of
+from .metrics import evaluate_primitive
 
 if TYPE_CHECKING:
     from inspect import Parameter
-
-
-NO_APPROXIMATION = (
-    'cv="approximate-loo" is for Logistic and Linear without groups; use cv="loo" or K-fold'
-)
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -171,7 +165,8 @@ class Estimator:
             raise error(f"this {type(self).__name__} is not fitted yet; call fit first")
 
     def _remember(self, coding: Coding) -> None:
-        self._coding, self.n_features_in_ = coding, len(coding.columns)
+        self._coding = coding
+        self.n_features_in_ = len(coding.columns)
         vars(self).pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in coding.columns):
             self.feature_names_in_ = np.array(coding.columns, object)
@@ -183,32 +178,20 @@ class Estimator:
             )
         return y
 
-    def _aligned(self, X: Any, y: Any, sample_weight: Any) -> tuple[Table, Column, Floats | None]:
-        tables = [rows_of(X), vector_of(self._required(y), "y")]
-        tables += [] if sample_weight is None else [vector_of(sample_weight, "sample_weight")]
-        check_aligned(tables)
-        return (
-            tables[0],
-            tables[1].at(0),
-            None if sample_weight is None else weights_of(tables[2])[0],
+    def _training_data(self, X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> Dataset:
+        """Reads the arguments of ``fit``, and remembers their columns and classes."""
+        dataset = Dataset(
+            X,
+            vector_of(self._required(y), "y"),
+            is_classification=self._estimator_type == "classifier",
+            sample_weight=sample_weight,
+            core=core,
         )
-
-    def _training_data(
-        self, X: Any, y: Any, sample_weight: Any, core: _core.Resources
-    ) -> _core.Data:
-        """Sets ``classes_`` for a classifier, whose ``y`` becomes positions among them."""
-        table, target, weights = self._aligned(X, y, sample_weight)
-        matrix, coding, _ = features_of(columns_of(table), core=core)
-        if self._estimator_type == "classifier":
-            labels = target.complete_labels()
-            self.classes_, response = (
-                class_levels(target, labels.levels),
-                labels.codes.astype(np.float64),
-            )
-        else:
-            response = target.complete_numbers()
-        self._remember(coding)
-        return matrix, response, weights
+        if dataset.is_classification:
+            self.classes_ = dataset.levels
+        assert dataset.coding is not None
+        self._remember(dataset.coding)
+        return dataset
 
     def _matrix(self, X: Any, core: _core.Resources = SERIAL) -> Floats:
         self._check_fitted()
@@ -226,30 +209,20 @@ class Estimator:
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of a classifier, or the R² of a regressor."""
-        (_, truth, weights), prediction = self._aligned(X, y, sample_weight), self.predict(X)
-        if self._estimator_type == "classifier":
-            labels = truth.complete_labels()
+        dataset = Dataset(
+            X,
+            vector_of(self._required(y), "y"),
+            is_classification=self._estimator_type == "classifier",
+            reads_X=False,
+            sample_weight=sample_weight,
+        )
+        prediction = self.predict(X)
+        if dataset.is_classification:
+            labels = dataset.labels
             both = np.concatenate([labels.levels[labels.codes], prediction], dtype=object)
-            name, columns = "accuracy", np.split(encode(both).codes.astype(np.float64), 2)
+            columns = np.split(encode(both).codes.astype(np.float64), 2)
         else:
-            name, columns = "r2", [truth.complete_numbers(), as_floats(prediction).ravel()]
-        bounds = np.array([0, len(truth)], np.int64)
-        return _core.evaluate([(name, columns, None, ())], bounds, weights, False, SERIAL)[0].item()
-
-
-class Compiled(Estimator):
-    """A model whose whole cross-validation runs in the core."""
-
-    def _is_plain(self) -> bool:
-        """A user's subclass may fit differently, so it gets no shortcut."""
-        return type(self).__module__.startswith("bootfold.")
-
-    def _held_out(
-        self,
-        models: Sequence[Self],
-        task: Task,
-        batch: Batch,
-        is_approximate: bool,
-        core: _core.Resources,
-    ) -> list[Predictions]:
-        raise NotImplementedError
+            columns = [dataset.truth, as_floats(prediction).ravel()]
+        name = "accuracy" if dataset.is_classification else "r2"
+        bounds = np.array([0, dataset.n_rows], np.int64)
+        return evaluate_primitive(name, columns, bounds, weights=dataset.weights).item()

@@ -25,17 +25,20 @@ A_MODEL = "an object with fit and predict, or a function (X_train, y_train, X_te
 class FunctionModel:
     """A function with the training rows that it is to be called with."""
 
-    #: Otherwise the function gets copies, in case it changes them.
+    #: A function that may be called again gets copies of the rows, in case it changes them.
     is_used_once = False
 
     def __init__(
         self, function: Callable[..., Any], X: Any, y: Any, arguments: dict[str, Any]
     ) -> None:
-        self.function, self.X, self.y, self.arguments = function, X, y, arguments
+        self.function = function
+        self.X = X
+        self.y = y
+        self.arguments = arguments
 
     def predict(self, X: Any) -> Any:
-        own = self.X, self.y, self.arguments
-        X_train, y_train, arguments = own if self.is_used_once else copy.deepcopy(own)
+        given = self.X, self.y, self.arguments
+        X_train, y_train, arguments = given if self.is_used_once else copy.deepcopy(given)
         return self.function(X_train, y_train, X, **arguments)
 
 
@@ -181,6 +184,7 @@ def fit_model(
     model: Any,
     X: Any,
     y: Any,
+    *,
     weights: Floats | None = None,
     groups: Array | None = None,
     origins: Array | None = None,

@@ -17,40 +17,44 @@ from .._data.table import vector_of
 from .._data.types import Array, NanPolicy, Rng
 from .._results.diagnosis import LeakCheckResult
 from .._results.laws import two_sided_t
+from .dataset import Dataset
 from .experiment import Experiment
 from .fitting import FunctionModel
-from .losses import Metric, Predictions, Segments
+from .metrics import Metric
+from .predictions import Predictions, Segments
 from .runners import Needs, predict_with
 from .scores import spread
-from .task import Task
 
 _LEVEL = 0.01
 
 
-def _constants(task: Task, metric: Metric) -> list[Predictions]:
+def _constants(dataset: Dataset, metric: Metric) -> list[Predictions]:
     """The constant predictions among which is the best for any usual loss."""
-    if task.classes is None:
-        values = [task.truth.mean()]
+    if dataset.classes is None:
+        values = [dataset.truth.mean()]
         if metric.name not in ("mse", "rmse", "r2") or metric.kind.needs != "numbers":
-            values += list(np.quantile(task.truth, np.linspace(0, 1, 101)))
-        return [Predictions(np.full(task.n_rows, value)) for value in values]
-    shares = np.bincount(task.truth.astype(np.intp)) / task.n_rows
-    scores = np.repeat(shares[:, None], task.n_rows, axis=1)
-    return [Predictions(np.full(task.n_rows, float(code)), scores) for code in range(len(shares))]
+            values += list(np.quantile(dataset.truth, np.linspace(0, 1, 101)))
+        return [Predictions(np.full(dataset.n_rows, value)) for value in values]
+    proportions = np.bincount(dataset.truth.astype(np.intp)) / dataset.n_rows
+    scores = np.repeat(proportions[:, None], dataset.n_rows, axis=1)
+    return [
+        Predictions(np.full(dataset.n_rows, float(code)), scores)
+        for code in range(len(proportions))
+    ]
 
 
 def _shuffled_run(
-    procedure: Callable[[Any, Any], Any], task: Task, needs: Needs, seed: int
+    procedure: Callable[[Any, Any], Any], dataset: Dataset, needs: Needs, seed: int
 ) -> tuple[Array, Predictions]:
-    rows = np.arange(task.n_rows, dtype=np.uint32)
+    rows = np.arange(dataset.n_rows, dtype=np.uint32)
     # With a fold for each row, the labels are a permutation.
-    order = _core.fold_labels((task.n_rows, task.n_rows, None, None, seed), SERIAL)
-    y = task.y_rows(order)
+    order = _core.fold_labels((dataset.n_rows, dataset.n_rows, None, None, seed), SERIAL)
+    y = dataset.y_rows(order)
     if hasattr(y, "index"):
-        y.index = task.y_rows(rows).index
-    as_model = FunctionModel(lambda X, y, _: procedure(X, y), task.X_rows(rows), y, {})
+        y.index = dataset.y_rows(rows).index
+    as_model = FunctionModel(lambda X, y, _: procedure(X, y), dataset.X_rows(rows), y, {})
     as_model.is_used_once = True
-    return order, predict_with(as_model, None, task.n_rows, task, needs)
+    return order, predict_with(as_model, None, count=dataset.n_rows, dataset=dataset, needs=needs)
 
 
 def leak_check(
@@ -98,7 +102,8 @@ def leak_check(
         raise TypeError(
             refusal("procedure", "a function (X, y) -> held-out predictions", procedure)
         )
-    count, seed = resample_count(n_permutations, 2, "n_permutations"), seed_from(rng)
+    count = resample_count(n_permutations, 2, "n_permutations")
+    seed = seed_from(rng)
     is_binary = loss is None and score is None and len(vector_of(y, "y").at(0).labels().levels) == 2
     with Resources(n_jobs, progress) as resources:
         experiment = Experiment(
@@ -112,14 +117,18 @@ def leak_check(
             nan_policy=nan_policy,
             has_classes=is_binary,
         )
-        task, metric = experiment.task, experiment.only_metric()
-        tasks = (
-            (procedure, task, experiment.needs, _core.child_seed(seed, index))
+        dataset = experiment.dataset
+        metric = experiment.only_metric()
+        calls = (
+            (procedure, dataset, experiment.needs, _core.child_seed(seed, index))
             for index in range(count)
         )
-        runs = resources.map(_shuffled_run, tasks, count)
+        runs = resources.map(_shuffled_run, calls, count)
         values = np.array(
-            [experiment.judge(metric, Segments.whole(order), [own]).item() for order, own in runs]
+            [
+                experiment.evaluate(metric, Segments.whole(order), [predictions]).item()
+                for order, predictions in runs
+            ]
         )
     if not np.isfinite(values).all():
         raise ValueError(
@@ -128,8 +137,10 @@ def leak_check(
 
     of_constants = np.array(
         [
-            experiment.judge(metric, Segments.whole(np.arange(task.n_rows)), [own]).item()
-            for own in _constants(task, metric)
+            experiment.evaluate(
+                metric, Segments.whole(np.arange(dataset.n_rows)), [predictions]
+            ).item()
+            for predictions in _constants(dataset, metric)
         ]
     )
     baseline = of_constants.item(np.nanargmin(experiment.as_losses(of_constants)))
@@ -138,12 +149,12 @@ def leak_check(
     tail = two_sided_t(gains.mean(), spread(gains[None]).item() / math.sqrt(count), count - 1) / 2
     pvalue = tail if gains.mean() > 0 else 1 - tail
     return LeakCheckResult(
-        metric.name,
-        pvalue < _LEVEL,
-        pvalue,
-        values,
-        baseline,
-        task.n_rows,
-        task.n_passed - task.n_rows,
-        seed,
+        name=metric.name,
+        leaks=pvalue < _LEVEL,
+        pvalue=pvalue,
+        shuffled=values,
+        baseline=baseline,
+        n_rows=dataset.n_rows,
+        n_omitted=dataset.n_omitted,
+        seed=seed,
     )

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,22 +11,20 @@ import numpy as np
 from .. import _core
 from .._data.arguments import counted, refusal
 from .._data.columns import SERIAL, gather
-from .._data.resources import Resources
 from .._data.table import table_of, vector_of
 from .._data.types import Array, Floats
 from ..stats._metrics import in_class_order
+from .compiled import Compiled
 from .composites import is_pipeline
-from .estimator import NO_APPROXIMATION, Compiled, Estimator, clone, kind_of
+from .dataset import Dataset
+from .estimator import Estimator, kind_of
 from .fitting import A_MODEL, FunctionModel, fit_model
-from .losses import Predictions
-from .splits.batches import Batch
-from .task import Task
-
-#: Candidates are run in groups whose predictions have at most this many values.
-_GROUP_VALUES = 2**22
+from .predictions import Predictions
 
 
 class Needs(NamedTuple):
+    """What to ask of a classifier besides its labels."""
+
     #: Whether a loss needs probabilities or a ranking; a function then returns those.
     scores: bool
     #: Whether to collect probabilities, where a model has them, even if a ranking would do.
@@ -64,28 +61,29 @@ def is_pairwise(model: Any) -> bool:
     return hasattr(model, "_get_tags") and bool(model._get_tags().get("pairwise"))
 
 
-def X_for(model: Any, task: Task, rows: Array, train: Array) -> Any:
-    """``train`` has the rows that the model is fitted to, among those of ``task.training``."""
-    if reads_matrix(model) and task.matrix is not None:
-        return gather(task.matrix, rows, task.core)
-    X = task.X_rows(rows)
-    if task.training.is_square and is_pairwise(model):
-        return (X if hasattr(X, "tocsr") else np.asarray(X))[:, task.training.row_numbers[train]]
+def X_for(model: Any, dataset: Dataset, rows: Array, train: Array) -> Any:
+    """These rows of ``X`` as the model takes them. It is fitted to ``train`` of ``dataset.training``."""
+    if reads_matrix(model) and dataset.matrix is not None:
+        return gather(dataset.matrix, rows, dataset.core)
+    X = dataset.X_rows(rows)
+    if dataset.training.is_square and is_pairwise(model):
+        return (X if hasattr(X, "tocsr") else np.asarray(X))[:, dataset.training.row_numbers[train]]
     return X
 
 
-def fit_rows(model: Any, task: Task, rows: Array) -> Any:
+def fit_rows(model: Any, dataset: Dataset, rows: Array) -> Any:
     """Fits a copy of a model that `clone` has made."""
-    weights, groups = task.weights, task.population.groups
+    weights = dataset.weights
+    groups = dataset.groups
     # A clone would share a generator among its settings.
-    own = copy.deepcopy(model) if hasattr(model, "fit") else model
+    fresh = copy.deepcopy(model) if hasattr(model, "fit") else model
     return fit_model(
-        own,
-        X_for(model, task, rows, rows),
-        task.y_rows(rows),
-        None if weights is None else weights[rows],
-        None if groups is None else groups.codes[rows],
-        task.origins_of(rows),
+        fresh,
+        X_for(model, dataset, rows, rows),
+        dataset.y_rows(rows),
+        weights=None if weights is None else weights[rows],
+        groups=None if groups is None else groups.codes[rows],
+        origins=dataset.origins_of(rows),
     )
 
 
@@ -104,18 +102,20 @@ def _numbers(answer: Any, count: int, source: str) -> Floats:
     return values
 
 
-def _class_scores(task: Task, scores: Floats, own_classes: Any, are_probabilities: bool) -> Floats:
-    """A row for each class of the task, although a training set may have lacked some."""
-    assert task.classes is not None
-    count = len(task.classes.levels)
+def _class_scores(
+    dataset: Dataset, scores: Floats, model_classes: Any, are_probabilities: bool
+) -> Floats:
+    """A row for each class of the dataset, although a training set may have lacked some."""
+    assert dataset.classes is not None
+    count = len(dataset.classes.levels)
     positions = (
         np.arange(count)
-        if own_classes is None
-        else task.class_numbers(np.asarray(own_classes), "classes_").astype(np.intp)
+        if model_classes is None
+        else dataset.class_numbers(np.asarray(model_classes), "classes_").astype(np.intp)
     )
     if len(scores) == 1 and len(positions) == 2:
         scores = np.concatenate([1 - scores if are_probabilities else -scores, scores])
-        scores = scores[::-1] if own_classes is None and task.classes.positive == 0 else scores
+        scores = scores[::-1] if model_classes is None and dataset.classes.positive == 0 else scores
     if len(scores) != len(positions):
         raise ValueError(
             f"the model gave {len(scores)} scores per row for {len(positions)} classes"
@@ -134,26 +134,28 @@ def _scores_pairs(model: Any) -> bool:
     )
 
 
-def _named_classes(answer: Any, task: Task) -> Array | None:
+def _named_classes(answer: Any, dataset: Dataset) -> Array | None:
     """The classes of a table of scores, in the manner of ``classes_``, if its names tell them."""
-    assert task.classes is not None
-    names, levels = table_of(answer).names, task.classes.levels
+    assert dataset.classes is not None
+    names = table_of(answer).names
+    levels = dataset.classes.levels
     if len(names) == len(levels):
-        return task.levels[np.argsort(in_class_order(names, levels))]
+        return dataset.levels[np.argsort(in_class_order(names, levels))]
     if (
         len(levels) == 2
-        and task.named_positive is None
+        and dataset.named_positive is None
         and isinstance(names[0], str)
         and names[0] in levels
     ):
-        return task.levels if names[0] == levels[1] else task.levels[::-1]
+        return dataset.levels if names[0] == levels[1] else dataset.levels[::-1]
     return None
 
 
-def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> Predictions:
+def predict_with(fitted: Any, X: Any, *, count: int, dataset: Dataset, needs: Needs) -> Predictions:
+    """A fitted model's checked predictions for the ``count`` rows of ``X``."""
     source = "the model's prediction"
     answer = fitted.predict(X)
-    if task.classes is None:
+    if dataset.classes is None:
         if len(values := _numbers(answer, count, source)) != 1:
             raise ValueError(f"{source} must have one column, not {len(values)}")
         return Predictions(values[0])
@@ -167,19 +169,19 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
     ):
         values = _numbers(answer, count, source)
         are_probabilities = bool(values.min() >= 0 and values.max() <= 1)
-        scores = _class_scores(task, values, _named_classes(answer, task), are_probabilities)
+        scores = _class_scores(dataset, values, _named_classes(answer, dataset), are_probabilities)
         return Predictions(scores.argmax(axis=0).astype(np.float64), scores, are_probabilities)
     labels = vector_of(answer, source).at(0)
     if len(labels) != count:
         raise ValueError(f"{source} has {counted(len(labels), 'row')} for {count:,} test rows")
-    predictions = Predictions(task.class_numbers(labels.values(), source))
+    predictions = Predictions(dataset.class_numbers(labels.values(), source))
 
     def scores_by(method: str) -> Floats:
         scores = _numbers(getattr(fitted, method)(X), count, method)
         classes = getattr(fitted, "classes_", None)
-        return _class_scores(task, scores, classes, method == "predict_proba")
+        return _class_scores(dataset, scores, classes, method == "predict_proba")
 
-    is_binary = len(task.levels) == 2
+    is_binary = len(dataset.levels) == 2
     if needs.ranking and is_binary and hasattr(fitted, "decision_function"):
         # Probabilities may be clipped or rounded into ties. Of more classes, only they compare
         # across rows.
@@ -194,73 +196,30 @@ def predict_with(fitted: Any, X: Any, count: int, task: Task, needs: Needs) -> P
     return predictions
 
 
-def _fit_and_predict(
-    model: Any, task: Task, needs: Needs, train: Array, test: Array
+def fit_and_predict(
+    model: Any, dataset: Dataset, needs: Needs, train: Array, test: Array
 ) -> Predictions:
-    fitted = fit_rows(model, task, train)
+    fitted = fit_rows(model, dataset, train)
     if isinstance(fitted, FunctionModel):
         fitted.is_used_once = True
-    return predict_with(fitted, X_for(model, task, test, train), len(test), task, needs)
+    X = X_for(model, dataset, test, train)
+    return predict_with(fitted, X, count=len(test), dataset=dataset, needs=needs)
 
 
 def fit_all_rows(
-    model: Any, task: Task, sets: Sequence[Task], needs: Needs, is_kept: bool
+    model: Any, dataset: Dataset, sets: Sequence[Dataset], needs: Needs, is_kept: bool
 ) -> tuple[Any, list[Predictions]]:
     """The fitted copy if it is to be kept, and its predictions for all the rows of each set."""
-    fitted, predictions = fit_rows(model, task, np.arange(task.n_rows)), []
-    for own in sets:
-        rows = np.arange(own.n_rows)
-        X = X_for(model, own, rows, np.arange(task.n_rows))
-        predictions.append(predict_with(fitted, X, own.n_rows, own, needs))
+    fitted = fit_rows(model, dataset, np.arange(dataset.n_rows))
+    predictions = []
+    for scored in sets:
+        rows = np.arange(scored.n_rows)
+        X = X_for(model, scored, rows, np.arange(dataset.n_rows))
+        predictions.append(
+            predict_with(fitted, X, count=scored.n_rows, dataset=scored, needs=needs)
+        )
     return fitted if is_kept else None, predictions
 
 
 def is_compiled(model: Any) -> bool:
     return isinstance(model, Compiled) and model._is_plain()
-
-
-def _groups_of(models: Sequence[Any], most: int) -> list[list[int]]:
-    """Built-ins of one kind share work. Other models come together only to share the workers."""
-    kinds: dict[type | None, list[int]] = {}
-    for index, model in enumerate(models):
-        kinds.setdefault(type(model) if is_compiled(model) else None, []).append(index)
-    return [
-        indices[start : start + most]
-        for indices in kinds.values()
-        for start in range(0, len(indices), most)
-    ]
-
-
-def held_out(
-    models: Sequence[Any],
-    task: Task,
-    batches: Sequence[Batch],
-    needs: Needs,
-    is_approximate: bool,
-    resources: Resources,
-) -> Iterator[tuple[list[int], list[list[Predictions]]]]:
-    """Yields positions among the models, with those models' predictions for each batch's test rows."""
-    per_model = len(batches[0].test) * (1 if task.classes is None else 1 + len(task.classes.levels))
-    groups, core = _groups_of(models, max(_GROUP_VALUES // per_model, 4)), resources.core
-    for indices in resources.steps(groups, len(groups)):
-        group = [models[index] for index in indices]
-        if is_compiled(first := group[0]):
-            yield (
-                indices,
-                [first._held_out(group, task, own, is_approximate, core) for own in batches],
-            )
-            continue
-        if is_approximate:
-            raise ValueError(NO_APPROXIMATION)
-        jobs = (
-            (fresh, task, needs, *pair)
-            for batch in batches
-            for fresh in map(clone, group)
-            for pair in batch.pairs(resources.quiet)
-        )
-        count = len(group) * sum([batch.size for batch in batches])
-        parts = iter(list(resources.map(_fit_and_predict, jobs, count)))
-        yield (
-            indices,
-            [[Predictions.join(list(islice(parts, own.size))) for _ in group] for own in batches],
-        )

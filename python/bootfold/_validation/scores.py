@@ -35,16 +35,18 @@ class Scores(NamedTuple):
         )
 
     def standard_errors(self) -> Floats:
-        """Within a repeat, so that repeats do not shrink it."""
+        """Each model's standard error within a repeat, so that repeats do not shrink it."""
         if len(self.starts) == 1:
             return spread(self.units) / math.sqrt(self.units.shape[1])
-        repeats = [own for own in np.split(self.units, self.starts[1:], axis=1) if own.shape[1] > 1]
+        repeats = [
+            units for units in np.split(self.units, self.starts[1:], axis=1) if units.shape[1] > 1
+        ]
         if not repeats:
             # Each repeat is one split, whose standard error is their spread.
             return spread(self.units)
         return np.asarray(
             np.hypot.reduce(
-                [spread(own) / math.sqrt(own.shape[1] * len(repeats)) for own in repeats]
+                [spread(units) / math.sqrt(units.shape[1] * len(repeats)) for units in repeats]
             )
         )
 

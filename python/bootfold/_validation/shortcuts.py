@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ import numpy as np
 from .. import _core
 from .._data.arguments import flag, non_negative
 from .._data.columns import SERIAL, is_clean
-from .._data.features import features_of, weights_of
 from .._data.resources import Resources
-from .._data.table import check_aligned, table_of, vector_of
+from .._data.table import vector_of
 from .._data.types import Array, Floats
+from .dataset import CoreData, Dataset
 
 #: A fit to fewer values than this is over before threads or a bar could start.
 _SMALL = 10_000
@@ -23,41 +22,35 @@ def _is_small(X: Any, n_jobs: int | None, progress: bool | None) -> bool:
     return n_jobs is None and progress is None and getattr(X, "size", _SMALL) < _SMALL
 
 
-def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> _core.Data:
+def _data(X: Any, y: Any, sample_weight: Any, core: _core.Resources) -> CoreData:
     # Clean arrays skip the tables, which would take longer than a small fit does.
     if sample_weight is None and is_clean(X, 2, core):
         if y is None:
-            return X, np.zeros(len(X)), None
+            return CoreData(X, np.zeros(len(X)))
         if is_clean(y, 1, core) and len(X) == len(y):
-            return X, y, None
-    tables = [table_of(X, "X")]
-    matrix, response, weights = (
-        features_of(tables[0], core=core).matrix,
-        np.zeros(tables[0].n_rows),
-        None,
-    )
-    if y is not None:
-        tables.append(vector_of(y, "y"))
-        response = tables[-1].at(0).complete_numbers()
-    if sample_weight is not None:
-        tables.append(vector_of(sample_weight, "sample_weight"))
-        weights, _ = weights_of(tables[-1])
-    check_aligned(tables)
-    return matrix, response, weights
+            return CoreData(X, y)
+    target = None if y is None else vector_of(y, "y")
+    return Dataset(X, target, sample_weight=sample_weight, core=core).core_data()
+
+
+def _settings(ridge: float, intercept: bool) -> _core.Settings:
+    return {
+        "degree": 1,
+        "ridge": non_negative("ridge", ridge),
+        "intercept": flag("intercept", intercept),
+    }
 
 
 def check_determined(
     residuals: Floats, core: _core.Resources, row_numbers: Array | None = None
 ) -> None:
-    """The core marks a row of leverage 1 with NaN."""
+    """Refuses a row of leverage 1, whose residual the core marks with NaN."""
     if (position := _core.first_non_finite(residuals, core)) is not None:
         row = position % residuals.shape[-1]
         raise ValueError(
             f"row {row if row_numbers is None else row_numbers[row]} has leverage 1: the other "
-            "rows say "
-            "nothing about it, so it has no leave-one-out prediction; set ridge above 0, or drop "
-            "the "
-            "column that singles it out"
+            "rows say nothing about it, so it has no leave-one-out prediction; set ridge above 0, "
+            "or drop the column that singles it out"
         )
 
 
@@ -99,22 +92,15 @@ def loo_residuals(
     """
     if y is None:
         raise TypeError("y must be an array, not None")
-    candidates, intercept = (
-        [("degree", 1, non_negative("ridge", ridge))],
-        flag("intercept", intercept),
-    )
+    settings = _settings(ridge, intercept)
     if _is_small(X, n_jobs, progress):
-        return _residuals(_data(X, y, sample_weight, SERIAL), intercept, candidates, SERIAL)
+        return _residuals(_data(X, y, sample_weight, SERIAL), settings, SERIAL)
     with Resources(n_jobs, progress) as resources:
-        return _residuals(
-            _data(X, y, sample_weight, resources.quiet), intercept, candidates, resources.core
-        )
+        return _residuals(_data(X, y, sample_weight, resources.quiet), settings, resources.core)
 
 
-def _residuals(
-    data: _core.Data, intercept: bool, candidates: Sequence[_core.Candidate], core: _core.Resources
-) -> Floats:
-    residuals = _core.loo_residuals(data, intercept, candidates, core)
+def _residuals(data: CoreData, settings: _core.Settings, core: _core.Resources) -> Floats:
+    residuals = _core.loo_residuals(data, [settings], core)
     check_determined(residuals, core)
     return residuals
 
@@ -144,10 +130,10 @@ def leverage(
     >>> bf.leverage([0, 1, 2, 3])
     array([0.7, 0.3, 0.3, 0.7])
     """
-    candidate, intercept = ("degree", 1, non_negative("ridge", ridge)), flag("intercept", intercept)
+    settings = _settings(ridge, intercept)
     if _is_small(X, n_jobs, progress):
-        return _core.leverage(_data(X, None, sample_weight, SERIAL), intercept, candidate, SERIAL)
+        return _core.leverage(_data(X, None, sample_weight, SERIAL), settings, SERIAL)
     with Resources(n_jobs, progress) as resources:
         return _core.leverage(
-            _data(X, None, sample_weight, resources.quiet), intercept, candidate, resources.core
+            _data(X, None, sample_weight, resources.quiet), settings, resources.core
         )

@@ -10,28 +10,30 @@ import numpy as np
 from .._data.arguments import fraction, omits
 from .._data.resources import Resources
 from .._data.table import vector_of
-from .._data.types import Array, Flags, NanPolicy, Rng
+from .._data.types import Array, Flags, Floats, NanPolicy, Rng
 from .._results.diagnosis import RATES, ThresholdResult
 from ..stats._metrics import class_named
-from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, error_rates
+from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, on_confusions
+from .dataset import Dataset, rows_of
 from .experiment import Experiment
-from .losses import Predictions, Segments
+from .losses import metrics_from
+from .predictions import Predictions, Segments
 from .runners import Needs, X_for, predict_with, reads_matrix
-from .splits.plan import Plan
 from .splits.splitters import kfold_labels
-from .task import Task, rows_of
+from .splits.splitting import Splitting
 
 _DEFAULT_CONFIDENCE = 0.95
+_SCORES = Needs(scores=True)
 
 
 class Thresholded:
     """A fitted classifier that predicts the positive class from `threshold` on."""
 
-    def __init__(self, model: Any, threshold: float, task: Task, positive: int) -> None:
+    def __init__(self, model: Any, threshold: float, dataset: Dataset, positive: int) -> None:
         self.model = model
         self.threshold = threshold
-        self.classes_ = task.levels
-        self._task = task.without_rows()
+        self.classes_ = dataset.levels
+        self._dataset = dataset.without_rows()
         self._positive = positive
 
     def predict_proba(self, X: Any) -> Any:
@@ -41,7 +43,9 @@ class Thresholded:
     def predict(self, X: Any) -> Array:
         """The positive class where its probability is at least the threshold."""
         n_rows = rows_of(X).n_rows
-        scores = predict_with(self.model, X, n_rows, self._task, Needs(scores=True)).scores
+        scores = predict_with(
+            self.model, X, count=n_rows, dataset=self._dataset, needs=_SCORES
+        ).scores
         assert scores is not None
         is_positive = scores[self._positive] >= self.threshold
         return self.classes_[np.where(is_positive, self._positive, 1 - self._positive)]
@@ -51,31 +55,30 @@ class Thresholded:
 
 
 def _score_rows(
-    experiment: Experiment, plan: Plan, saved: Any, positive: int
+    experiment: Experiment, splitting: Splitting, saved: Any, positive: int
 ) -> tuple[Scored, Array]:
     """The scored rows, and the fold of each."""
-    task, by_class = experiment.task, None
+    dataset = experiment.dataset
+    by_class = None
     if saved is None:
         kept = list(
             experiment.predictions(
-                plan.batches(experiment.resources.quiet),
-                Needs(scores=True),
-                plan.expected_count(),
-                plan.is_approximate,
+                splitting.batches(experiment.resources.quiet),
+                _SCORES,
+                count=splitting.expected_count(),
+                is_approximate=splitting.is_approximate,
             )
         )
-        batches, by_class = (
-            [batch for batch, _ in kept],
-            Predictions.join([own for _, own in kept]).scores,
-        )
+        batches = [batch for batch, _ in kept]
+        by_class = Predictions.join([predictions for _, predictions in kept]).scores
         if by_class is None:
             raise ValueError("tune_threshold needs a model with predict_proba or decision_function")
     else:
-        batches = list(plan.batches(experiment.resources.quiet))
+        batches = list(splitting.batches(experiment.resources.quiet))
     tested, sizes = Segments.join([Segments(batch.test, batch.bounds) for batch in batches])
     rows = tested.rows
-    scores = by_class[positive] if by_class is not None else saved[task.passed(rows)]
-    is_tested = np.zeros(task.n_rows, bool)
+    scores = by_class[positive] if by_class is not None else saved[dataset.passed(rows)]
+    is_tested = np.zeros(dataset.n_rows, bool)
     is_tested[rows] = True
     if np.count_nonzero(is_tested) < len(rows):
         raise ValueError(
@@ -84,31 +87,33 @@ def _score_rows(
     if 2 <= len(sizes) <= 20:
         folds: Array = np.repeat(np.arange(len(sizes), dtype=np.uint8), sizes)
     else:
-        groups = task.population.groups
+        groups = dataset.groups
         folds = kfold_labels(
             len(rows),
             min(10, len(set(rows if groups is None else groups.codes[rows]))),
-            strata=task.truth[rows],
+            strata=dataset.truth[rows],
             groups=groups and groups.codes[rows],
-            rng=plan.seed,
+            rng=splitting.seed,
         )
     # The order of tied rows matters only to their groups.
-    order = np.argsort(scores, kind=None if task.population.groups is None else "stable")
-    return Scored(rows, scores, task.truth[rows] == positive).take(order), folds[order]
+    order = np.argsort(scores, kind=None if dataset.groups is None else "stable")
+    return Scored(rows, scores, dataset.truth[rows] == positive).take(order), folds[order]
 
 
 def _edge_of_refit(
-    fitted: Any, task: Task, scored: Scored, cap: Cap, positive: int
+    fitted: Any, dataset: Dataset, scored: Scored, *, cap: Cap, positive: int
 ) -> tuple[float, Flags]:
     """The cap's threshold on the refitted model's own scores, and the rows that tie at it.
 
     Held-out scores of equal rows differ from fold to fold, so a threshold can pass through a tie
     that the refitted model must put whole on one side.
     """
-    X = task.X_rows(scored.rows)
+    X = dataset.X_rows(scored.rows)
     if not reads_matrix(fitted):
-        X = X_for(fitted, task, scored.rows, np.arange(task.n_rows))
-    by_class = predict_with(fitted, X, len(scored.rows), task, Needs(scores=True)).scores
+        X = X_for(fitted, dataset, scored.rows, np.arange(dataset.n_rows))
+    by_class = predict_with(
+        fitted, X, count=len(scored.rows), dataset=dataset, needs=_SCORES
+    ).scores
     assert by_class is not None
     scores = by_class[positive]
     edge = cap.threshold(scored._replace(scores=scores).take(np.argsort(scores)), is_final=False)
@@ -203,60 +208,75 @@ def tune_threshold(
             nan_policy=nan_policy,
             has_classes=True,
         )
-        task, metrics = experiment.task, experiment.metrics
-        if task.classes is None or task.classes.positive is None or len(task.levels) != 2:
-            raise ValueError(f"tune_threshold needs 2 classes, but y has {len(task.levels)}")
+        dataset = experiment.dataset
+        metrics = experiment.metrics
+        if dataset.classes is None or dataset.classes.positive is None or len(dataset.levels) != 2:
+            raise ValueError(f"tune_threshold needs 2 classes, but y has {len(dataset.levels)}")
         if len(metrics) > 1 or metrics[0].kind.needs not in ("labels", "anything"):
             raise ValueError(
                 f"{given[0]} must be one metric of labels, which a threshold can change"
             )
-        yes, plan = task.classes.positive, experiment.plan(cv, rng)
-        scored, folds = _score_rows(experiment, plan, saved, yes)
+        yes = dataset.classes.positive
+        splitting = experiment.splitting(cv, rng)
+        scored, folds = _score_rows(experiment, splitting, saved, yes)
 
-    grouping = task.population.groups
+    grouping = dataset.groups
     objective = (
-        Cap(rate, max_false_negative_rate is not None, level, grouping and grouping.codes)
+        Cap(
+            rate,
+            of_positives=max_false_negative_rate is not None,
+            confidence=level,
+            groups=grouping and grouping.codes,
+        )
         if is_cap
         else LeastLoss(experiment, yes)
     )
-    threshold, confusion = (
-        objective.threshold(_with_both_classes(scored), is_final=True),
-        np.zeros((1, 4)),
-    )
-    cautious = min if max_false_negative_rate is not None else max
-    fitted, is_at_the_edge = None, np.zeros(len(folds), bool)
-    if model is not None:
-        fitted, _, _ = experiment.refit()
-        if isinstance(objective, Cap):
-            edge, is_at_the_edge = _edge_of_refit(fitted, task, scored, objective, yes)
-            threshold = cautious(threshold, edge)
-    for fold in range(int(folds.max()) + 1):
-        own = objective.threshold(_with_both_classes(scored.take(folds != fold)), is_final=False)
-        if len(tied := scored.scores[is_at_the_edge & (folds == fold)]) > 1:
-            edge = tied.item(len(tied) // 2)
-            own = cautious(own, edge if cautious is min else math.nextafter(edge, math.inf))
-        confusion += scored.take(folds == fold).confusion(np.array([own]))
+    threshold = objective.threshold(_with_both_classes(scored), is_final=True)
+    fitted = None if model is None else experiment.refit().model
+    is_at_the_edge = np.zeros(len(folds), bool)
+    if fitted is not None and isinstance(objective, Cap):
+        edge, is_at_the_edge = _edge_of_refit(fitted, dataset, scored, cap=objective, positive=yes)
+        threshold = min(threshold, edge) if objective.of_positives else max(threshold, edge)
+    held_out = _held_out_confusion(objective, scored, folds, is_at_the_edge)
     cuts = scored.cuts(scored.starts(MOST_THRESHOLDS))
+    confusions = np.concatenate([held_out, scored.confusion(cuts)])
+    values = on_confusions(metrics_from(RATES, None), dataset, confusions)
+    rates = dict(zip(RATES, values, strict=True))
+    if is_cap:
+        description = f"{given[0].removeprefix('max_').replace('_', ' ')} at most {rate:g}"
+    else:
+        description = f"best {metrics[0].name}"
     return ThresholdResult(
         threshold,
-        None if fitted is None else Thresholded(fitted, threshold, task, yes),
-        **dict(zip(RATES, error_rates(confusion).ravel().tolist(), strict=True)),
-        positive=task.classes.levels[yes],
-        objective=f"{given[0].removeprefix('max_').replace('_', ' ')} at most {rate:g}"
-        if is_cap
-        else f"best {metrics[0].name}",
+        None if fitted is None else Thresholded(fitted, threshold, dataset, yes),
+        **{name: column.item(0) for name, column in rates.items()},
+        positive=dataset.classes.levels[yes],
+        objective=description,
         confidence_level=level if is_cap else None,
-        curve=dict(
-            zip(
-                ("threshold", *RATES),
-                (cuts, *error_rates(scored.confusion(cuts))),
-                strict=True,
-            )
-        ),
+        curve={"threshold": cuts} | {name: column[1:] for name, column in rates.items()},
         n_rows=len(scored.rows),
-        n_omitted=task.n_passed - task.n_rows,
-        seed=plan.seed,
+        n_omitted=dataset.n_omitted,
+        seed=splitting.seed,
     )
+
+
+def _held_out_confusion(
+    objective: Cap | LeastLoss, scored: Scored, folds: Array, is_at_the_edge: Flags
+) -> Floats:
+    """The confusion matrix when each fold is cut at the threshold that the other folds choose."""
+    confusion = np.zeros((1, 4))
+    for fold in range(int(folds.max()) + 1):
+        others = _with_both_classes(scored.take(folds != fold))
+        threshold = objective.threshold(others, is_final=False)
+        tied = scored.scores[is_at_the_edge & (folds == fold)]
+        if isinstance(objective, Cap) and len(tied) > 1:
+            edge = tied.item(len(tied) // 2)
+            if objective.of_positives:
+                threshold = min(threshold, edge)
+            else:
+                threshold = max(threshold, math.nextafter(edge, math.inf))
+        confusion += scored.take(folds == fold).confusion(np.array([threshold]))
+    return confusion
 
 
 def _with_both_classes(scored: Scored) -> Scored:

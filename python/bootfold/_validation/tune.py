@@ -24,17 +24,17 @@ Settings = dict[str, Any]
 def candidates_of(grid: Any) -> list[Settings]:
     """Every combination of each dict's values, in scikit-learn's order."""
     candidates: list[Settings] = []
-    for part in grid if isinstance(grid, list | tuple) else [grid]:
-        if not isinstance(part, Mapping):
+    for subgrid in grid if isinstance(grid, list | tuple) else [grid]:
+        if not isinstance(subgrid, Mapping):
             raise TypeError(
                 refusal("grid", "a dict of lists of values, or a list of such dicts", grid)
             )
         options = {}
-        for name in sorted(part):
-            if isinstance(part[name], str) or not isinstance(part[name], Iterable):
-                raise TypeError(refusal(f"grid[{name!r}]", "a list of values", part[name]))
+        for name in sorted(subgrid):
+            if isinstance(subgrid[name], str) or not isinstance(subgrid[name], Iterable):
+                raise TypeError(refusal(f"grid[{name!r}]", "a list of values", subgrid[name]))
             options[name] = [
-                value.item() if isinstance(value, np.generic) else value for value in part[name]
+                value.item() if isinstance(value, np.generic) else value for value in subgrid[name]
             ]
             if not options[name]:
                 raise ValueError(f"grid[{name!r}] is empty")
@@ -50,15 +50,16 @@ def candidates_of(grid: Any) -> list[Settings]:
 def configured(model: Any, settings: Settings) -> Any:
     if not hasattr(model, "fit"):
         return partial(model, **settings)
-    own, settings = clone(model), {name: clone(value) for name, value in settings.items()}
-    if hasattr(own, "set_params"):
-        own.set_params(**settings)
-        return own
+    fresh = clone(model)
+    settings = {name: clone(value) for name, value in settings.items()}
+    if hasattr(fresh, "set_params"):
+        fresh.set_params(**settings)
+        return fresh
     for name, value in settings.items():
-        if not hasattr(own, name):
+        if not hasattr(fresh, name):
             raise ValueError(f"{type(model).__name__} has no set_params, and no attribute {name!r}")
-        setattr(own, name, value)
-    return own
+        setattr(fresh, name, value)
+    return fresh
 
 
 def _complexities(
@@ -70,9 +71,9 @@ def _complexities(
                 refusal("complexity", "a function from the settings to a number", complexity)
             )
         return [complexity(dict(settings)) for settings in candidates]
-    own = [model._complexity() if isinstance(model, Estimator) else None for model in models]
+    declared = [model._complexity() if isinstance(model, Estimator) else None for model in models]
     inner_types = {type(getattr(model, "model", None)) for model in models}
-    return None if None in own or len(inner_types) > 1 else own
+    return None if None in declared or len(inner_types) > 1 else declared
 
 
 def _simplest_within(
@@ -127,7 +128,7 @@ def tune(
         From a candidate's settings to a number that rises with flexibility. The built-in models
         know their own; for others nothing is guessed.
     test : (X, y), optional
-        Rows on which to also judge each candidate. They have no part in the choice.
+        Rows on which to also judge each candidate. They have no subgrid in the choice.
     training : bool
         Whether to also judge each candidate on the rows that it was fitted to.
     cv, loss, score, groups, sample_weight, positive, nan_policy, rng, n_jobs, progress
@@ -145,11 +146,9 @@ def tune(
     {'degree': 2}
     """
     check_model(model)
-    rule, training, candidates = (
-        choice("rule", rule, ("best", "one_se")),
-        flag("training", training),
-        candidates_of(grid),
-    )
+    rule = choice("rule", rule, ("best", "one_se"))
+    training = flag("training", training)
+    candidates = candidates_of(grid)
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise TypeError(refusal("test", "a pair (X, y)", test))
     models = [configured(model, settings) for settings in candidates]
@@ -173,15 +172,18 @@ def tune(
             positive=positive,
             nan_policy=nan_policy,
         )
-        plan, task = experiment.plan(cv, rng), experiment.task
+        splitting = experiment.splitting(cv, rng)
+        dataset = experiment.dataset
         test_set = (
             None
             if test is None
-            else task.for_other_rows(test[0], vector_of(test[1], "the test set's y"))
+            else dataset.test_set(test[0], vector_of(test[1], "the test set's y"))
         )
-        deciding = (scores := experiment.run(plan).scores)[0]
+        scores = experiment.run(splitting).scores
+        deciding = scores[0]
         losses = experiment.as_losses(deciding.estimates())
-        best, one_se = _simplest_within(0.0, losses, complexities, candidates), None
+        best = _simplest_within(0.0, losses, complexities, candidates)
+        one_se = None
         if complexities is not None:
             margin = float(np.nan_to_num(deciding.standard_errors()[best]))
             one_se = _simplest_within(margin, losses, complexities, candidates)
@@ -190,25 +192,25 @@ def tune(
 
     curves = tuple(
         Curve(
-            metric.name,
-            own.estimates(),
-            own.standard_errors(),
-            own.by_repeat(),
-            None if on_training is None else on_training[index],
-            None if on_test is None else on_test[index],
+            name=metric.name,
+            estimates=of_metric.estimates(),
+            standard_errors=of_metric.standard_errors(),
+            repeats=of_metric.by_repeat(),
+            training=None if on_training is None else on_training[index],
+            test=None if on_test is None else on_test[index],
         )
-        for index, (metric, own) in enumerate(zip(experiment.metrics, scores, strict=True))
+        for index, (metric, of_metric) in enumerate(zip(experiment.metrics, scores, strict=True))
     )
     return TuningResult(
         curves,
         tuple(candidates),
-        best,
-        one_se,
-        rule,
-        fitted,
-        task.n_rows,
-        plan.n_used,
-        task.n_passed - task.n_rows,
-        deciding.folds.shape[1],
-        plan.seed,
+        best_index=best,
+        one_se_index=one_se,
+        rule=rule,
+        model=fitted,
+        n_rows=dataset.n_rows,
+        n_used=splitting.n_used,
+        n_omitted=dataset.n_omitted,
+        n_splits=deciding.folds.shape[1],
+        seed=splitting.seed,
     )

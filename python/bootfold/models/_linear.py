@@ -3,69 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._data.arguments import choice, integer
-from .._data.resources import all_threads
 from .._data.types import Floats
-from .._validation.estimator import NO_APPROXIMATION
-from .._validation.losses import Predictions
+from .._validation.compiled import Compiled, CoreModel
+from .._validation.dataset import Dataset
 from .._validation.shortcuts import check_determined
 from .._validation.splits.batches import Batch
-from .._validation.task import Task
-from ._polynomial import Polynomial
+from ._polynomial import Polynomial, parameters_in
 
 
-class LeastSquares(Polynomial):
+class LeastSquares(Compiled):
     _estimator_type = "regressor"
+    _core_name = "linear"
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model to these rows."""
-        core, candidate = all_threads(), self._candidate()
-        data = self._training_data(X, y, sample_weight, core)
-        self._check_size(candidate, data[0])
-        polynomial, self._selected, *_ = _core.linear_fit(data, True, candidate, core)
-        raw = self._keep(polynomial)[0]
-        self.intercept_, self.coef_ = float(raw[0]), raw[1:]
-        return self
-
-    def _check_size(self, candidate: _core.Candidate, X: Floats) -> None:
-        if candidate[0] != "degree":
-            integer("size", candidate[1], 0, X.shape[1])
-
-    def predict(self, X: Any) -> Floats:
-        """The predicted response of each row."""
-        return self._linear_predictor(X).ravel()
-
-    def _held_out(
-        self,
-        models: Sequence[Self],
-        task: Task,
-        batch: Batch,
-        is_approximate: bool,
-        core: _core.Resources,
-    ) -> list[Predictions]:
-        candidates = [model._candidate() for model in models]
-        self._check_size(max(candidates, key=lambda candidate: candidate[1]), task.core_data()[0])
-        if candidates[0][0] == "degree" and batch.is_leave_one_out():
-            values = _core.loo_residuals(task.core_data(), True, candidates, core).reshape(
-                len(models), -1
-            )
-            check_determined(values, core, task.row_numbers)
-            np.subtract(task.truth, values, out=values)
-        elif is_approximate and candidates[0][0] != "degree":
-            raise ValueError(NO_APPROXIMATION)
-        else:
-            values = _core.linear_held_out(
-                task.core_data(), batch.for_core(), candidates, core
-            ).reshape(len(models), -1)
-        return [Predictions(own) for own in values]
+    def _keep(self, fitted: dict[str, Floats]) -> None:
+        raw = fitted["raw_coefficients"][0]
+        self.intercept_ = float(raw[0])
+        self.coef_ = raw[1:]
+        super()._keep(parameters_in(fitted))
 
 
-class Linear(LeastSquares):
+class Linear(LeastSquares, Polynomial):
     """Least squares, or ridge regression, on a polynomial in the columns.
 
     It minimises RSS + ``ridge``·|b|², where ``b`` are the slopes of the raw terms. Where the
@@ -90,7 +53,25 @@ class Linear(LeastSquares):
     """
 
     def __init__(self, degree: int = 1, ridge: float = 0.0) -> None:
-        self.degree, self.ridge = degree, ridge
+        self.degree = degree
+        self.ridge = ridge
+
+    def _held_out_outputs(
+        self,
+        model: CoreModel,
+        dataset: Dataset,
+        batch: Batch,
+        *,
+        is_approximate: bool,
+        core: _core.Resources,
+    ) -> Floats:
+        if not batch.is_leave_one_out():
+            return _core.held_out(model, dataset.core_data(), batch, core)["outputs"]
+        residuals = _core.loo_residuals(dataset.core_data(), model.candidates, core)
+        residuals = residuals.reshape(len(model.candidates), -1)
+        check_determined(residuals, core, dataset.row_numbers)
+        np.subtract(dataset.truth, residuals, out=residuals)
+        return residuals
 
 
 class Stepwise(LeastSquares):
@@ -118,14 +99,23 @@ class Stepwise(LeastSquares):
     """
 
     def __init__(self, size: int, direction: str = "forward") -> None:
-        self.size, self.direction = size, direction
+        self.size = size
+        self.direction = direction
 
-    def _candidate(self) -> _core.Candidate:
-        return (
-            choice("direction", self.direction, ("forward", "backward")),
-            integer("size", self.size, 0),
-            0.0,
-        )
+    def _settings(self) -> _core.Settings:
+        direction = choice("direction", self.direction, ("forward", "backward"))
+        return {"size": integer("size", self.size, 0), "is_backward": direction == "backward"}
+
+    def _complexity(self) -> tuple[float, ...]:
+        return (self._settings()["size"],)
+
+    def _check(self, candidates: Sequence[_core.Settings], dataset: Dataset) -> None:
+        largest = max(settings["size"] for settings in candidates)
+        integer("size", largest, 0, dataset.core_data().x.shape[1])
+
+    def _keep(self, fitted: dict[str, Floats]) -> None:
+        self._selected = fitted["selected"].ravel().astype(int).tolist()
+        super()._keep(fitted)
 
     @property
     def selected_(self) -> list[Any]:

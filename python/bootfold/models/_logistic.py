@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._data.arguments import warn
-from .._data.resources import all_threads
 from .._data.types import Array, Floats
-from .._validation.estimator import NO_APPROXIMATION
-from .._validation.losses import Predictions
+from .._validation.compiled import NO_APPROXIMATION, CoreModel
+from .._validation.dataset import Dataset
+from .._validation.predictions import Predictions
 from .._validation.splits.batches import Batch
-from .._validation.task import Task
-from ._polynomial import Polynomial
+from ._polynomial import Polynomial, parameters_in
 
 _SEPARATED = (
     "a plane separates the classes, so the coefficients grow without bound and the probabilities "
@@ -25,15 +23,15 @@ _SEPARATED = (
 
 def _probabilities(odds: Floats) -> Floats:
     """A row for each class, from the log-odds of each but the first against the first."""
-    shares = np.concatenate([np.zeros((1, odds.shape[1])), odds])
-    shares -= shares.max(axis=0)
-    np.exp(shares, out=shares)
-    shares /= shares.sum(axis=0)
-    return shares
+    probabilities = np.concatenate([np.zeros((1, odds.shape[1])), odds])
+    probabilities -= probabilities.max(axis=0)
+    np.exp(probabilities, out=probabilities)
+    probabilities /= probabilities.sum(axis=0)
+    return probabilities
 
 
 def _likeliest(odds: Floats) -> Array:
-    """A probability of exactly one half goes to the second class."""
+    """Each row's likeliest class. A probability of exactly one half goes to the second class."""
     return (
         odds[0] >= 0
         if len(odds) == 1
@@ -68,60 +66,54 @@ class Logistic(Polynomial):
     """
 
     _estimator_type = "classifier"
+    _core_name = "logistic"
 
     def __init__(self, degree: int = 1, ridge: float = 0.0) -> None:
-        self.degree, self.ridge = degree, ridge
+        self.degree = degree
+        self.ridge = ridge
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the model to these rows."""
-        core, candidate = all_threads(), self._candidate()
-        data = self._training_data(X, y, sample_weight, core)
-        polynomial, is_separated, *_ = _core.logistic_fit(
-            data, len(self.classes_), candidate, False, core
-        )
-        if is_separated and self.ridge == 0:
+    def _keep(self, fitted: dict[str, Floats]) -> None:
+        if fitted["is_separated"].item() and self.ridge == 0:
             warn(_SEPARATED)
-        raw = self._keep(polynomial)
+        super()._keep(parameters_in(fitted))
+        raw = fitted["raw_coefficients"]
         if len(raw) > 1:
             raw = np.concatenate([np.zeros_like(raw[:1]), raw])
             raw -= raw.mean(axis=0)
-        self.intercept_, self.coef_ = raw[:, 0], raw[:, 1:]
-        return self
+        self.intercept_ = raw[:, 0]
+        self.coef_ = raw[:, 1:]
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class in ``classes_``."""
-        return _probabilities(self._linear_predictor(X)).T
+        return _probabilities(self._outputs(X)).T
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row."""
-        likeliest = _likeliest(self._linear_predictor(X))
+        likeliest = _likeliest(self._outputs(X))
         return self.classes_.take(likeliest)
 
-    def _held_out(
+    def _predictions(self, outputs: Floats) -> Predictions:
+        return Predictions(_likeliest(outputs).astype(np.float64), _probabilities(outputs))
+
+    def _held_out_outputs(
         self,
-        models: Sequence[Self],
-        task: Task,
+        model: CoreModel,
+        dataset: Dataset,
         batch: Batch,
+        *,
         is_approximate: bool,
         core: _core.Resources,
-    ) -> list[Predictions]:
+    ) -> Floats:
         if is_approximate and not batch.is_leave_one_out():
             raise ValueError(NO_APPROXIMATION)
-        if is_approximate and len(task.levels) > 2:
+        if is_approximate and len(dataset.levels) > 2:
             raise ValueError(
-                f'cv="approximate-loo" is for 2 classes, not {len(task.levels)}; use cv="loo" or '
+                f'cv="approximate-loo" is for 2 classes, not {len(dataset.levels)}; use cv="loo" or '
                 "K-fold"
             )
-        candidates, splits = (
-            [model._candidate() for model in models],
-            None if is_approximate else batch.for_core(),
+        held_out = _core.held_out(
+            model, dataset.core_data(), None if is_approximate else batch, core
         )
-        odds, is_separated = _core.logistic_held_out(
-            task.core_data(), len(task.levels), splits, candidates, core
-        )
-        if is_separated:
+        if held_out["is_separated"]:
             warn(_SEPARATED)
-        by_model = odds.reshape(len(models), len(task.levels) - 1, -1)
-        return [
-            Predictions(_likeliest(own).astype(np.float64), _probabilities(own)) for own in by_model
-        ]
+        return held_out["outputs"]

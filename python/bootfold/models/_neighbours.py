@@ -5,67 +5,56 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Self
 
-import numpy as np
-
 from .. import _core
 from .._data.arguments import integer
 from .._data.resources import all_threads
-from .._data.types import Array, Floats
-from .._validation.estimator import NO_APPROXIMATION, Compiled
+from .._data.types import Floats
+from .._validation.compiled import NO_APPROXIMATION, Compiled, CoreModel
+from .._validation.dataset import Dataset
 from .._validation.fitting import no_weights
-from .._validation.losses import Predictions
 from .._validation.splits.batches import Batch
-from .._validation.task import Task
 
 
 class Neighbours(Compiled):
+    _core_name = "neighbours"
+
     def __init__(self, k: int = 5) -> None:
         self.k = k
 
     def _complexity(self) -> tuple[float, ...]:
         return (-integer("k", self.k, 1),)
 
+    def _settings(self) -> _core.Settings:
+        return {"k": integer("k", self.k, 1)}
+
+    def _check(self, candidates: Sequence[_core.Settings], dataset: Dataset) -> None:
+        if dataset.weights is not None:
+            raise no_weights(self)
+
     def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
         """Remember these rows."""
-        integer("k", self.k, 1)
-        matrix, response, _ = self._training_data(X, y, None, all_threads())
-        self._data = matrix.copy(), response.copy(), None
-        return self
+        return super().fit(X, y)
 
-    def _votes(self, X: Any) -> Floats:
+    def _outputs(self, X: Any) -> Floats:
         core = all_threads()
-        matrix, classes = self._matrix(X, core), len(getattr(self, "classes_", ()))
-        return _core.neighbours_predict(self._data, classes, matrix, [self.k], core).reshape(
-            -1, len(matrix)
-        )
+        matrix = self._matrix(X, core)
+        # The fit does not depend on k, so k may have been set since.
+        model = self._fitted_model._replace(candidates=[self._settings()])
+        return _core.predict(model, self._parameters, matrix, core)
 
-    def _held_out(
+    def _held_out_outputs(
         self,
-        models: Sequence[Self],
-        task: Task,
+        model: CoreModel,
+        dataset: Dataset,
         batch: Batch,
+        *,
         is_approximate: bool,
         core: _core.Resources,
-    ) -> list[Predictions]:
-        if task.weights is not None:
-            raise no_weights(self)
+    ) -> Floats:
         if is_approximate:
             raise ValueError(NO_APPROXIMATION)
-        ks, classes = (
-            [integer("k", model.k, 1) for model in models],
-            0 if task.classes is None else len(task.levels),
-        )
-        if batch.is_leave_one_out():
-            votes = _core.neighbours_predict(task.core_data(), classes, None, ks, core)
-        else:
-            votes = _core.neighbours_held_out(task.core_data(), classes, batch.for_core(), ks, core)
-        by_model = votes.reshape(len(ks), -1, len(batch.test))
-        return [
-            Predictions(own.argmax(axis=0).astype(np.float64), own)
-            if classes
-            else Predictions(own[0])
-            for own in by_model
-        ]
+        splits = None if batch.is_leave_one_out() else batch
+        return _core.held_out(model, dataset.core_data(), splits, core)["outputs"]
 
 
 class KNNRegressor(Neighbours):
@@ -84,10 +73,6 @@ class KNNRegressor(Neighbours):
     """
 
     _estimator_type = "regressor"
-
-    def predict(self, X: Any) -> Floats:
-        """The predicted response of each row."""
-        return self._votes(X).ravel()
 
 
 class KNNClassifier(Neighbours):
@@ -109,10 +94,5 @@ class KNNClassifier(Neighbours):
     _estimator_type = "classifier"
 
     def predict_proba(self, X: Any) -> Floats:
-        """Each row's share of the votes for each class in ``classes_``."""
-        return self._votes(X).T
-
-    def predict(self, X: Any) -> Array:
-        """The class with the most votes, for each row."""
-        commonest: Array = self._votes(X).argmax(axis=0)
-        return self.classes_.take(commonest)
+        """Each row's proportion of the votes for each class in ``classes_``."""
+        return self._outputs(X).T

@@ -12,15 +12,17 @@ import numpy as np
 
 from .. import _core
 from .._data.arguments import integer
-from .._data.features import Coding, features_of
+from .._data.features import Coding
 from .._data.resources import all_threads
+from .._data.table import vector_of
 from .._data.types import Array, Floats, Rng
-from .._validation.estimator import Compiled, Estimator, clone, kind_of
+from .._validation.compiled import Compiled
+from .._validation.dataset import Dataset
+from .._validation.estimator import Estimator, clone, kind_of
 from .._validation.fitting import fit_model, takes_weights
 from .._validation.runners import check_model, is_pairwise, reads_matrix
 from .._validation.splits.inner import WholeGroups
-from .._validation.splits.plan import can_be_seeded
-from .._validation.task import columns_of, rows_of
+from .._validation.splits.splitting import can_be_seeded
 from .._validation.tune import candidates_of, configured, tune
 
 
@@ -120,7 +122,8 @@ class Screened(Wrapper):
     """
 
     def __init__(self, model: Any, keep: int = 20) -> None:
-        self.model, self.keep = model, keep
+        self.model = model
+        self.keep = keep
 
     def _complexity(self) -> tuple[float, ...] | None:
         inner = self.model._complexity() if isinstance(self.model, Estimator) else None
@@ -130,26 +133,26 @@ class Screened(Wrapper):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Screen the columns, and fit the inner model to those that are kept."""
         check_model(self.model)
-        (table, column, given), core = self._aligned(X, y, sample_weight), all_threads()
-        (matrix, coding, _), keep = (
-            features_of(columns_of(table), core=core),
-            integer("keep", self.keep, 1),
+        core = all_threads()
+        y = vector_of(self._required(y), "y")
+        has_classes = self._estimator_type == "classifier" or bool(y.at(0).unlike_numbers())
+        dataset = Dataset(
+            X, y, is_classification=has_classes, sample_weight=sample_weight, core=core
         )
-        if self._estimator_type == "classifier" or column.unlike_numbers():
-            codes, levels, _ = column.complete_labels()
-            shares = _core.screen((matrix, codes.astype(np.float64), given), len(levels), core)
-        else:
-            shares = _core.screen((matrix, column.complete_numbers(), given), 0, core)
+        keep = integer("keep", self.keep, 1)
+        data = dataset.core_data()
+        explained = _core.screen(data, len(dataset.labels.levels) if has_classes else 0, core)
         # Rounded, so that a tie goes to the earlier column on any machine.
-        self._selected = np.argsort(-shares.round(12), kind="stable")[:keep]
+        self._selected = np.argsort(-explained.round(12), kind="stable")[:keep]
         self.model_ = fit_model(
             copy.deepcopy(clone(self.model)),
-            matrix[:, self._selected],
-            column.values(),
-            given,
-            None if groups is None else np.asarray(groups),
+            data.x[:, self._selected],
+            dataset.target.values(),
+            weights=dataset.weights,
+            groups=None if groups is None else np.asarray(groups),
         )
-        self._remember(coding)
+        assert dataset.coding is not None
+        self._remember(dataset.coding)
         return self
 
     @property
@@ -200,9 +203,15 @@ class Tuned(Wrapper):
         positive: Any = None,
         rng: Rng = None,
     ) -> None:
-        self.model, self.grid, self.cv, self.rule = model, grid, cv, rule
-        self.loss, self.scoring, self.complexity = loss, scoring, complexity
-        self.positive, self.rng = positive, rng
+        self.model = model
+        self.grid = grid
+        self.cv = cv
+        self.rule = rule
+        self.loss = loss
+        self.scoring = scoring
+        self.complexity = complexity
+        self.positive = positive
+        self.rng = rng
 
     def _reads_matrix(self) -> bool:
         return reads_matrix(self.model)
@@ -229,7 +238,7 @@ class Tuned(Wrapper):
         """Choose the settings by cross-validation on these rows, and refit with them."""
         if self._reads_matrix():
             # For its error: that of `tune` would suggest a nan_policy, which `fit` does not have.
-            features_of(columns_of(rows_of(X)))
+            Dataset(X, None)
         cv = self.cv
         if isinstance(cv, WholeGroups):
             groups = cv.groups
@@ -251,7 +260,8 @@ class Tuned(Wrapper):
             rng=self.rng,
             progress=False,
         )
-        self.model_, self.params_ = self.result_.model, self.result_.chosen
+        self.model_ = self.result_.model
+        self.params_ = self.result_.chosen
         if self._reads_matrix():
             super()._remember(self.model_._coding)
         return self

@@ -1,7 +1,7 @@
 //! The classes that a training set has. Those that it lacks take no part in its fit, or they would
 //! change the penalty of the others.
 
-use crate::fit::Sample;
+use crate::fit::Dataset;
 use crate::matrix::Rows;
 use crate::runtime::{Result, memory};
 use faer::Mat;
@@ -17,12 +17,12 @@ pub struct Classes {
 }
 
 impl Classes {
-    /// `sample.y` holds class numbers below `count`.
-    pub fn of(sample: &Sample, rows: Rows, count: usize) -> Result<Self> {
+    /// `dataset.y` holds class numbers below `count`.
+    pub fn of(dataset: &Dataset, rows: Rows, count: usize) -> Result<Self> {
         let mut numbers = memory::collect((0..count).map(|_| None))?;
         let mut present = 0;
-        for row in rows.iter().filter(|&row| sample.weight(row) > 0.0) {
-            let class = (sample.y[row] as usize).min(count - 1);
+        for row in rows.iter().filter(|&row| dataset.weight(row) > 0.0) {
+            let class = (dataset.y[row] as usize).min(count - 1);
             present += usize::from(numbers[class].replace(0).is_none());
             if present == count {
                 break;

@@ -3,7 +3,7 @@
 //! Each class after the first has its own log-odds against the first, so two classes make the usual
 //! logistic model and more make the multinomial one.
 
-use crate::fit::factor::shares;
+use crate::fit::factor::chunks;
 use crate::matrix::{Factors, Panel, add_cross_products, add_gram, largest, multiply};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};
@@ -71,7 +71,7 @@ impl Likelihood {
         let blocks = if with_hessian { contrasts * (contrasts + 1) / 2 } else { 0 };
         let nanoseconds = weights.len() * (contrasts * (8 + size) + blocks * size * size / 16) / 4;
         let parts =
-            job.map(nanoseconds, shares(weights.len(), size * contrasts, 8192), |share| {
+            job.map(nanoseconds, chunks(weights.len(), size * contrasts, 8192), |chunk| {
                 let mut part = Derivatives {
                     gradient: vec![0.0; size * contrasts],
                     blocks: memory::zero_grid(blocks, size * size)?,
@@ -83,7 +83,7 @@ impl Likelihood {
                     Panel::new(step, contrasts + 3)?,
                     Panel::new(step, if with_hessian { size } else { 0 })?,
                 );
-                for index in share.start.div_ceil(step)..share.end.div_ceil(step) {
+                for index in chunk.start.div_ceil(step)..chunk.end.div_ceil(step) {
                     job.check()?;
                     let panel = &self.panels[index];
                     let (weights, classes) =

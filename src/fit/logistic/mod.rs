@@ -1,16 +1,18 @@
 //! Logistic regression by Newton's method.
 //!
-//! The terms are whitened once, by the least-squares solver, which settles collinearity, scale and
+//! The terms are whitened once, by the least-squares solver, which deals with collinearity, scale and
 //! the penalty on raw slopes. Folds and resamples then only change the rows' weights, and start from
 //! the fit to all the rows.
 
 mod classes;
 mod held_out;
 mod likelihood;
+mod model;
 
 pub use held_out::held_out;
+pub use model::LogisticModel;
 
-use super::basis::{Basis, Sample};
+use super::basis::{Basis, Dataset};
 use super::factor::{Factor, invert_upper};
 use super::linear::{Candidate, for_each_family};
 use super::terms::Terms;
@@ -46,17 +48,17 @@ pub struct Logistic {
 }
 
 impl Logistic {
-    /// `sample.y` holds class numbers below `classes`.
+    /// `dataset.y` holds class numbers below `classes`.
     pub fn new(
         job: &Job,
         terms: &Terms,
-        (sample, rows): (&Sample, Rows),
+        (dataset, rows): (&Dataset, Rows),
         classes: usize,
         candidate: Candidate,
     ) -> Result<Self> {
         require!(classes >= 2, "logistic regression needs at least 2 classes, but y has 1 class");
         ensure_room(rows.len(), terms.len().min(rows.len()))?;
-        let factor = Factor::of(job, terms, true, sample, rows)?;
+        let factor = Factor::of(job, terms, true, dataset, rows)?;
         // A row's curvature is at most a quarter, so against the plain Gram matrix the ridge is 4×.
         let mut found = None;
         let quadrupled = Candidate { ridge: 4.0 * candidate.ridge, ..candidate };
@@ -65,7 +67,7 @@ impl Logistic {
             Ok(())
         })?;
         let (family, basis) = (found.expect("one candidate, one family"), factor.basis);
-        let classes = Classes::of(sample, rows, classes)?;
+        let classes = Classes::of(dataset, rows, classes)?;
         let (size, contrasts) = (family.rank() + 1, classes.contrasts());
         require!(
             size * contrasts <= MAX_UNKNOWNS,
@@ -86,7 +88,7 @@ impl Logistic {
             tasks,
             || basis.panel(rows.len()),
             |terms, (piece, panel)| {
-                basis.load_terms(&sample.x, rows.slice(piece), terms);
+                basis.load_terms(&dataset.x, rows.slice(piece), terms);
                 multiply(terms, &factors, panel);
                 Ok(())
             },
@@ -94,10 +96,11 @@ impl Logistic {
 
         // With several classes, the penalty is that of slopes that sum to zero over the classes.
         let shared = if contrasts > 1 { 1.0 / (contrasts + 1) as f64 } else { 0.0 };
-        let of_slopes =
-            job.abandonable(family.penalty.nrows() * size * size / 20, &family.penalty, |own| {
-                own.transpose() * own
-            })? * (factor.weight / 4.0);
+        let of_slopes = job.abandonable(
+            family.penalty.nrows() * size * size / 20,
+            &family.penalty,
+            |penalty| penalty.transpose() * penalty,
+        )? * (factor.weight / 4.0);
         let penalty =
             Mat::from_fn(size * contrasts, size * contrasts, |i, j| match (i % size, j % size) {
                 (0, _) | (_, 0) => 0.0,
@@ -105,10 +108,10 @@ impl Logistic {
             });
         let likelihood = Likelihood {
             panels,
-            classes: memory::collect(rows.iter().map(|row| classes.renumbered(sample.y[row])))?,
+            classes: memory::collect(rows.iter().map(|row| classes.renumbered(dataset.y[row])))?,
             contrasts,
         };
-        let weights = memory::collect(rows.iter().map(|row| sample.weight(row)))?;
+        let weights = memory::collect(rows.iter().map(|row| dataset.weight(row)))?;
         Ok(Self { basis, whitening, classes, likelihood, penalty, weights, rank: size - 1 })
     }
 
@@ -221,13 +224,14 @@ impl Logistic {
             weights: some(&self.weights),
             rank: self.rank,
         };
-        Ok(Some(few.fit(job)?).filter(|own| !own.is_separated))
+        Ok(Some(few.fit(job)?).filter(|solution| !solution.is_separated))
     }
 
     pub fn fit(&self, job: &Job) -> Result<Solution> {
         if let Some(start) = self.rough_start(job)?
-            && let Some(solution) =
-                self.solve(job, &self.weights, Some(&start))?.filter(|own| !own.is_separated)
+            && let Some(solution) = self
+                .solve(job, &self.weights, Some(&start))?
+                .filter(|solution| !solution.is_separated)
         {
             return Ok(solution);
         }
@@ -288,12 +292,12 @@ impl Logistic {
                 multiply(panel, &of_root, white);
                 multiply(panel, &of_point, odds);
                 for (row, (slot, &odds)) in out.iter_mut().zip(odds.column(0)).enumerate() {
-                    let pull = weights[row]
+                    let variance = weights[row]
                         * (0..=self.rank).map(|j| white.column(j)[row].powi(2)).sum::<f64>();
                     let chance = 1.0 / (1.0 + (-odds).exp());
                     *slot = odds
-                        - pull * (classes[row] - chance)
-                            / (1.0 - pull * chance * (1.0 - chance)).max(f64::EPSILON);
+                        - variance * (classes[row] - chance)
+                            / (1.0 - variance * chance * (1.0 - chance)).max(f64::EPSILON);
                 }
                 Ok(())
             },

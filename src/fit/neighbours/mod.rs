@@ -1,13 +1,15 @@
 //! Nearest-neighbour predictions. One search serves every number of neighbours.
 
+mod model;
 mod nearest;
 mod pruned;
 mod tree;
 
-use super::basis::Sample;
+use super::basis::Dataset;
 use super::splits::Splits;
 use crate::matrix::{Matrix, Rows, carve, pieces};
 use crate::runtime::{Job, Result, memory, require};
+pub use model::NeighboursModel;
 use nearest::Nearest;
 use pruned::PrunedSearch;
 use tree::Tree;
@@ -16,12 +18,12 @@ const BATCH: usize = 64;
 
 enum Search<'a> {
     Tree(Tree),
-    PrunedSearch(PrunedSearch<'a>),
+    Pruned(PrunedSearch<'a>),
 }
 
 pub struct Neighbours<'a> {
-    pub sample: Sample<'a>,
-    /// The number of classes that `sample.y` numbers, or 0 for a regression.
+    pub dataset: Dataset<'a>,
+    /// The number of classes that `dataset.y` numbers, or 0 for a regression.
     pub classes: usize,
     pub ks: &'a [usize],
 }
@@ -46,12 +48,12 @@ impl Neighbours<'_> {
         require!(most > 0 && !self.ks.contains(&0), "k must be at least 1");
         require!(most <= available, "k={most} is more than the {available} training rows");
         require!(
-            x.columns() == self.sample.x.columns(),
+            x.columns() == self.dataset.x.columns(),
             "X does not have the columns that the model was fitted to"
         );
         let search = match Tree::suits(train.len(), x.columns(), test.len()) {
-            true => Search::Tree(Tree::new(job, &self.sample.x, train)?),
-            false => Search::PrunedSearch(PrunedSearch::new(self.sample.x, train)?),
+            true => Search::Tree(Tree::new(job, &self.dataset.x, train)?),
+            false => Search::Pruned(PrunedSearch::new(self.dataset.x, train)?),
         };
         let mut by_size: Vec<usize> = (0..self.ks.len()).collect();
         by_size.sort_by_key(|&index| self.ks[index]);
@@ -78,11 +80,11 @@ impl Neighbours<'_> {
                 }
                 match &search {
                     Search::Tree(tree) => tree.search(queries),
-                    Search::PrunedSearch(sieve) => sieve.search(job, queries)?,
+                    Search::Pruned(pruned) => pruned.search(job, queries)?,
                 }
                 for (position, query) in queries.iter().enumerate() {
                     let (mut responses, mut counted) =
-                        (query.rows().map(|row| self.sample.y[row]), 0);
+                        (query.rows().map(|row| self.dataset.y[row]), 0);
                     totals.fill(0.0);
                     for &index in &by_size {
                         for response in responses.by_ref().take(self.ks[index] - counted) {
@@ -103,30 +105,23 @@ impl Neighbours<'_> {
         )
     }
 
-    /// For the rows of `x`, or without it for each training row from all the others.
-    pub fn predict(&self, job: &Job, x: Option<&Matrix>) -> Result<Vec<f64>> {
-        let queries = x.unwrap_or(&self.sample.x);
-        let mut out = memory::zero_grid(self.outputs(), queries.rows())?;
-        let columns = out.chunks_mut(queries.rows().max(1)).collect();
-        self.vote(
-            job,
-            self.sample.all_rows(),
-            (queries, Rows::all(queries.rows())),
-            x.is_none(),
-            columns,
-        )?;
+    /// The outputs for each training row, from all the others.
+    pub fn leave_one_out(&self, job: &Job) -> Result<Vec<f64>> {
+        let rows = self.dataset.all_rows();
+        let mut out = memory::zero_grid(self.outputs(), rows.len())?;
+        self.vote(job, rows, (&self.dataset.x, rows), true, out.chunks_mut(rows.len()).collect())?;
         Ok(out)
     }
 
     pub fn held_out(&self, job: &Job, splits: &Splits) -> Result<Vec<f64>> {
         splits.predictions(
             job,
-            (self.outputs(), splits.count().saturating_mul(self.sample.y.len() * 100)),
+            (self.outputs(), splits.count().saturating_mul(self.dataset.y.len() * 100)),
             |split, out| {
                 self.vote(
                     job,
                     Rows::Listed(&splits.train(split)?),
-                    (&self.sample.x, splits.test(split)),
+                    (&self.dataset.x, splits.test(split)),
                     false,
                     out,
                 )

@@ -5,11 +5,11 @@ use crate::runtime::{Result, memory};
 
 /// A power of two that keeps squared distances in range.
 pub fn unit_for(x: &Matrix, rows: Rows) -> f64 {
-    let glance = rows
+    let subsample = rows
         .iter()
         .step_by(rows.len() / 64 + 1)
         .flat_map(|row| (0..x.columns()).map(move |j| x.get(row, j).abs()));
-    1.0 / power_of_two_above(glance.fold(0.0, f64::max))
+    1.0 / power_of_two_above(subsample.fold(0.0, f64::max))
 }
 
 /// The nearest rows so far, by squared distance and then by row.

@@ -28,7 +28,7 @@ impl<'a> PrunedSearch<'a> {
         let centre = |j| {
             unit * Standardization::sampled_median(rows.len(), |index| x.get(rows.get(index), j))
         };
-        let mut sieve = Self {
+        let mut search = Self {
             x,
             rows,
             unit,
@@ -42,14 +42,14 @@ impl<'a> PrunedSearch<'a> {
         for (index, row) in rows.iter().enumerate() {
             let block = &mut blocks[index / BLOCK * (columns + 1)..];
             block[0][index % BLOCK] =
-                sieve.round((0..columns).map(|j| x.get(row, j) * unit), &mut rough) as f32;
+                search.round((0..columns).map(|j| x.get(row, j) * unit), &mut rough) as f32;
             block[1..]
                 .iter_mut()
                 .zip(&rough)
                 .for_each(|(column, &value)| column[index % BLOCK] = value);
         }
-        sieve.blocks = blocks;
-        Ok(sieve)
+        search.blocks = blocks;
+        Ok(search)
     }
 
     /// Writes a point in single precision. Returns half its squared length, less all that rounding
@@ -90,13 +90,13 @@ impl<'a> PrunedSearch<'a> {
                     *limit = limit_of(query, *half);
                 }
                 let passed = pass(simd, block, points, limits, &mut bounds);
-                for (own, query) in queries.iter_mut().enumerate() {
-                    let mut lanes = passed[own] & u64::MAX >> (BLOCK - rows.len());
+                for (slot, query) in queries.iter_mut().enumerate() {
+                    let mut lanes = passed[slot] & u64::MAX >> (BLOCK - rows.len());
                     while lanes != 0 {
                         let lane = lanes.trailing_zeros() as usize;
                         lanes &= lanes - 1;
                         // The radius may have shrunk since.
-                        if bounds[own][lane] > limit_of(query, halves[own]) {
+                        if bounds[slot][lane] > limit_of(query, halves[slot]) {
                             continue;
                         }
                         self.measure(rows.get(lane), query);
@@ -145,16 +145,16 @@ fn pass<S: Simd>(
         for (column, point) in block[1..].iter().zip(points) {
             for (vector, sums) in sums[..vectors].iter_mut().enumerate() {
                 let values = S::f32s::from_slice(simd, &column[first + vector * lanes..][..lanes]);
-                for own in 0..TOGETHER {
-                    sums[own] = values.mul_add(S::f32s::splat(simd, point[own]), sums[own]);
+                for slot in 0..TOGETHER {
+                    sums[slot] = values.mul_add(S::f32s::splat(simd, point[slot]), sums[slot]);
                 }
             }
         }
         for (vector, sums) in sums[..vectors].iter().enumerate() {
-            for own in 0..TOGETHER {
-                sums[own].store_slice(&mut bounds[own][first + vector * lanes..][..lanes]);
-                ruled_out[own] |=
-                    sums[own].simd_gt(limits[own]).to_bitmask() << (first + vector * lanes);
+            for slot in 0..TOGETHER {
+                sums[slot].store_slice(&mut bounds[slot][first + vector * lanes..][..lanes]);
+                ruled_out[slot] |=
+                    sums[slot].simd_gt(limits[slot]).to_bitmask() << (first + vector * lanes);
             }
         }
     }

@@ -53,42 +53,57 @@ class Split(NamedTuple):
         return np.asarray(self.train, np.intp), np.asarray(self.test, np.intp)
 
 
-def _joined(lists: list[Codes]) -> tuple[Codes, Bounds]:
+class RowLists(NamedTuple):
+    """Lists of rows laid end to end."""
+
+    rows: Codes
+    bounds: Bounds
+
+
+def _joined(lists: list[Codes]) -> RowLists:
     bounds = np.array([*accumulate(map(len, lists), initial=0)], np.int64)
     if len(lists) == 1:
-        return np.asarray(lists[0], np.uint32), bounds
-    return np.concatenate(lists, dtype=np.uint32, casting="unsafe"), bounds
+        return RowLists(np.asarray(lists[0], np.uint32), bounds)
+    return RowLists(np.concatenate(lists, dtype=np.uint32, casting="unsafe"), bounds)
 
 
 class Batch(NamedTuple):
+    """Several splits, as the core and the workers take them."""
+
     n_rows: int
     test: Codes
     bounds: Bounds
     #: The training rows with their bounds, unless each split trains on all the other rows.
-    train: tuple[Codes, Bounds] | None
+    train: RowLists | None
     #: The repeat of each split.
     repeats: list[int]
 
     @classmethod
     def of_partition(cls, rows: Codes, bounds: Bounds, repeat: int = 0) -> Batch:
-        """Each fold is tested in turn."""
-        return cls(len(rows), rows, bounds, None, [repeat] * (len(bounds) - 1))
+        """The splits that test each fold of a partition in turn."""
+        return cls(
+            n_rows=len(rows),
+            test=rows,
+            bounds=bounds,
+            train=None,
+            repeats=[repeat] * (len(bounds) - 1),
+        )
 
     @classmethod
     def of_splits(cls, splits: list[Split], n_rows: int) -> Batch:
         trains = [split.train for split in splits if split.train is not None]
         test, bounds = _joined([split.test for split in splits])
         return cls(
-            n_rows,
-            test,
-            bounds,
-            _joined(trains) if trains else None,
-            [split.repeat for split in splits],
+            n_rows=n_rows,
+            test=test,
+            bounds=bounds,
+            train=_joined(trains) if trains else None,
+            repeats=[split.repeat for split in splits],
         )
 
     @classmethod
     def of_all_rows(cls, n_rows: int) -> Batch:
-        """Trains and tests on the same rows."""
+        """One split that trains and tests on all the rows."""
         rows = np.arange(n_rows, dtype=np.uint32)
         return cls.of_splits([Split(rows, rows, 0)], n_rows)
 
@@ -105,7 +120,7 @@ class Batch(NamedTuple):
 
     def train_total(self) -> int:
         return (
-            self.n_rows * self.size - len(self.test) if self.train is None else len(self.train[0])
+            self.n_rows * self.size - len(self.test) if self.train is None else len(self.train.rows)
         )
 
     def pairs(self, core: _core.Resources) -> Iterator[tuple[Array, Array]]:
@@ -119,12 +134,9 @@ class Batch(NamedTuple):
                 )
             return
         for (start, stop), (first, last) in zip(
-            pairwise(bounds), pairwise(self.train[1].tolist()), strict=True
+            pairwise(bounds), pairwise(self.train.bounds.tolist()), strict=True
         ):
-            yield self.train[0][first:last].astype(np.intp), self.test[start:stop].astype(np.intp)
-
-    def for_core(self) -> _core.Batch:
-        return (self.test, self.bounds), self.train
+            yield self.train.rows[first:last].astype(np.intp), self.test[start:stop].astype(np.intp)
 
 
 def batches_of(splits: Iterable[Split], n_rows: int) -> Iterator[Batch]:
@@ -135,7 +147,8 @@ def batches_of(splits: Iterable[Split], n_rows: int) -> Iterator[Batch]:
             listed > _BATCH_ROWS or (split.train is None) != (pending[0].train is None)
         ):
             yield Batch.of_splits(pending, n_rows)
-            pending, listed = [], 0
+            pending = []
+            listed = 0
         pending.append(split)
         listed += len(split.test) + (0 if split.train is None else len(split.train))
     if pending:

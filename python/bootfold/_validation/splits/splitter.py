@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def row_count(X: Any) -> int:
-    """Nothing of ``X`` is read but its rows."""
+    """The number of rows of ``X``, whose values are not read."""
     shape = getattr(X, "shape", None)
     return (
         len(next(iter(X.values())) if isinstance(X, dict) else X)
@@ -30,11 +30,12 @@ def row_count(X: Any) -> int:
 
 
 def aligned_columns(n_rows: int, X: Any, **given: Any) -> dict[str, Column]:
-    """Those that are not ``None``, once they are known to match the rows of ``X``."""
-    tables, columns = [], {}
-    for name, own in given.items():
-        if own is not None:
-            tables.append(table := vector_of(own, name))
+    """The given columns that are not ``None``, checked against the rows of ``X``."""
+    tables = []
+    columns = {}
+    for name, values in given.items():
+        if values is not None:
+            tables.append(table := vector_of(values, name))
             if table.n_rows != n_rows:
                 raise ValueError(
                     f"{name} has {table.n_rows:,} rows, but there are {n_rows:,} to split"
@@ -58,7 +59,8 @@ class Splitter:
     _settings: tuple[str, ...] = ()
 
     def _set_seed(self, rng: Rng) -> None:
-        self.seed, self._is_seeded = seed_from(rng), rng is not None
+        self.seed = seed_from(rng)
+        self._is_seeded = rng is not None
 
     def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
         raise NotImplementedError
@@ -73,7 +75,8 @@ class Splitter:
         return True
 
     def _population(self, X: Any, y: Any, groups: Any) -> Population:
-        n_rows, y = row_count(X), y if self.stratify else None
+        n_rows = row_count(X)
+        y = y if self.stratify else None
         if y is None and groups is None:
             return Population(integer("the number of rows", n_rows, 0))
         columns = aligned_columns(n_rows, X, y=y, groups=groups)

@@ -68,7 +68,8 @@ def kfold_labels(
     >>> np.bincount(bf.kfold_labels(10, 3, rng=1))
     array([4, 3, 3])
     """
-    n, n_splits = integer("n", n, 2), integer("n_splits", n_splits, 2)
+    n = integer("n", n, 2)
+    n_splits = integer("n_splits", n_splits, 2)
     columns = aligned_columns(n, None, strata=strata, groups=groups)
     population = Population(
         n, None, None if groups is None else columns["groups"].complete_labels()
@@ -124,11 +125,10 @@ class KFold(Partitioner):
         stratify: bool = False,
         rng: Rng = None,
     ) -> None:
-        self.n_splits, self.repeats = (
-            integer("n_splits", n_splits, 2),
-            resample_count(repeats, name="repeats"),
-        )
-        self.shuffle, self.stratify = flag("shuffle", shuffle), flag("stratify", stratify)
+        self.n_splits = integer("n_splits", n_splits, 2)
+        self.repeats = resample_count(repeats, name="repeats")
+        self.shuffle = flag("shuffle", shuffle)
+        self.stratify = flag("stratify", stratify)
         if self.shuffle:
             self._set_seed(rng)
         elif rng is not None or repeats > 1:
@@ -142,9 +142,10 @@ class KFold(Partitioner):
     def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
         strata = _strata(population, self.n_splits) if self.stratify else None
         for repeat in range(self.repeats):
-            own = _core.child_seed(seed, repeat) if self.shuffle else None
+            dealing_seed = _core.child_seed(seed, repeat) if self.shuffle else None
             yield Batch.of_partition(
-                *_core.fold_rows(_folding(population, self.n_splits, strata, own), core), repeat
+                *_core.fold_rows(_folding(population, self.n_splits, strata, dealing_seed), core),
+                repeat,
             )
 
 
@@ -154,7 +155,7 @@ class HoldOut(Splitter):
     Parameters
     ----------
     test_size : float or int
-        The share of the rows to test, rounded up, or their number. With groups, it counts groups.
+        The proportion of the rows to test, rounded up, or their number. With groups, it counts groups.
     repeats : int
         How many such splits to draw.
     stratify, rng
@@ -176,10 +177,8 @@ class HoldOut(Splitter):
             if is_integer(test_size)
             else fraction("test_size", test_size)
         )
-        self.repeats, self.stratify = (
-            resample_count(repeats, name="repeats"),
-            flag("stratify", stratify),
-        )
+        self.repeats = resample_count(repeats, name="repeats")
+        self.stratify = flag("stratify", stratify)
         self._set_seed(rng)
 
     def _count(self, population: Population | None) -> int:
@@ -231,7 +230,8 @@ class LeaveOneOut(Partitioner):
         return population.unit_count()
 
     def _batches(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Batch]:
-        n_rows, groups = population.n_rows, population.groups
+        n_rows = population.n_rows
+        groups = population.groups
         if population.unit_count() < 2:
             raise ValueError(
                 f"leave-one-out needs at least 2 to choose from, not {population.units()}"
@@ -272,11 +272,8 @@ class OutOfBag(Splitter):
         return self.n_resamples
 
     def _splits(self, population: Population, seed: int, core: _core.Resources) -> Iterator[Split]:
-        resamples = (
-            own
-            for own in bootstrap_resamples(population, self.n_resamples, seed, core)
-            if len(own[1])
-        )
+        drawn = bootstrap_resamples(population, self.n_resamples, seed, core)
+        resamples = ((train, missed) for train, missed in drawn if len(missed))
         for repeat, (train, missed) in zip(range(self.n_resamples), resamples, strict=False):
             yield Split(missed, train, repeat)
 
@@ -285,21 +282,15 @@ def bootstrap_resamples(
     population: Population, count: int, seed: int, core: _core.Resources
 ) -> Iterator[tuple[Codes, Codes]]:
     """Endlessly, the rows of a resample and the rows that it missed. About ``count`` are wanted."""
-    units, groups = population.unit_count(), population.groups
+    units = population.unit_count()
+    groups = population.groups
     if units < 2:
         raise ValueError(f"a bootstrap needs at least 2 to choose from, not {population.units()}")
-    design, step = (
-        (population.n_rows, groups and groups.codes, (0, units)),
-        min(_BAGGED_ROWS // population.n_rows + 1, 64),
-    )
+    design = (population.n_rows, groups and groups.codes, (0, units))
+    step = min(_BAGGED_ROWS // population.n_rows + 1, 64)
     for first in itertools.count(0, step):
         wanted = min(count - first, step) if first < count else step
         yield from _core.bags(design, wanted, _core.child_seed(seed, first), core)
-
-
-def _all_rows(count: int, core: _core.Resources) -> Array:
-    """Many are quicker to list on all threads, as the rest of no test rows."""
-    return np.arange(count) if count < 2**14 else Split(np.empty(0), None, 0).pair(count, core)[0]
 
 
 class RollingOrigin(Splitter):
@@ -332,7 +323,8 @@ class RollingOrigin(Splitter):
         gap: int = 0,
         window: int | None = None,
     ) -> None:
-        self.n_splits, self.gap = integer("n_splits", n_splits, 1), integer("gap", gap, 0)
+        self.n_splits = integer("n_splits", n_splits, 1)
+        self.gap = integer("gap", gap, 0)
         self.test_size = None if test_size is None else integer("test_size", test_size, 1)
         self.window = None if window is None else integer("window", window, 1)
 
@@ -351,19 +343,17 @@ class RollingOrigin(Splitter):
             raise ValueError(
                 f"{self!r} needs at least {needed:,}, but there are {population.units()}"
             )
-        times = _all_rows(units, core)
+        times = np.arange(units)
         # The splits are views of it, so a change to one would reach the others.
         times.setflags(write=False)
         for origin in range(units - self.n_splits * size, units, size):
             end = origin - self.gap
-            train, test = (
-                times[max(end - self.window, 0) if self.window else 0 : end],
-                times[origin : origin + size],
-            )
+            train = times[max(end - self.window, 0) if self.window else 0 : end]
+            test = times[origin : origin + size]
             if population.groups is not None:
                 train, test = (
-                    population.rows_where((own[0] <= times) & (times <= own[-1]))
-                    for own in (train, test)
+                    population.rows_where((side[0] <= times) & (times <= side[-1]))
+                    for side in (train, test)
                 )
             yield train, test
 

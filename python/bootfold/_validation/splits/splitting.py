@@ -12,7 +12,7 @@ from ... import _core
 from ..._data.arguments import choice, integer, is_integer, refusal
 from ..._data.seeds import seed_from
 from ..._data.types import Array, Codes, Rng
-from ..task import Task
+from ..dataset import Dataset
 from .batches import Batch, Split, batches_of
 from .inner import InnerFolds, WholeCopies
 from .splitter import Splitter
@@ -29,22 +29,23 @@ def can_be_seeded(cv: Any) -> bool:
     )
 
 
-class Plan:
+class Splitting:
     """The splits of one call. Go through them once: a foreign splitter may not repeat itself."""
 
-    def __init__(self, cv: Any, task: Task, rng: Rng) -> None:
-        self.task, self.seed = task, seed_from(rng)
+    def __init__(self, cv: Any, dataset: Dataset, rng: Rng) -> None:
+        self.dataset = dataset
+        self.seed = seed_from(rng)
         self.is_approximate = False
         #: The number of rows that some split trains or tests on, once the batches are gone through.
-        self.n_used = task.n_rows
+        self.n_used = dataset.n_rows
         if isinstance(cv, WholeCopies):
-            task.origins = cv.origins_of(task.native_X(), task.y_values)
+            dataset.origins = cv.origins_of(dataset.native_X(), dataset.y_values)
             cv = cv.cv
         if isinstance(cv, str):
             self.is_approximate = choice("cv", cv, ("loo", "approximate-loo")) == "approximate-loo"
             cv = LeaveOneOut()
         elif is_integer(cv):
-            cv = KFold(integer("cv", cv, 2), stratify=task.classes is not None, rng=self.seed)
+            cv = KFold(integer("cv", cv, 2), stratify=dataset.classes is not None, rng=self.seed)
         elif isinstance(cv, Splitter) and cv.seed is not None:
             if rng is not None and cv._is_seeded and cv.seed != self.seed:
                 raise ValueError(
@@ -59,59 +60,64 @@ class Plan:
             and getattr(cv, "shuffle", True)
         ):
             raise ValueError(f"rng={rng!r} cannot seed {cv!r}; give it a random_state")
-        if task.origins is not None:
+        if dataset.origins is not None:
             if isinstance(cv, Splitter):
                 cv = copy.copy(cv)
                 cv.seed = self.seed
-            cv = WholeCopies(cv, task.origins)
+            cv = WholeCopies(cv, dataset.origins)
             # The approximation leaves out one copy at a time.
             self.is_approximate = False
         self.cv = cv
 
     def expected_count(self) -> int:
-        """For the progress bar."""
+        """About how many splits there are, for the progress bar."""
         if isinstance(self.cv, Splitter):
-            return self.cv._count(self.task.population)
+            return self.cv._count(self.dataset.population)
         return len(self.cv) if hasattr(self.cv, "__len__") else int(getattr(self.cv, "n_splits", 1))
 
     def batches(self, core: _core.Resources) -> Iterator[Batch]:
         if not isinstance(self.cv, Splitter):
-            return self._counting_rows(batches_of(self._foreign_splits(), self.task.n_rows))
-        batches = self.cv._batches(self.task.population, self.seed, core)
+            return self._counting_rows(batches_of(self._foreign_splits(), self.dataset.n_rows))
+        batches = self.cv._batches(self.dataset.population, self.seed, core)
         return batches if self.cv._uses_all_rows() else self._counting_rows(batches)
 
     def _counting_rows(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        is_used = np.zeros(self.task.n_rows, bool)
+        is_used = np.zeros(self.dataset.n_rows, bool)
         for batch in batches:
             if batch.train is None:
                 is_used[:] = True
             else:
-                is_used[batch.train[0]] = True
+                is_used[batch.train.rows] = True
                 is_used[batch.test] = True
             yield batch
         self.n_used = int(np.count_nonzero(is_used))
 
     def _pairs(self) -> Iterable[tuple[Array, Array]]:
-        task = self.task
+        dataset = self.dataset
         if hasattr(self.cv, "split"):
-            groups = task.population.groups
+            groups = dataset.groups
             pairs = self.cv.split(
-                task.native_X(), task.y_values, *([] if groups is None else [groups.codes])
+                dataset.native_X(), dataset.y_values, *([] if groups is None else [groups.codes])
             )
-            return ((_rows(train, task.n_rows), _rows(test, task.n_rows)) for train, test in pairs)
+            return (
+                (_rows(train, dataset.n_rows), _rows(test, dataset.n_rows)) for train, test in pairs
+            )
         # The user's own pairs count the rows as they were passed, omitted ones included.
         return (
             (
-                task.renumbered(_rows(train, task.n_passed)),
-                task.renumbered(_rows(test, task.n_passed)),
+                dataset.renumbered(_rows(train, dataset.n_passed)),
+                dataset.renumbered(_rows(test, dataset.n_passed)),
             )
             for train, test in self.cv
         )
 
     def _foreign_splits(self) -> Iterator[Split]:
         """A new repeat starts whenever a row comes up for testing again."""
-        n_rows, groups = self.task.n_rows, self.task.population.groups
-        repeat, was_tested, index = 0, np.zeros(n_rows, bool), -1
+        n_rows = self.dataset.n_rows
+        groups = self.dataset.groups
+        repeat = 0
+        was_tested = np.zeros(n_rows, bool)
+        index = -1
         for index, (train, test) in enumerate(self._pairs()):
             if not (len(train) and len(test)):
                 raise ValueError(
@@ -122,7 +128,7 @@ class Plan:
             if (shared := in_training[test]).any():
                 raise ValueError(
                     f"split {index} both trains and tests on row "
-                    f"{self.task.row_numbers[test[shared.argmax()]]}"
+                    f"{self.dataset.row_numbers[test[shared.argmax()]]}"
                 )
             if (
                 groups is not None
@@ -134,7 +140,8 @@ class Plan:
                     "groups whole, such as bf.KFold"
                 )
             if was_tested[test].any():
-                repeat, was_tested[:] = repeat + 1, False
+                repeat = repeat + 1
+                was_tested[:] = False
             was_tested[test] = True
             is_rest = len(train) + len(test) == n_rows and _ascends(train) and _ascends(test)
             yield Split(test, None if is_rest else train, repeat)

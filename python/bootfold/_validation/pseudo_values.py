@@ -1,0 +1,51 @@
+"""The jackknife of a metric over test rows, where the folds cannot show its variance."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import _core
+from .._data.types import Codes, Floats
+from .dataset import Dataset
+from .losses import FunctionMetric
+from .metrics import Metric
+from .predictions import Predictions, Segments
+
+#: A jackknife that must evaluate a metric afresh for each deletion deletes this many groups of rows.
+_MOST_DELETIONS = 200
+
+
+def pseudo_values(
+    metric: Metric, dataset: Dataset, segments: Segments, predictions: Sequence[Predictions]
+) -> Floats:
+    """Each segment's jackknife pseudo-value, centred on the pooled metric. For a plain mean over
+    rows they are the rows' own values.
+    """
+    pooled = metric.evaluate(dataset, Segments.whole(segments.rows), predictions)
+    without = metric.evaluate(dataset, segments._replace(outside=True), predictions)
+    without = np.where(np.isnan(without), pooled, without)
+    influence = (without.shape[1] - 1) * (without.mean(axis=1, keepdims=True) - without)
+    return np.asarray(pooled + influence)
+
+
+def of_single_split(
+    metric: Metric, dataset: Dataset, test: Codes, predictions: Sequence[Predictions]
+) -> Floats:
+    """The pseudo-values of the rows or groups of one test set, with a row for each model."""
+    if dataset.groups is None:
+        codes = np.arange(len(test), dtype=np.uint32)
+    else:
+        codes = dataset.groups.take(test).codes
+    count = int(codes.max()) + 1
+    most = _MOST_DELETIONS * (10 if isinstance(metric, FunctionMetric) else 1)
+    if count > most and metric.kind.needs in ("ranking", "anything"):
+        merged = _core.fold_labels((count, _MOST_DELETIONS, None, None, 0), dataset.core)
+        codes = merged.astype(np.uint32)[codes]
+        count = _MOST_DELETIONS
+    if count == 1:
+        return metric.evaluate(dataset, Segments.whole(test), predictions)
+    order, bounds = _core.group_positions(codes, count)
+    in_order = [of_model.take(order) for of_model in predictions]
+    return pseudo_values(metric, dataset, Segments(test[order], bounds), in_order)
