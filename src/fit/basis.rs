@@ -52,8 +52,8 @@ pub struct Basis {
 }
 
 impl Basis {
-    /// Standardizations from a subsample of the rows that have weight. They are nearly always good, but need a
-    /// check.
+    /// Standardizations from a subsample of the rows that have weight. They are nearly always good,
+    /// but need a check.
     pub fn sampled(terms: &Terms, intercept: bool, dataset: &Dataset, rows: Rows) -> Result<Self> {
         let has_weight = |&row: &usize| dataset.weight(row) > 0.0;
         let counted;

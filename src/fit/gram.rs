@@ -2,8 +2,8 @@
 //! subtracted from the whole.
 //!
 //! Cross products square the condition number. Where that would cost digits, the first factor only
-//! preconditions the terms to be nearly orthogonal, and a second pass takes the products of those. That is
-//! as accurate as QR (CholeskyQR2: Yamamoto and others, 2015).
+//! preconditions the terms to be nearly orthogonal, and a second pass takes the products of those.
+//! That is as accurate as QR (CholeskyQR2: Yamamoto and others, 2015).
 
 use super::basis::{Basis, Dataset};
 use super::factor::{Factor, Kind, chunks, invert_upper};
@@ -192,7 +192,7 @@ fn subsample_step(rows: Rows, width: usize) -> Option<usize> {
     Some((rows.len() / (16 * width).max(256)) | 1).filter(|&step| step > 8)
 }
 
-/// A preconditioner from a few of many rows, if they show that one is needed. It saves a pass over all.
+/// A preconditioner from a subsample, if that shows a need for one. It saves a pass over all rows.
 fn preconditioner_from_subsample(
     job: &Job,
     columns: &Columns,
@@ -253,7 +253,7 @@ pub fn factor(
     Ok(found.map(|(_, factor, ())| factor))
 }
 
-/// Training sets as all the rows less a test set. Other training sets only chunk the preconditioner.
+/// Training sets as all the rows less a test set. Other training sets only share the preconditioner.
 pub struct Downdates {
     whole: Gram,
     /// Where the test sets make up the whole and take little room, each is read only once.

@@ -60,13 +60,13 @@ def _class_levels(y: Column, levels: Array) -> Array:
     return levels
 
 
-def _vector(values: Any, name: str) -> Table | None:
+def _vector(values: Any, name: str) -> Table:
     if isinstance(values, str):
         raise TypeError(
             f"{name} must be an array, not the name {values!r}; pass X[{values!r}], and drop "
             "that column from X"
         )
-    return None if values is None else vector_of(values, name)
+    return vector_of(values, name)
 
 
 class CoreData(NamedTuple):
@@ -118,9 +118,9 @@ class Dataset:
         self._X = rows_of(X)
         self.n_passed = self._X.n_rows
         self._y = vector_of(np.zeros(self.n_passed), "y") if y is None else y
-        group_table = _vector(groups, "groups")
-        weight_table = _vector(sample_weight, "sample_weight")
-        check_aligned([table for table in (self._X, self._y, group_table, weight_table) if table])
+        group_table = None if groups is None else _vector(groups, "groups")
+        weight_table = None if sample_weight is None else _vector(sample_weight, "sample_weight")
+        check_aligned([self._X, self._y, *filter(None, (group_table, weight_table))])
 
         self.target = self._y.at(0)
         if is_classification:
@@ -161,7 +161,8 @@ class Dataset:
 
     def _read_y(self) -> None:
         if not self.is_classification:
-            self.truth = self._kept(self.target.numbers())
+            self.classes = None
+            self.truth = self.y_values = self._kept(self.target.numbers())
         elif self._training is None:
             self.truth = self.labels.codes.astype(np.float64)
         else:
@@ -183,14 +184,12 @@ class Dataset:
     @cached_property
     def classes(self) -> Classes | None:
         """The classes as plain values, and which is positive; ``None`` for a regression."""
-        if not self.is_classification:
-            return None
         return Classes.of(plain_values(self.labels.levels), self.named_positive, "y")
 
     @cached_property
     def y_values(self) -> Array:
         """The response or the class of each row, as a model is given it."""
-        return self.levels[self.labels.codes] if self.is_classification else self.truth
+        return self.levels[self.labels.codes]
 
     @cached_property
     def population(self) -> Population:
