@@ -6,10 +6,10 @@ from typing import Any, TypeAlias, TypedDict, TypeVar
 from ._data.plan import Draw, Plan, Units
 from ._data.types import Array, Bounds, Codes, Flags, Floats
 from ._intervals.distribution import Jackknife as Deletions
-from .stats._primitives import Primitive
 from ._validation.compiled import CoreModel
 from ._validation.dataset import CoreData
 from ._validation.splits.batches import Batch
+from .stats._primitives import Primitive
 
 __version__: str
 

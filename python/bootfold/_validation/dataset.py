@@ -15,7 +15,7 @@ from .._data.columns import SERIAL, Column, Labels, Omit, either, gather, plain_
 from .._data.features import Coding, features_of, weights_of
 from .._data.table import Table, check_aligned, table_of, vector_of
 from .._data.types import Array, Codes, Flags, Floats
-from ..stats._metrics import Classes
+from ..stats._classes import Classes
 from .splits.batches import Population
 
 

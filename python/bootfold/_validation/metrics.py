@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from .. import _core
 from .._data.arguments import non_negative
 from .._data.columns import SERIAL, gather
 from .._data.types import Bounds, Floats
-from ..stats._metrics import AVERAGES, KINDS, Kind, class_term, parse
-from ..stats._terms import ANYWHERE, NON_NEGATIVE, Leaf, Leaves, Range, Term, Value
+from ..stats._metrics import AVERAGES, METRICS, class_metric, parse
+from ..stats._primitives import Primitive, split_outputs
+from ..stats._terms import ANYWHERE, Node, Range, Term, Value, primitives_of
 from .dataset import Dataset
 from .predictions import Predictions, Segments
 
@@ -40,14 +41,24 @@ class Costs:
         non_negative("false_positive", self.false_positive)
 
 
+class Kind(NamedTuple):
+    """What the core would declare of a metric that is not its own."""
+
+    needs: str
+    is_score: bool
+    range: Range = ANYWHERE
+    is_mean: bool = False
+    has_positive: bool = False
+
+
 def builtin_names(is_score: bool) -> list[str]:
     """The names of the built-in scores, or of the built-in losses."""
-    return [name for name, kind in KINDS.items() if kind.is_score == is_score]
+    return [name for name, kind in METRICS.items() if kind.is_score == is_score]
 
 
 def kind_of_function(is_score: bool) -> Kind:
     """The little that is known of a metric that is the user's function."""
-    return Kind("anything", is_score, ANYWHERE)
+    return Kind("anything", is_score)
 
 
 def evaluate_primitive(
@@ -60,13 +71,21 @@ def evaluate_primitive(
     core: _core.Resources = SERIAL,
 ) -> Floats:
     """One of the core's statistics on each run of rows, or on all the rows outside each."""
-    return _core.evaluate([(name, columns, None, ())], bounds, weights, outside, core)[0]
+    primitives = [Primitive(name, tuple(columns))]
+    values: Floats = _core.evaluate(
+        primitives, bounds, weights=weights, outside=outside, resources=core
+    )[0]
+    return values
+
+
+def _value(name: str, columns: tuple[Floats, ...], options: tuple[float, ...] = ()) -> Value:
+    return Value(Primitive(name, columns, options))
 
 
 class Metric:
     """A named metric, or `Costs`."""
 
-    def __init__(self, name: str, kind: Kind, source: Any) -> None:
+    def __init__(self, name: str, kind: Kind | _core.Properties, source: Any) -> None:
         self.name = name
         self.kind = kind
         self._source = source
@@ -75,11 +94,11 @@ class Metric:
     def named(name: str) -> Metric | None:
         """The built-in metric of this name, if there is one."""
         parsed = parse(name)
-        return None if parsed is None else Metric(name, KINDS[parsed[0]], parsed)
+        return None if parsed is None else Metric(name, METRICS[parsed[0]], parsed)
 
     @staticmethod
     def of_costs(costs: Costs) -> Metric:
-        kind = Kind("labels", is_score=False, range=NON_NEGATIVE, is_mean=True)
+        kind = Kind("labels", is_score=False, range=(0.0, np.inf), is_mean=True)
         return Metric("cost", kind, costs)
 
     @property
@@ -101,55 +120,47 @@ class Metric:
         )
         return (0.0, 2.0) if is_summed_over_classes else self.kind.range
 
-    def _term(
-        self, leaves: Leaves, dataset: Dataset, truth: Floats, predictions: Predictions
-    ) -> Term:
-        def add(name: str, columns: tuple[Floats, ...], options: tuple[float, ...] = ()) -> int:
-            return leaves.add(Leaf(name, columns, None, options))
-
+    def _node(self, dataset: Dataset, truth: Floats, predictions: Predictions) -> Node:
         classes = dataset.classes
         needs = self.kind.needs
         if classes is None:
-            return Value(add(self.name, (truth, predictions.values)))
+            return _value(self.name, (truth, predictions.values))
         if needs == "numbers":
             levels = dataset.levels.astype(np.float64)
-            return Value(
-                add(
-                    self.name,
-                    (levels[truth.astype(np.intp)], levels[predictions.values.astype(np.intp)]),
-                )
-            )
+            numbered = truth, predictions.values
+            return _value(self.name, tuple(levels[each.astype(np.intp)] for each in numbered))
         if isinstance(costs := self._source, Costs):
             options = (
                 classes.require_positive("Costs"),
                 costs.false_positive,
                 costs.false_negative,
             )
-            return Value(add("cost", (truth, predictions.values), options))
+            return _value("cost", (truth, predictions.values), options)
         if needs == "labels":
-            return class_term(add, self._source, classes, truth, [predictions.values])
+            return class_metric(_value, self._source, classes, truth, [predictions.values])
         scores = predictions.scores
         if needs == "ranking" and predictions.ranking is not None:
             scores = predictions.ranking
         if scores is None or (needs == "probabilities" and not predictions.are_probabilities):
             methods = "predict_proba" + (" or decision_function" if needs == "ranking" else "")
             raise ValueError(f"{self.name} needs a model with {methods}")
-        return class_term(add, self._source, classes, truth, list(np.ascontiguousarray(scores)))
+        return class_metric(
+            _value, self._source, classes, truth, list(np.ascontiguousarray(scores))
+        )
 
     def evaluate(
         self, dataset: Dataset, segments: Segments, predictions: Sequence[Predictions]
     ) -> Floats:
         """A row for each model, and a column for each segment."""
         core = dataset.core
-        leaves = Leaves()
         truth = (
             gather(dataset.truth, segments.rows, core) if segments.truth is None else segments.truth
         )
-        terms = [self._term(leaves, dataset, truth, of_model) for of_model in predictions]
+        terms = [Term.of(self._node(dataset, truth, of_model)) for of_model in predictions]
         weights = None if dataset.weights is None else gather(dataset.weights, segments.rows)
+        primitives = primitives_of(terms)
         values = _core.evaluate(
-            [leaf.for_core() for leaf in leaves], segments.bounds, weights, segments.outside, core
+            primitives, segments.bounds, weights=weights, outside=segments.outside, resources=core
         )
-        columns = [column[:, None] for column in values]
-        rows = [term.evaluate(columns) for term in terms]
-        return rows[0][None] if len(rows) == 1 else np.array(rows)
+        outputs = split_outputs(primitives, values)
+        return np.concatenate([term.evaluate(outputs) for term in terms])

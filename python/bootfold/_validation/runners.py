@@ -13,7 +13,7 @@ from .._data.arguments import counted, refusal
 from .._data.columns import SERIAL, gather
 from .._data.table import table_of, vector_of
 from .._data.types import Array, Floats
-from ..stats._metrics import in_class_order
+from ..stats._classes import in_class_order
 from .compiled import Compiled
 from .composites import is_pipeline
 from .dataset import Dataset

@@ -12,7 +12,7 @@ from .._data.resources import Resources
 from .._data.table import vector_of
 from .._data.types import Array, Flags, Floats, NanPolicy, Rng
 from .._results.diagnosis import RATES, ThresholdResult
-from ..stats._metrics import class_named
+from ..stats._classes import class_named
 from .cuts import MOST_THRESHOLDS, Cap, LeastLoss, Scored, on_confusions
 from .dataset import Dataset, rows_of
 from .experiment import Experiment

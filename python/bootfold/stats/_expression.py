@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, TypeVar
 
@@ -178,7 +178,7 @@ class Statistic:
 class Compound(Statistic):
     """A statistic of others. It compares and pickles as a flat list, so that any depth will do."""
 
-    _parts: tuple[Statistic, ...]
+    _parts: tuple[Statistic, ...] = field()
 
     def _listing(self) -> tuple[Any, ...]:
         """Each distinct statistic in it, with its parts as positions in this list."""

@@ -12,6 +12,7 @@ import numpy as np
 from ... import _core
 from ..._data.arguments import flag, fraction, integer, is_integer, resample_count
 from ..._data.columns import Labels
+from ..._data.plan import Units
 from ..._data.resources import Resources
 from ..._data.seeds import seed_from
 from ..._data.types import Array, Codes, Rng
@@ -286,7 +287,7 @@ def bootstrap_resamples(
     groups = population.groups
     if units < 2:
         raise ValueError(f"a bootstrap needs at least 2 to choose from, not {population.units()}")
-    design = (population.n_rows, groups and groups.codes, (0, units))
+    design = Units(population.n_rows, None if groups is None else groups.codes, (0, units))
     step = min(_BAGGED_ROWS // population.n_rows + 1, 64)
     for first in itertools.count(0, step):
         wanted = min(count - first, step) if first < count else step
