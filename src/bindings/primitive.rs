@@ -1,7 +1,7 @@
 //! Built-in statistics with their data, read from Python objects by attribute name.
 
 use super::arrays::{Grid, List, Vector, matrix};
-use crate::reduce::inputs::{Condition, Data, Filter, Request};
+use crate::reduce::request::{Condition, Data, Filter, Request};
 use crate::runtime::memory;
 use numpy::{PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;

@@ -6,7 +6,7 @@ use super::design::PyDraw;
 use super::plan::{PyPlan, bounds};
 use super::primitive::PyPrimitives;
 use crate::reduce::bootstrap::Deletions;
-use crate::reduce::inputs::Request;
+use crate::reduce::request::Request;
 use crate::reduce::resample::Resampling;
 use crate::reduce::{association, permutation};
 use numpy::ndarray::{Array, Dimension, IntoDimension};

@@ -5,12 +5,12 @@
 //! large, and is topped up with uniform draws if it is too small. Given their total, Poisson counts
 //! are multinomial, so this is exactly the bootstrap.
 
-use super::per_lane::{count_draws, draw_run};
+use super::per_lane::{count_draws, draw_run, draw_run_interleaved};
 use super::poisson::Poisson;
 use super::stream::{Scalar, Seed, Stream, below};
 use super::tiles::{Draw, Tile, block_for};
 use super::units::Units;
-use crate::matrix::{Panel, pieces};
+use crate::matrix::{Interleaved, Panel, pieces};
 use crate::runtime::Result;
 use crate::runtime::simd::vectorized;
 use fearless_simd::Simd;
@@ -20,7 +20,7 @@ use std::ops::Range;
 
 /// The most units in a tile.
 const TILE: usize = 16_384;
-/// Below this many units, a stratum is quicker to draw for many replicates abreast. A large design
+/// Below this many units, a stratum is quicker to draw with a replicate in each lane. A large design
 /// wants few replicates at a time, and so has the lower limit.
 const POISSON_FROM: [usize; 2] = [88, 24];
 
@@ -31,21 +31,21 @@ fn kind(tile: &Tile) -> (usize, bool) {
 
 pub struct Counts {
     tiles: Vec<Tile>,
-    laws: BTreeMap<(usize, bool), Poisson>,
+    poissons: BTreeMap<(usize, bool), Poisson>,
     block: usize,
     seed: Seed,
 }
 
 pub(super) fn binomial(scalar: &mut Scalar, trials: usize, part: usize, whole: usize) -> usize {
-    let law = Binomial::new(trials as u64, part as f64 / whole as f64);
-    law.expect("a part is at most the whole").sample(scalar) as usize
+    let distribution = Binomial::new(trials as u64, part as f64 / whole as f64);
+    distribution.expect("a part is at most the whole").sample(scalar) as usize
 }
 
 impl Counts {
     pub fn new(units: &Units, seed: Seed) -> Result<Self> {
         let tiles =
             Tile::cut_and_join(units, TILE, POISSON_FROM[usize::from(units.count() > TILE)])?;
-        let mut laws = BTreeMap::new();
+        let mut poissons = BTreeMap::new();
         for (len, varies) in tiles.iter().filter(|tile| tile.run.is_empty()).map(kind) {
             // The margin, in standard deviations, weighs fresh starts against uniform draws. A
             // short last tile of a long stratum may get far fewer draws than it has units.
@@ -56,10 +56,11 @@ impl Counts {
                 (..4096, _) => 1.5,
                 _ => 2.0,
             };
-            laws.entry((len, varies))
+            poissons
+                .entry((len, varies))
                 .or_insert_with(|| Poisson::new(1.0 - margin / (len as f64).sqrt()));
         }
-        Ok(Self { tiles, laws, block: block_for::<u8>(units.count()), seed })
+        Ok(Self { tiles, poissons, block: block_for::<u8>(units.count()), seed })
     }
 }
 
@@ -72,6 +73,27 @@ impl Draw for Counts {
 
     fn block(&self) -> usize {
         self.block
+    }
+
+    fn is_interleaved(&self) -> bool {
+        self.block >= 8 && self.tiles.iter().all(|tile| !tile.run.is_empty())
+    }
+
+    fn draw_interleaved(
+        &self,
+        index: usize,
+        replicates: Range<usize>,
+        out: &mut Panel<Interleaved>,
+    ) {
+        let tile = &self.tiles[index];
+        vectorized!(simd => draw_run_interleaved(
+            simd,
+            (self.seed, index, tile),
+            replicates,
+            out,
+            #[inline(always)]
+            |lanes, _, out| count_draws(simd, lanes, tile.knifed, out),
+        ));
     }
 
     fn draw_tile(
@@ -92,11 +114,11 @@ impl Draw for Counts {
                 |lanes, _, out| count_draws(simd, lanes, tile.knifed, out),
             ));
         }
-        let law = self.laws.get(&kind(tile));
+        let poisson = self.poissons.get(&kind(tile));
         tile.open(left);
         vectorized!(simd => for block in pieces(replicates, self.block) {
             let seed = self.seed.child(block.start as u64).child(index as u64);
-            let mut sampler = Sampler::new(simd, seed, tile, law, self.block);
+            let mut sampler = Sampler::new(simd, seed, tile, poisson, self.block);
             // Each step for as many replicates as fit in the cache, so that one's wait hides behind
             // the next's work. A block is always drawn whole, to keep them independent of their number.
             let whole = block.start - first..block.start - first + self.block;
@@ -121,7 +143,7 @@ struct Sampler<'a, S: Simd> {
     simd: S,
     stream: Stream<S>,
     tile: &'a Tile,
-    law: Option<&'a Poisson>,
+    poisson: Option<&'a Poisson>,
     /// Uniform draws made in advance, `batch` sixteens at a time; the last `unused` are still fresh.
     uniform: [[u32; 16]; 16],
     batch: usize,
@@ -130,13 +152,19 @@ struct Sampler<'a, S: Simd> {
 
 impl<'a, S: Simd> Sampler<'a, S> {
     #[inline(always)]
-    fn new(simd: S, seed: Seed, tile: &'a Tile, law: Option<&'a Poisson>, block: usize) -> Self {
+    fn new(
+        simd: S,
+        seed: Seed,
+        tile: &'a Tile,
+        poisson: Option<&'a Poisson>,
+        block: usize,
+    ) -> Self {
         let batch = (tile.units.len() * block).div_ceil(16).min(16);
         Self {
             simd,
             stream: Stream::new(simd, seed),
             tile,
-            law,
+            poisson,
             uniform: [[0; 16]; 16],
             batch,
             unused: 0,
@@ -146,8 +174,8 @@ impl<'a, S: Simd> Sampler<'a, S> {
     #[inline(always)]
     fn start(&mut self, out: &mut [u8]) {
         let (len, _) = kind(self.tile);
-        match self.law {
-            Some(law) => law.fill(self.simd, &mut self.stream, len, out),
+        match self.poisson {
+            Some(poisson) => poisson.fill(self.simd, &mut self.stream, len, out),
             None => out[..len.next_multiple_of(64)].as_chunks_mut().0.fill([0; 64]),
         }
     }
@@ -162,9 +190,9 @@ impl<'a, S: Simd> Sampler<'a, S> {
                 binomial(&mut self.stream.scalar, draws, units.len(), stratum.end - units.start);
             *left -= draws as f64;
         }
-        let Some(law) = self.law else { return draws };
+        let Some(poisson) = self.poisson else { return draws };
         loop {
-            match draws.checked_sub(law.settle(
+            match draws.checked_sub(poisson.complete(
                 self.simd,
                 &mut self.stream.scalar,
                 kind(self.tile).0,

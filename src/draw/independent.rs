@@ -12,7 +12,7 @@ use std::ops::Range;
 
 pub struct Independent<'a> {
     tiles: Vec<Tile>,
-    law: Poisson,
+    poisson: Poisson,
     /// With these, a unit's weight is a hash of the seed, the replicate and its id.
     ids: Option<&'a [u64]>,
     /// The largest 32 bits that give each count. The mass beyond the last is under 2⁻³².
@@ -29,7 +29,13 @@ impl<'a> Independent<'a> {
             probability /= (count + 1) as f64;
             (below * 2f64.powi(32) - 0.5) as u32
         });
-        Ok(Self { tiles: Tile::cut(units, 16_384)?, law: Poisson::new(1.0), ids, last_codes, seed })
+        Ok(Self {
+            tiles: Tile::cut(units, 16_384)?,
+            poisson: Poisson::new(1.0),
+            ids,
+            last_codes,
+            seed,
+        })
     }
 }
 
@@ -57,8 +63,8 @@ impl Draw for Independent<'_> {
             for replicate in block {
                 let out = &mut out.whole_mut(replicate - first)[first_row..];
                 let Some(ids) = self.ids else {
-                    self.law.fill(simd, &mut stream, units.len(), out);
-                    self.law.settle(simd, &mut stream.scalar, units.len(), out);
+                    self.poisson.fill(simd, &mut stream, units.len(), out);
+                    self.poisson.complete(simd, &mut stream.scalar, units.len(), out);
                     continue;
                 };
                 let (seed, last_codes) = (self.seed.child(replicate as u64), self.last_codes);

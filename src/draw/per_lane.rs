@@ -1,8 +1,8 @@
 //! Small strata, drawn for 64 replicates at once: each byte of a vector is one replicate.
 
-use super::stream::{Lanes, Seed, Stream};
+use super::stream::{Lanes, Seed};
 use super::tiles::Tile;
-use crate::matrix::{Panel, transposed};
+use crate::matrix::{Interleaved, Panel, transposed};
 use fearless_simd::{prelude::*, u8x64};
 use std::ops::Range;
 
@@ -10,40 +10,91 @@ use std::ops::Range;
 pub const REPLICATE_LANES: usize = 64;
 
 /// Draws a run of small strata, each by `fill`, which gets the stratum's position in the run and
-/// zeros for its units, with room for 8 more.
+/// zeros for its units, with room for 8 more. `write` gets the units' counts, the lanes that are
+/// wanted, and the position of the first of those among the replicates.
 #[inline(always)]
-pub fn draw_run<S: Simd>(
+fn draw_lanes<S: Simd>(
     simd: S,
     (seed, index, tile): (Seed, usize, &Tile),
     replicates: Range<usize>,
-    (out, first_row): (&mut Panel<u8>, usize),
     mut fill: impl FnMut(&mut Lanes<S>, usize, &mut [u8x64<S>]),
+    mut write: impl FnMut(&[u8x64<S>], Range<usize>, usize),
 ) {
     let mut units = vec![u8x64::splat(simd, 0); tile.units.len() + 8];
     for first in (replicates.start / REPLICATE_LANES * REPLICATE_LANES..replicates.end)
         .step_by(REPLICATE_LANES)
     {
-        let mut lanes = Stream::new(simd, seed.child(first as u64).child(index as u64)).lanes;
+        let mut lanes = Lanes::new(simd, seed.child(first as u64).child(index as u64), 0);
         units.fill(u8x64::splat(simd, 0));
         for (stratum, bounds) in tile.run.windows(2).enumerate() {
-            let own = &mut units[bounds[0] - tile.units.start..][..bounds[1] - bounds[0] + 8];
-            fill(&mut lanes, stratum, own);
+            let counts = &mut units[bounds[0] - tile.units.start..][..bounds[1] - bounds[0] + 8];
+            fill(&mut lanes, stratum, counts);
         }
-        let wanted = replicates.start.max(first) - first
-            ..replicates.end.min(first + REPLICATE_LANES) - first;
-        let stride = out.stride();
-        let out = &mut out.storage_mut(first + wanted.start - replicates.start)[first_row..];
-        for (square, top) in units.as_chunks::<8>().0.iter().zip((0..tile.units.len()).step_by(8)) {
-            let mut bytes = [[0; 64]; 8];
-            for (vector, bytes) in transposed(*square).into_iter().zip(&mut bytes) {
-                vector.store_array(bytes);
-            }
-            let eights = &bytes.as_flattened().as_chunks::<8>().0[wanted.clone()];
-            for (column, eight) in eights.iter().enumerate() {
-                out[column * stride + top..][..8].copy_from_slice(eight);
-            }
-        }
+        let start = replicates.start.max(first);
+        let end = replicates.end.min(first + REPLICATE_LANES);
+        write(&units, start - first..end - first, start - replicates.start);
     }
+}
+
+/// Draws a run as in [`draw_lanes`], with a column of `out` for each replicate.
+#[inline(always)]
+pub fn draw_run<S: Simd>(
+    simd: S,
+    source: (Seed, usize, &Tile),
+    replicates: Range<usize>,
+    (out, first_row): (&mut Panel<u8>, usize),
+    fill: impl FnMut(&mut Lanes<S>, usize, &mut [u8x64<S>]),
+) {
+    let stride = out.stride();
+    draw_lanes(
+        simd,
+        source,
+        replicates,
+        fill,
+        #[inline(always)]
+        |units, wanted, first| {
+            let out = &mut out.storage_mut(first)[first_row..];
+            for (square, top) in
+                units.as_chunks::<8>().0.iter().zip((0..units.len() - 8).step_by(8))
+            {
+                let mut bytes = [[0; 64]; 8];
+                for (vector, bytes) in transposed(*square).into_iter().zip(&mut bytes) {
+                    vector.store_array(bytes);
+                }
+                let by_replicate = &bytes.as_flattened().as_chunks::<8>().0[wanted.clone()];
+                for (column, eight) in by_replicate.iter().enumerate() {
+                    out[column * stride + top..][..8].copy_from_slice(eight);
+                }
+            }
+        },
+    );
+}
+
+/// The same with a column for each eight replicates, which must start at a multiple of 8.
+#[inline(always)]
+pub fn draw_run_interleaved<S: Simd>(
+    simd: S,
+    source: (Seed, usize, &Tile),
+    replicates: Range<usize>,
+    out: &mut Panel<Interleaved>,
+    fill: impl FnMut(&mut Lanes<S>, usize, &mut [u8x64<S>]),
+) {
+    draw_lanes(
+        simd,
+        source,
+        replicates,
+        fill,
+        #[inline(always)]
+        |units, wanted, first| {
+            for (column, eight) in (first / 8..).zip(wanted.start / 8..wanted.end.div_ceil(8)) {
+                for (slot, counts) in
+                    out.whole_mut(column).iter_mut().zip(&units[..units.len() - 8])
+                {
+                    *slot = counts.as_slice().as_chunks().0[eight];
+                }
+            }
+        },
+    );
 }
 
 /// Counts as many draws with replacement as there are units. The bootknife leaves one unit out.

@@ -30,7 +30,7 @@ pub struct Poisson {
 impl Poisson {
     /// For a mean of at most 1.
     pub fn new(mean: f64) -> Self {
-        let (mut law, mut codes) = (Self::default(), [0; LEFTOVER + 1]);
+        let (mut poisson, mut codes) = (Self::default(), [0; LEFTOVER + 1]);
         let (mut probability, mut leftover) = (libm::exp(-mean), 0.0);
         for count in 0..=LARGEST {
             leftover += probability;
@@ -38,7 +38,7 @@ impl Poisson {
                 *codes = (probability * CODES as f64) as usize;
                 leftover -= *codes as f64 / CODES as f64;
             }
-            law.cumulative_leftover[count] = leftover;
+            poisson.cumulative_leftover[count] = leftover;
             probability *= mean / (count + 1) as f64;
         }
         codes[LEFTOVER] = CODES - codes.iter().sum::<usize>();
@@ -48,14 +48,15 @@ impl Poisson {
             let odd = (0..=LEFTOVER).find(|&count| (1..CELL_CODES).contains(&codes[count]));
             let threshold = odd.map_or(0, |count| std::mem::take(&mut codes[count]));
             codes[commonest] -= CELL_CODES - threshold;
-            (law.below[cell], law.above[cell]) = (odd.unwrap_or(0) as u8, commonest as u8);
-            (law.high[cell], law.low[cell]) = ((threshold >> 8 << 4 | cell) as u8, threshold as u8);
+            (poisson.below[cell], poisson.above[cell]) = (odd.unwrap_or(0) as u8, commonest as u8);
+            (poisson.high[cell], poisson.low[cell]) =
+                ((threshold >> 8 << 4 | cell) as u8, threshold as u8);
         }
-        law
+        poisson
     }
 
     /// Draws `len` counts, and writes zeros after them to the end of their 64. They are not
-    /// final before [`Poisson::settle`].
+    /// final before [`Poisson::complete`].
     #[inline(always)]
     pub fn fill<S: Simd>(&self, simd: S, stream: &mut Stream<S>, len: usize, out: &mut [u8]) {
         let (high, low) = (table(simd, &self.high), table(simd, &self.low));
@@ -87,14 +88,14 @@ impl Poisson {
     /// Replaces the leftover codes among at most 2¹⁶ counts, and returns the total. In a loop of
     /// its own, the rare branch costs far less than at the end of the long chain in `fill`.
     #[inline(always)]
-    pub fn settle<S: Simd>(
+    pub fn complete<S: Simd>(
         &self,
         simd: S,
         scalar: &mut Scalar,
         len: usize,
         out: &mut [u8],
     ) -> usize {
-        let (mut totals, mut settled) = (u16x32::splat(simd, 0), 0);
+        let (mut totals, mut added) = (u16x32::splat(simd, 0), 0);
         for chunk in out[..len.next_multiple_of(64)].as_chunks_mut::<64>().0 {
             let counts = u8x64::load_array_ref(simd, chunk);
             totals += counts.pairwise_widening_add();
@@ -106,12 +107,12 @@ impl Poisson {
                     let count =
                         self.cumulative_leftover.iter().filter(|&&below| below < mass).count();
                     chunk[lanes.trailing_zeros() as usize % 64] = count as u8;
-                    settled += count as isize - LEFTOVER as isize;
+                    added += count as isize - LEFTOVER as isize;
                     lanes &= lanes - 1;
                 }
             }
         }
-        (totals.pairwise_widening_add().reduce_sum() as usize).wrapping_add_signed(settled)
+        (totals.pairwise_widening_add().reduce_sum() as usize).wrapping_add_signed(added)
     }
 }
 
@@ -129,13 +130,17 @@ mod tests {
     #[test]
     fn the_table_gives_each_count_its_rounded_probability() {
         for mean in (500..=1000).map(|thousandths| f64::from(thousandths) / 1e3) {
-            let (law, mut codes) = (Poisson::new(mean), [0; LEFTOVER + 1]);
+            let (poisson, mut codes) = (Poisson::new(mean), [0; LEFTOVER + 1]);
             for (first, second) in
                 (0..=255u8).flat_map(|first| (0..=255u8).map(move |second| (first, second)))
             {
                 let cell = usize::from(first & 15);
-                let is_below = first < law.high[cell] + u8::from(second < law.low[cell]);
-                codes[usize::from(if is_below { law.below[cell] } else { law.above[cell] })] += 1;
+                let is_below = first < poisson.high[cell] + u8::from(second < poisson.low[cell]);
+                codes[usize::from(if is_below {
+                    poisson.below[cell]
+                } else {
+                    poisson.above[cell]
+                })] += 1;
             }
             let mut probability = (-mean).exp();
             for (count, &codes) in codes[..LEFTOVER].iter().enumerate() {
@@ -148,12 +153,12 @@ mod tests {
     #[test]
     fn counts_are_poisson_into_the_tail() {
         let (mean, len, rounds) = (0.97, 10_000, 5_000);
-        let (law, mut out, mut seen) = (Poisson::new(mean), vec![0; len + 64], [0.0; 256]);
+        let (poisson, mut out, mut seen) = (Poisson::new(mean), vec![0; len + 64], [0.0; 256]);
         for round in 0..rounds {
             let total = vectorized!(simd => {
             let mut stream = Stream::new(simd, Seed(round));
-            law.fill(simd, &mut stream, len, &mut out);
-            law.settle(simd, &mut stream.scalar, len, &mut out)
+            poisson.fill(simd, &mut stream, len, &mut out);
+            poisson.complete(simd, &mut stream.scalar, len, &mut out)
             });
             assert_eq!(total, out.iter().map(|&count| usize::from(count)).sum::<usize>());
             out[..len].iter().for_each(|&count| seen[usize::from(count)] += 1.0);

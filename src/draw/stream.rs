@@ -47,6 +47,20 @@ impl Seed {
 pub struct Lanes<S: Simd>([u64x8<S>; 4]);
 
 impl<S: Simd> Lanes<S> {
+    /// From the seed's 32 children that start at `first`.
+    #[inline(always)]
+    pub fn new(simd: S, seed: Seed, first: u64) -> Self {
+        let mut words = [[0; 8]; 4];
+        for (index, word) in (first..).zip(words.as_flattened_mut()) {
+            *word = seed.child(index).0;
+        }
+        let mut state = [u64x8::splat(simd, 0); 4];
+        for (part, words) in state.iter_mut().zip(&words) {
+            *part = u64x8::load_array_ref(simd, words);
+        }
+        Self(state)
+    }
+
     /// 512 random bits.
     #[inline(always)]
     pub fn bits(&mut self) -> u64x8<S> {
@@ -86,15 +100,11 @@ pub struct Stream<S: Simd> {
 impl<S: Simd> Stream<S> {
     #[inline(always)]
     pub fn new(simd: S, seed: Seed) -> Self {
-        let mut words = [[0; 8]; 8];
-        for (index, word) in (0..).zip(words.as_flattened_mut()) {
-            *word = seed.child(index).0;
+        Self {
+            lanes: Lanes::new(simd, seed, 0),
+            twin: Lanes::new(simd, seed, 32),
+            scalar: seed.scalar(),
         }
-        let mut state = [[u64x8::splat(simd, 0); 4]; 2];
-        for (part, words) in state.as_flattened_mut().iter_mut().zip(&words) {
-            *part = u64x8::load_array_ref(simd, words);
-        }
-        Self { lanes: Lanes(state[0]), twin: Lanes(state[1]), scalar: seed.scalar() }
     }
 
     /// Fills `out` with exactly uniform draws from `0..bound` (Lemire, 2019).

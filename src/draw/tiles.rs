@@ -2,7 +2,7 @@
 //! holds a weight for each unit of many replicates.
 
 use super::units::Units;
-use crate::matrix::{Panel, Weight, pieces};
+use crate::matrix::{Interleaved, Panel, Weight, pieces};
 use crate::runtime::{Result, memory};
 use std::ops::Range;
 
@@ -105,6 +105,16 @@ pub trait Draw: Sync {
         left: &mut [f64],
         out: (&mut Panel<Self::Weight>, usize),
     );
+
+    /// Whether it has [`Draw::draw_interleaved`], which spares the weights two transpositions.
+    fn is_interleaved(&self) -> bool {
+        false
+    }
+
+    /// The same counts as from [`Draw::draw_tile`], with eight replicates to a column.
+    fn draw_interleaved(&self, _index: usize, _: Range<usize>, _out: &mut Panel<Interleaved>) {
+        unreachable!("this draw is not interleaved")
+    }
 
     /// Draws every tile for at most 64 replicates. `out` needs 64 rows more than there are units.
     fn draw_all(&self, replicates: Range<usize>, out: &mut Panel<Self::Weight>) {

@@ -31,7 +31,7 @@ pub fn write_interleaved<W: Weight>(
     replicates: usize,
     (out, rows): (&mut Panel<Interleaved>, Range<usize>),
 ) {
-    let counts = W::as_counts(counts).expect("only counts come in eights");
+    let counts = W::as_counts(counts).expect("only counts are interleaved");
     vectorized!(simd => for group in 0..replicates.div_ceil(8) {
         let columns: [&[[u8; 64]]; 8] = from_fn(#[inline(always)] |i| counts.whole((8 * group + i).min(replicates - 1)).as_chunks().0);
         let out = &mut out.whole_mut(group)[rows.start..][..rows.len().next_multiple_of(64)];
@@ -55,7 +55,7 @@ pub fn write_interleaved<W: Weight>(
 )]
 fn add_strip<S: Simd, const V: usize, const N: usize>(
     simd: S,
-    (eights, first_row): (&Panel<Interleaved>, usize),
+    (interleaved, first_row): (&Panel<Interleaved>, usize),
     (features, first): (&Panel, usize),
     out: &mut Panel,
 ) {
@@ -68,8 +68,8 @@ fn add_strip<S: Simd, const V: usize, const N: usize>(
     for top in (0..out.rows()).step_by(V * lanes) {
         let mut counts: [&[Interleaved]; V] = [&[]; V];
         for i in 0..V {
-            let column = ((top + i * lanes) / 8).min(eights.columns() - 1);
-            counts[i] = &eights.whole(column)[first_row..][..rows];
+            let column = ((top + i * lanes) / 8).min(interleaved.columns() - 1);
+            counts[i] = &interleaved.whole(column)[first_row..][..rows];
         }
         let mut sums = [[S::f64s::splat(simd, 0.0); V]; N];
         for row in 0..rows {
@@ -90,7 +90,7 @@ fn add_strip<S: Simd, const V: usize, const N: usize>(
     }
 }
 
-/// [`super::add_sums`] for counts in eights. `out` needs room for a multiple of 64 replicates.
+/// [`super::add_sums`] for interleaved counts. `out` needs room for a multiple of 64 replicates.
 pub fn add_sums_of_interleaved(
     counts: (&Panel<Interleaved>, usize),
     features: &Panel,
@@ -127,12 +127,13 @@ mod tests {
                 (0..replicates).for_each(|k| counts.whole_mut(k)[i] = count(i, k));
                 (0..width).for_each(|j| features.whole_mut(j)[i] = value(i, j));
             }
-            let mut eights = Panel::new(rows.next_multiple_of(64), replicates.div_ceil(8)).unwrap();
-            write_interleaved(&counts, replicates, (&mut eights, 0..rows));
+            let mut interleaved =
+                Panel::new(rows.next_multiple_of(64), replicates.div_ceil(8)).unwrap();
+            write_interleaved(&counts, replicates, (&mut interleaved, 0..rows));
             let mut sums = [(); 2].map(|()| Panel::new(128, width).unwrap());
             sums.iter_mut().for_each(|sums| sums.clear(replicates));
             add_sums((&counts, 0), &features, &mut sums[0]);
-            add_sums_of_interleaved((&eights, 0), &features, &mut sums[1]);
+            add_sums_of_interleaved((&interleaved, 0), &features, &mut sums[1]);
             for (k, j) in (0..replicates).flat_map(|k| (0..width).map(move |j| (k, j))) {
                 let naive: f64 = (0..rows).map(|i| f64::from(count(i, k)) * value(i, j)).sum();
                 assert_eq!([sums[0].column(j)[k], sums[1].column(j)[k]], [naive; 2]);

@@ -8,6 +8,7 @@ mod interleaved;
 mod panel;
 mod products;
 mod scan;
+mod sparse;
 mod standardization;
 mod view;
 
@@ -15,6 +16,7 @@ pub use interleaved::{Interleaved, add_sums_of_interleaved, transposed, write_in
 pub use panel::Panel;
 pub use products::{Factors, Weight, Weights, add_cross_products, add_gram, add_sums, multiply};
 pub use scan::{by_shares, count_levels, dot, first_non_finite, largest, sum};
+pub use sparse::{SparseColumn, SparseReader};
 pub use standardization::{Standardization, power_of_two_above};
 pub use view::{Matrix, Rows};
 

@@ -128,6 +128,11 @@ impl<'a> Matrix<'a> {
             [if self.row_major { row * self.columns + column } else { column * self.rows + row }]
     }
 
+    /// A column, if its values lie together.
+    pub fn column(&self, column: usize) -> Option<&'a [f64]> {
+        (!self.row_major).then(|| &self.values[column * self.rows..][..self.rows])
+    }
+
     /// Copies `rows`, each column in its standardization, into the panel's columns from `first` on.
     pub fn load(
         &self,

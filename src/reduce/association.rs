@@ -1,10 +1,11 @@
 //! Tests of association for statistics in which a shuffle of the second column moves only one sum of
 //! products: correlations, and the AUC.
 
-use super::inputs::{Inputs, Request};
+use super::inputs::Inputs;
 use super::order::Order;
 use super::permutation::{Null, Permuted};
 use super::plan::Plan;
+use super::request::Request;
 use super::statistics::Primitive;
 use super::statistics::built_in::{BuiltIn, Product as Factors};
 use crate::draw::relabel::Relabelling;

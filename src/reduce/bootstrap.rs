@@ -1,22 +1,21 @@
 //! A whole compiled bootstrap: the estimate, the replicates and the jackknife, by the quickest
 //! route that serves all of its statistics.
 
-use super::cells::Columns;
+use super::cells::{Cells, Columns};
 use super::features::Features;
 use super::jackknife::Jackknife;
 use super::order_statistics::Quantiles;
 use super::replicate::Reducer;
-use super::statistics::{Primitive, Statistics};
+use super::statistics::{Primitive, Statistic, Statistics};
 use super::studentize::Studentizer;
 use crate::draw::blocks::{self, Blocks};
 use crate::draw::folds::EXACT_JACKKNIFE;
 use crate::draw::weights::{Law, RealWeights};
 use crate::draw::{Counts, Multinomial, Seed, Units};
-use crate::runtime::{Job, Result, memory};
+use crate::runtime::{Error, Job, Result, memory};
 
-/// A binomial draw costs as much as this many rows' counts, for sums and for ranks.
-const ROWS_PER_CELL: [usize; 2] = [400, 200];
-const MOST_CELLS: usize = 4096;
+/// Past this many sparse features of all the units, deleting each unit takes longer than resampling.
+const MOST_SPARSE_DELETED: usize = 1 << 25;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Scheme<'a> {
@@ -29,24 +28,36 @@ pub enum Scheme<'a> {
 #[derive(Clone, Copy)]
 pub struct Problem<'a> {
     pub primitives: &'a [Primitive<'a>],
+    /// The rows of each primitive, if its columns have only those. They must be statistics of sums.
+    pub listed_rows: Option<&'a [&'a [u32]]>,
     pub units: &'a Units<'a>,
     pub scheme: Scheme<'a>,
     pub seed: Seed,
     /// Pairs of statistics whose covariances follow the statistics' values.
     pub pairs: &'a [(usize, usize)],
     pub deletions: Deletions,
-    /// Whether the resamples and the deletions must be the same for any statistics.
+    /// Whether the resamples must be the same for any statistics.
     pub is_shared: bool,
+    /// Whether the group has other statistics, so that it is drawn even if these are all undefined.
+    pub is_partial: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Deletions {
     None,
-    /// Enough to tell the acceleration of BCa: this many groups of units, or one of each kind.
+    /// Enough to tell the acceleration of BCa: every unit if that is quick, or else `Sets`.
     Enough(usize),
+    /// About this many random sets of units, or one unit of each kind. Few units are each deleted.
+    Sets(usize),
     EveryUnit,
     /// Every unit, with the rest of its stratum making up for it.
     Reweighted,
+}
+
+/// Whether identical rows may be drawn together, by a multinomial.
+pub(super) fn allows_cells(scheme: Scheme, deletions: Deletions) -> bool {
+    matches!(scheme, Scheme::Units)
+        && !matches!(deletions, Deletions::EveryUnit | Deletions::Reweighted)
 }
 
 pub struct Outcome {
@@ -77,24 +88,42 @@ impl Problem<'_> {
     /// Fills each slice of `out` with the replicates of one value, or with NaN if every statistic is
     /// undefined.
     pub fn run(&self, job: &Job, out: &mut [&mut [f64]]) -> Result<Outcome> {
-        if self.is_shared {
+        if self.is_shared || self.listed_rows.is_some() {
             return self.resample(job, out);
         }
         self.primitives.iter().try_for_each(|primitive| primitive.check(self.units.rows()))?;
-        let Some((rows, frequencies, bounds)) = self.distinct_rows(job)? else {
-            let is_plain = matches!(self.scheme, Scheme::Units)
-                && self.units.is_plain()
-                && self.pairs.is_empty();
-            return match Quantiles::of(self.primitives).filter(|_| is_plain) {
-                Some(quantiles) => self.by_order_statistics(job, &quantiles, out),
-                None => self.resample(job, out),
-            };
+        if let Some(cells) = self.cells(job)? {
+            return self.by_cells(job, &cells, out);
+        }
+        let is_plain =
+            matches!(self.scheme, Scheme::Units) && self.units.is_plain() && self.pairs.is_empty();
+        match Quantiles::of(self.primitives).filter(|_| is_plain) {
+            Some(quantiles) => self.by_order_statistics(job, &quantiles, out),
+            None => self.resample(job, out),
+        }
+    }
+
+    /// The distinct rows, if they are few.
+    fn cells(&self, job: &Job) -> Result<Option<Cells>> {
+        let primitives = self.primitives.iter();
+        let most = Cells::most(self.units, primitives.clone().any(Primitive::walks_rows));
+        let Some(most) = most.filter(|_| allows_cells(self.scheme, self.deletions)) else {
+            return Ok(None);
         };
-        let pick = |column: &&[f64]| memory::collect(rows.iter().map(|&row| column[row]));
-        let pick_flags = |mask: &[u8]| memory::collect(rows.iter().map(|&row| mask[row]));
+        let mut columns = Columns {
+            numbers: primitives.clone().flat_map(|primitive| &primitive.columns).copied().collect(),
+            masks: primitives.filter_map(|primitive| primitive.mask).collect(),
+        };
+        columns.numbers.sort_by_key(|column| column.as_ptr());
+        columns.numbers.dedup_by_key(|column| column.as_ptr());
+        Cells::of(job, &columns, self.units, most)
+    }
+
+    fn by_cells(&self, job: &Job, cells: &Cells, out: &mut [&mut [f64]]) -> Result<Outcome> {
         let data = memory::try_collect(self.primitives.iter().map(|primitive| -> Result<_> {
-            let columns = memory::try_collect(primitive.columns.iter().map(pick))?;
-            Ok((columns, primitive.mask.map(pick_flags).transpose()?))
+            let columns =
+                memory::try_collect(primitive.columns.iter().map(|column| cells.pick(column)))?;
+            Ok((columns, primitive.mask.map(|mask| cells.pick(mask)).transpose()?))
         }))?;
         let primitives =
             self.primitives.iter().zip(&data).map(|(primitive, (columns, mask))| Primitive {
@@ -102,48 +131,24 @@ impl Problem<'_> {
                 mask: mask.as_deref(),
                 ..*primitive
             });
-        Problem {
-            primitives: &Vec::from_iter(primitives),
-            units: &Units::of_cells(&frequencies, bounds)?,
-            ..*self
-        }
-        .resample(job, out)
+        Problem { primitives: &Vec::from_iter(primitives), units: &cells.units()?, ..*self }
+            .resample(job, out)
     }
 
-    /// If the rows are of few kinds: one of each, their frequencies, and the bounds of the strata.
-    #[expect(clippy::type_complexity)]
-    fn distinct_rows(&self, job: &Job) -> Result<Option<(Vec<usize>, Vec<f64>, Vec<usize>)>> {
-        let (units, walks_rows) = (self.units, self.primitives.iter().any(Primitive::walks_rows));
-        let most = (units.rows() / ROWS_PER_CELL[usize::from(walks_rows)]).min(MOST_CELLS);
-        let is_drawn_plainly = matches!(self.scheme, Scheme::Units)
-            && units.clusters().is_none()
-            && !units.strata().any(|stratum| units.is_knifed(stratum.len()));
-        if most < 2
-            || !is_drawn_plainly
-            || matches!(self.deletions, Deletions::EveryUnit | Deletions::Reweighted)
-        {
-            return Ok(None);
-        }
-        let mut columns = Columns {
-            numbers: self
-                .primitives
-                .iter()
-                .flat_map(|primitive| primitive.columns.iter().copied())
-                .collect(),
-            masks: self.primitives.iter().filter_map(|primitive| primitive.mask).collect(),
+    fn statistics(&self, job: &Job) -> Result<Statistics<'_>> {
+        let Some(listed_rows) = self.listed_rows else {
+            return Statistics::new(job, self.primitives, self.units.rows());
         };
-        columns.numbers.sort_by_key(|column| column.as_ptr());
-        columns.numbers.dedup_by_key(|column| column.as_ptr());
-        let (mut cells, mut bounds) = (Vec::new(), vec![0]);
-        for stratum in units.strata() {
-            let Some(own) = columns.cells(job, stratum, most - cells.len())? else {
-                return Ok(None);
-            };
-            cells.extend(own);
-            bounds.push(cells.len());
-        }
-        let (rows, frequencies) = cells.into_iter().map(|(row, count)| (row, count as f64)).unzip();
-        Ok(Some((rows, frequencies, bounds)))
+        let all = self.primitives.iter().zip(listed_rows).enumerate().map(
+            |(output, (primitive, rows))| {
+                let Statistic::Sums(mut summed) = Statistic::new(job, primitive)? else {
+                    return Err(Error::Invalid("this is not a statistic of sums".into()));
+                };
+                summed.listed = Some(rows);
+                Ok((Statistic::Sums(summed), output..output + 1))
+            },
+        );
+        Ok(Statistics { all: memory::try_collect(all)? })
     }
 
     fn by_order_statistics(
@@ -155,17 +160,21 @@ impl Problem<'_> {
         let outcome = quantiles.bootstrap(job, self.seed, out)?;
         let jackknife = match self.deletions {
             Deletions::None => None,
-            Deletions::Enough(_) if self.units.count() > EXACT_JACKKNIFE => outcome.jackknife,
+            Deletions::Enough(_) | Deletions::Sets(_) if self.units.count() > EXACT_JACKKNIFE => {
+                outcome.jackknife
+            }
             _ => self.resample(job, &mut [])?.jackknife,
         };
         Ok(Outcome { jackknife, ..outcome })
     }
 
     fn resample(&self, job: &Job, out: &mut [&mut [f64]]) -> Result<Outcome> {
-        let statistics = Statistics::new(job, self.primitives, self.units.rows())?;
+        let statistics = self.statistics(job)?;
         with_reducer(job, (&statistics, self.pairs), (self.units, false), |reducer| {
             let estimate = reducer.estimate(job)?;
-            if estimate[..statistics.outputs()].iter().all(|value| value.is_nan()) {
+            if !self.is_partial
+                && estimate[..statistics.outputs()].iter().all(|value| value.is_nan())
+            {
                 out.iter_mut().for_each(|replicates| replicates.fill(f64::NAN));
                 return Ok(Outcome { estimate, jackknife: None });
             }
@@ -193,11 +202,15 @@ impl Problem<'_> {
     }
 
     fn jackknife(&self, job: &Job, reducer: &Reducer) -> Result<Option<Jackknife>> {
+        let features = reducer.features;
+        let is_wide = features.sparse.is_some()
+            && features.width() * self.units.count() > MOST_SPARSE_DELETED;
         Ok(Some(match self.deletions {
             Deletions::None => return Ok(None),
-            Deletions::Enough(sets) if self.is_shared || !reducer.is_quick() => {
+            Deletions::Enough(sets) if is_wide || !reducer.is_quick() => {
                 reducer.jackknife_by_sets(job, sets, self.seed)?
             }
+            Deletions::Sets(sets) => reducer.jackknife_by_sets(job, sets, self.seed)?,
             Deletions::Enough(_) | Deletions::EveryUnit => reducer.jackknife(job)?,
             Deletions::Reweighted => reducer.replace_each(job)?,
         }))

@@ -1,9 +1,10 @@
 //! Finding the distinct rows of data that have few: conversions, ratings, a confusion matrix.
 
+use crate::draw::Units;
 use crate::draw::numbering::{BATCH, Numbering};
 use crate::matrix::pieces;
 use crate::runtime::simd::vectorized;
-use crate::runtime::{Job, Result};
+use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -16,6 +17,47 @@ const FEW: usize = 12;
 pub struct Columns<'a> {
     pub numbers: Vec<&'a [f64]>,
     pub masks: Vec<&'a [u8]>,
+}
+
+/// One row of each kind in each stratum.
+pub struct Cells {
+    pub rows: Vec<usize>,
+    frequencies: Vec<f64>,
+    bounds: Vec<usize>,
+}
+
+impl Cells {
+    /// The most cells that are quicker to draw than these units, if any are.
+    pub fn most(units: &Units, walks_rows: bool) -> Option<usize> {
+        // A binomial draw costs as much as this many rows' counts.
+        let rows_per_cell = if walks_rows { 200 } else { 400 };
+        let most = (units.rows() / rows_per_cell).min(4096);
+        let is_knifed = || units.strata().any(|stratum| units.is_knifed(stratum.len()));
+        (most >= 2 && units.clusters().is_none() && !is_knifed()).then_some(most)
+    }
+
+    /// `None` if there are more than `most`.
+    pub fn of(job: &Job, columns: &Columns, units: &Units, most: usize) -> Result<Option<Self>> {
+        let mut cells = Vec::new();
+        let mut bounds = vec![0];
+        for stratum in units.strata() {
+            let Some(found) = columns.cells(job, stratum, most - cells.len())? else {
+                return Ok(None);
+            };
+            cells.extend(found);
+            bounds.push(cells.len());
+        }
+        let (rows, frequencies) = cells.into_iter().map(|(row, count)| (row, count as f64)).unzip();
+        Ok(Some(Self { rows, frequencies, bounds }))
+    }
+
+    pub fn units(&self) -> Result<Units<'_>> {
+        Units::of_cells(&self.frequencies, self.bounds.clone())
+    }
+
+    pub fn pick<T: Copy>(&self, column: &[T]) -> Result<Vec<T>> {
+        memory::collect(self.rows.iter().map(|&row| column[row]))
+    }
 }
 
 /// Rows are numbered by a hash of their fields.
@@ -75,12 +117,12 @@ impl Columns<'_> {
         vectorized!(for top in (first..first + BATCH).step_by(64) {
             let mut differences = [0; 64];
             for column in &self.numbers {
-                let (bits, own) = (column[model].to_bits(), &column[top..][..64]);
-                (0..64).for_each(|row| differences[row] |= own[row].to_bits() ^ bits);
+                let (bits, values) = (column[model].to_bits(), &column[top..][..64]);
+                (0..64).for_each(|row| differences[row] |= values[row].to_bits() ^ bits);
             }
             for mask in &self.masks {
-                let (flag, own) = (mask[model], &mask[top..][..64]);
-                (0..64).for_each(|row| differences[row] |= u64::from(own[row] ^ flag));
+                let (flag, flags) = (mask[model], &mask[top..][..64]);
+                (0..64).for_each(|row| differences[row] |= u64::from(flags[row] ^ flag));
             }
             count +=
                 differences.iter().map(|&difference| usize::from(difference == 0)).sum::<usize>();
@@ -113,13 +155,13 @@ impl Columns<'_> {
 
     /// The cells in order of first appearance, unless there are more than `most`.
     pub fn cells(&self, job: &Job, rows: Range<usize>, most: usize) -> Result<Option<Vec<Cell>>> {
-        const SHARE: usize = 1 << 18;
-        if rows.len() <= SHARE {
+        const PER_TASK: usize = 1 << 18;
+        if rows.len() <= PER_TASK {
             return self.tally(job, rows, most);
         }
         let are_many = AtomicBool::new(false);
-        let parts = job.map(rows.len(), pieces(rows, SHARE), |share| {
-            let cells = if are_many.load(Relaxed) { None } else { self.tally(job, share, most)? };
+        let parts = job.map(rows.len(), pieces(rows, PER_TASK), |task| {
+            let cells = if are_many.load(Relaxed) { None } else { self.tally(job, task, most)? };
             are_many.fetch_or(cells.is_none(), Relaxed);
             Ok(cells.unwrap_or_default())
         })?;

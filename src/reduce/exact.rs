@@ -12,11 +12,11 @@ pub struct ExactEvaluator<'a, W> {
     statistics: Vec<&'a Placed<'a>>,
     units: &'a Units<'a>,
     /// Each is made when first needed.
-    for_walks: Option<WalkRoom<W>>,
+    for_walks: Option<WalkScratch<W>>,
     for_others: Option<(Panel<W>, Vec<W>)>,
 }
 
-struct WalkRoom<W> {
+struct WalkScratch<W> {
     of_tile: Panel<W>,
     of_units: Panel<Interleaved>,
     of_rows: Vec<Interleaved>,
@@ -26,6 +26,11 @@ fn is_open((statistic, outputs): &Placed, values: &Panel, rows: Range<usize>) ->
     // A sum of squares is NaN only if a value is.
     let squares = |output| sum(&values.column(output)[rows.clone()], |value| value * value);
     !statistic.is_settled(outputs.clone().map(squares))
+}
+
+/// No second pass can give a value to a statistic without rows.
+fn is_empty(statistic: &Statistic) -> bool {
+    matches!(statistic, Statistic::Sums(summed) if !summed.has_rows())
 }
 
 /// Whether the statistic takes eight of this draw's replicates at once, as it does if that takes
@@ -42,7 +47,11 @@ impl<'a, W: Weight> ExactEvaluator<'a, W> {
         units: &'a Units<'a>,
         is_wanted: impl Fn(&Statistic) -> bool,
     ) -> Self {
-        let statistics = statistics.all.iter().filter(|(own, _)| is_wanted(own)).collect();
+        let statistics = statistics
+            .all
+            .iter()
+            .filter(|(statistic, _)| is_wanted(statistic) && !is_empty(statistic))
+            .collect();
         Self { statistics, units, for_walks: None, for_others: None }
     }
 
@@ -54,10 +63,13 @@ impl<'a, W: Weight> ExactEvaluator<'a, W> {
         replicates: Range<usize>,
         values: &mut Panel,
     ) -> Result<()> {
-        let open =
-            self.statistics.iter().copied().filter(|own| is_open(own, values, 0..replicates.len()));
+        let open = self
+            .statistics
+            .iter()
+            .copied()
+            .filter(|placed| is_open(placed, values, 0..replicates.len()));
         let (walks, others): (Vec<_>, Vec<_>) =
-            open.partition(|own| takes_interleaved(&own.0, draw, self.units));
+            open.partition(|placed| takes_interleaved(&placed.0, draw, self.units));
         if !walks.is_empty() {
             self.in_interleaved(job, (draw, replicates.clone()), &walks, values)?;
         }
@@ -76,9 +88,9 @@ impl<'a, W: Weight> ExactEvaluator<'a, W> {
     ) -> Result<()> {
         let (units, first) = (self.units, replicates.start);
         let batch = draw.block().max(if units.count() <= 1 << 14 { REPLICATE_LANES } else { 8 });
-        let WalkRoom { of_tile, of_units, of_rows } = match &mut self.for_walks {
-            Some(room) => room,
-            empty => empty.insert(WalkRoom {
+        let WalkScratch { of_tile, of_units, of_rows } = match &mut self.for_walks {
+            Some(scratch) => scratch,
+            empty => empty.insert(WalkScratch {
                 of_tile: Panel::new(draw.longest_tile() + 64, batch)?,
                 of_units: Panel::new(units.count() + 64, batch / 8)?,
                 of_rows: units.row_weights()?,
@@ -98,7 +110,7 @@ impl<'a, W: Weight> ExactEvaluator<'a, W> {
                     pacer.step(8 * units.rows())?;
                     let found = statistic
                         .walk(units.rows())
-                        .expect("it takes eights")
+                        .expect("it takes interleaved counts")
                         .of_interleaved(job, counts)?;
                     values.column_mut(outputs.start)[eight.clone()]
                         .copy_from_slice(&found[..eight.len()]);
@@ -117,7 +129,7 @@ impl<'a, W: Weight> ExactEvaluator<'a, W> {
     ) -> Result<()> {
         let (units, first, mut found) = (self.units, replicates.start, Vec::new());
         let (of_units, of_rows) = match &mut self.for_others {
-            Some(room) => room,
+            Some(scratch) => scratch,
             empty => {
                 empty.insert((Panel::new(units.count() + 64, draw.block())?, units.row_weights()?))
             }
@@ -125,15 +137,15 @@ impl<'a, W: Weight> ExactEvaluator<'a, W> {
         let mut pacer = job.pacer();
         for block in pieces(replicates, draw.block()) {
             let rows = block.start - first..block.end - first;
-            if !others.iter().any(|own| is_open(own, values, rows.clone())) {
+            if !others.iter().any(|placed| is_open(placed, values, rows.clone())) {
                 continue;
             }
             draw.draw_all(block, of_units);
             for (column, row) in rows.enumerate() {
                 pacer.step(units.rows())?;
                 let weights = units.spread(&of_units.whole(column)[..units.count()], of_rows);
-                for own @ (statistic, outputs) in others {
-                    if is_open(own, values, row..row + 1) {
+                for placed @ (statistic, outputs) in others {
+                    if is_open(placed, values, row..row + 1) {
                         pacer.step(16 * units.rows())?;
                         found.resize(outputs.len(), 0.0);
                         statistic.evaluate(job, weights, &mut found)?;

@@ -1,12 +1,13 @@
 //! The features of all the summed statistics of a call, side by side, for each sampling unit.
 //!
 //! Rows' features are computed afresh for each panel and never stored, so they take no memory to
-//! speak of. Clusters' are added up once.
+//! speak of. Clusters' are added up once. Those that are mostly zero, as with many filters on one
+//! column, are stored without their zeros.
 
 use super::statistics::{Statistic, Statistics};
 use super::sums::Summed;
 use crate::draw::Units;
-use crate::matrix::{Panel, Standardization, carve, pieces, sum};
+use crate::matrix::{Panel, SparseColumn, Standardization, carve, pieces, sum};
 use crate::runtime::{Job, Result, memory};
 use std::ops::Range;
 
@@ -23,6 +24,11 @@ pub struct Part<'a> {
 }
 
 impl Part<'_> {
+    /// The slope along its one sum, if that is the same in every resample.
+    pub fn constant_slope(&self, total: f64) -> Option<f64> {
+        self.summed.formula.constant_slope(total, &self.unshifted).filter(|_| !self.counted)
+    }
+
     /// The statistic of each row but for a constant, without which small differences keep their
     /// digits. `total` is the weight of all the units.
     pub fn finish_unshifted(&self, total: f64, sums: &Panel, out: (&mut Panel, usize)) {
@@ -36,6 +42,8 @@ pub struct Features<'a> {
     pub parts: Vec<Part<'a>>,
     /// Feature by feature, the sum of each cluster.
     of_clusters: Option<Vec<f64>>,
+    /// Each feature of the units, if all the statistics are sparse.
+    pub sparse: Option<Vec<SparseColumn>>,
     units: usize,
     rows: usize,
 }
@@ -48,8 +56,13 @@ impl<'a> Features<'a> {
         units: &Units,
         total_varies: bool,
     ) -> Result<Self> {
-        let mut features =
-            Self { parts: Vec::new(), of_clusters: None, units: units.count(), rows: units.rows() };
+        let mut features = Self {
+            parts: Vec::new(),
+            of_clusters: None,
+            sparse: None,
+            units: units.count(),
+            rows: units.rows(),
+        };
         for (index, (statistic, outputs)) in statistics.all.iter().enumerate() {
             let Statistic::Sums(summed) = statistic else { continue };
             let counted = total_varies || summed.is_masked() || units.clusters().is_some();
@@ -66,10 +79,28 @@ impl<'a> Features<'a> {
                 counted,
             });
         }
-        if let Some(clusters) = units.clusters() {
+        if !features.parts.is_empty() && features.parts.iter().all(|part| part.summed.is_sparse()) {
+            features.sparse = Some(features.without_zeros(job, units)?);
+        } else if let Some(clusters) = units.clusters() {
             features.of_clusters = Some(features.add_up(job, clusters)?);
         }
         Ok(features)
+    }
+
+    fn without_zeros(&self, job: &Job, units: &Units) -> Result<Vec<SparseColumn>> {
+        let mut columns = memory::with_capacity(self.width())?;
+        let cluster_count = units.clusters().map_or(0, |_| units.count());
+        let mut totals = memory::collect(std::iter::repeat_n(None, cluster_count))?;
+        for part in &self.parts {
+            job.check()?;
+            for column in part.summed.sparse_features(job, part.counted)? {
+                columns.push(match units.clusters() {
+                    Some(clusters) => column.by_cluster(clusters, &mut totals)?,
+                    None => column,
+                });
+            }
+        }
+        Ok(columns)
     }
 
     fn add_up(&self, job: &Job, clusters: &[u32]) -> Result<Vec<f64>> {
@@ -104,6 +135,12 @@ impl<'a> Features<'a> {
     /// Writes the features of `units` to the first columns of the panel.
     pub fn fill(&self, units: Range<usize>, panel: &mut Panel) {
         panel.set_rows(units.len());
+        if let Some(sparse) = &self.sparse {
+            for (feature, column) in sparse.iter().zip(panel.columns_mut(0)) {
+                feature.write_dense(units.clone(), column);
+            }
+            return;
+        }
         if let Some(of_clusters) = &self.of_clusters {
             for (totals, column) in of_clusters.chunks(self.units).zip(panel.columns_mut(0)) {
                 column.copy_from_slice(&totals[units.clone()]);
@@ -115,6 +152,22 @@ impl<'a> Features<'a> {
         }
     }
 
+    /// Writes the sum of each feature over all the units to the first row of `out`.
+    pub fn write_totals(&self, job: &Job, out: &mut Panel) -> Result<()> {
+        out.clear(1);
+        if let Some(sparse) = &self.sparse {
+            for (total, feature) in out.columns_mut(0).zip(sparse) {
+                total[0] = sum(&feature.values, |value| value);
+            }
+            return Ok(());
+        }
+        let mut parts = self.sums_by_piece(job, self.panel_rows())?;
+        for (total, parts) in out.columns_mut(0).zip(parts.columns_mut(0)) {
+            total[0] = sum(parts, |part| part);
+        }
+        Ok(())
+    }
+
     /// A row of sums for each piece of `step` units, which fit in a panel.
     pub fn sums_by_piece(&self, job: &Job, step: usize) -> Result<Panel> {
         let (count, width) = (self.units.div_ceil(step), self.width());
@@ -124,8 +177,8 @@ impl<'a> Features<'a> {
             self.units * width / 3,
             tasks,
             || self.panel(width),
-            |panel, (own, mut totals)| {
-                let units = own.start * step..self.units.min(own.end * step);
+            |panel, (task, mut totals)| {
+                let units = task.start * step..self.units.min(task.end * step);
                 let mut pacer = job.pacer();
                 for (index, piece) in pieces(units, step).enumerate() {
                     pacer.step(piece.len() * width)?;

@@ -1,227 +1,139 @@
-//! The statistics of a call on all the rows of the data, and their primitives on some of the rows.
+//! The primitives of some requests on some of the rows. What they share is gathered once.
 
+use super::order::at_rows;
 use super::plan::Group;
+use super::request::{Data, Filter, Line, Request, check_all};
 use super::statistics::Primitive;
-use crate::matrix::{Matrix, Rows};
-use crate::runtime::simd::vectorized;
-use crate::runtime::{Job, Result, memory, require};
+use crate::draw::labels::group_positions;
+use crate::matrix::{Matrix, Rows, carve, pieces};
+use crate::runtime::{Job, Result, memory};
 use foldhash::{HashMap, HashMapExt};
 use std::borrow::Cow;
 use std::hash::Hash;
 
-/// The rows whose label is one of `levels`.
-#[derive(Debug, Clone, Copy)]
-pub struct Condition<'a> {
-    pub labels: &'a [u32],
-    pub levels: &'a [u32],
+/// Items without repeats.
+struct Distinct<K, T> {
+    positions: HashMap<K, usize>,
+    items: Vec<T>,
 }
 
-/// The rows that a statistic uses.
-#[derive(Debug, Clone, Default)]
-pub struct Filter<'a> {
-    /// All must hold.
-    pub conditions: Vec<Condition<'a>>,
-    /// Not zero for the rows to skip.
-    pub skipped: Option<&'a [u8]>,
-}
-
-#[derive(Debug, Clone)]
-pub enum Data<'a> {
-    Columns(Vec<&'a [f64]>),
-    /// Each column has a statistic to itself.
-    Matrix(Matrix<'a>),
-}
-
-/// A statistic as it was asked for.
-#[derive(Debug, Clone)]
-pub struct Request<'a> {
-    pub name: &'a str,
-    pub data: Data<'a>,
-    pub options: &'a [f64],
-    pub filter: Filter<'a>,
-}
-
-impl Request<'_> {
-    /// The number of primitives that it stands for.
-    pub fn primitive_count(&self) -> usize {
-        match &self.data {
-            Data::Columns(_) => 1,
-            Data::Matrix(matrix) => matrix.columns(),
-        }
+impl<K: Hash + Eq, T> Distinct<K, T> {
+    fn new() -> Self {
+        Self { positions: HashMap::new(), items: Vec::new() }
     }
 
-    /// The number of values of each of its primitives.
-    pub fn width(&self) -> usize {
-        match (&self.data, self.name) {
-            (Data::Columns(columns), "ols" | "ols_by_sums" | "logistic") => columns.len(),
-            _ => 1,
-        }
-    }
-
-    pub fn outputs(&self) -> usize {
-        self.primitive_count() * self.width()
-    }
-
-    pub fn row_count(&self) -> usize {
-        match &self.data {
-            Data::Columns(columns) => columns.first().map_or(0, |column| column.len()),
-            Data::Matrix(matrix) => matrix.rows(),
-        }
-    }
-
-    fn check(&self, rows: usize) -> Result<()> {
-        let Filter { conditions, skipped } = &self.filter;
-        let has_rows = match &self.data {
-            Data::Columns(columns) => {
-                !columns.is_empty() && columns.iter().all(|column| column.len() == rows)
-            }
-            Data::Matrix(matrix) => matrix.rows() == rows && matrix.columns() > 0,
-        };
-        require!(
-            has_rows
-                && conditions.iter().all(|condition| condition.labels.len() == rows)
-                && skipped.is_none_or(|skipped| skipped.len() == rows),
-            "{} needs columns of {rows} rows",
-            self.name
-        );
-        Ok(())
-    }
-}
-
-/// Clears the flags of the rows whose value fails the test.
-fn keep<T: Copy>(mask: &mut [u8], values: &[T], rows: Rows, test: impl Fn(T) -> bool) {
-    match rows {
-        Rows::Span { start, len } => vectorized!({
-            for (flag, &value) in mask.iter_mut().zip(&values[start..][..len]) {
-                *flag &= u8::from(test(value));
-            }
-        }),
-        Rows::Listed(rows) => {
-            for (flag, &row) in mask.iter_mut().zip(rows) {
-                *flag &= u8::from(test(values[row as usize]));
-            }
-        }
-    }
-}
-
-impl Filter<'_> {
-    fn keeps_all(&self) -> bool {
-        self.conditions.is_empty() && self.skipped.is_none()
-    }
-
-    /// Equal for filters that read the same arrays in the same way.
-    fn identity(&self) -> impl Hash + Eq {
-        let conditions = self.conditions.iter().map(|each| (each.labels.as_ptr(), each.levels));
-        (Vec::from_iter(conditions), self.skipped.map(<[u8]>::as_ptr))
-    }
-
-    fn mask(&self, rows: Rows, is_real: Option<&[u8]>) -> Result<Vec<u8>> {
-        let mut mask = memory::with_capacity(rows.len())?;
-        match is_real {
-            Some(is_real) => mask.extend(is_real),
-            None => mask.resize(rows.len(), 1),
-        }
-        if let Some(skipped) = self.skipped {
-            keep(&mut mask, skipped, rows, |flag| flag == 0);
-        }
-        for &Condition { labels, levels } in &self.conditions {
-            if let &[level] = levels {
-                keep(&mut mask, labels, rows, |label| label == level);
-                continue;
-            }
-            let count = levels.iter().max().map_or(0, |&level| level as usize + 1);
-            let mut is_wanted = memory::zeros::<bool>(count + 1)?;
-            levels.iter().for_each(|&level| is_wanted[level as usize] = true);
-            keep(&mut mask, labels, rows, |label| is_wanted[count.min(label as usize)]);
-        }
-        Ok(mask)
+    /// The position of an item, which is added if its key is new.
+    fn position(&mut self, key: K, item: T) -> usize {
+        *self.positions.entry(key).or_insert_with(|| {
+            self.items.push(item);
+            self.items.len() - 1
+        })
     }
 }
 
 #[derive(Clone, Copy)]
 enum Source<'a> {
     Column(&'a [f64]),
-    OfMatrix(&'a Matrix<'a>, usize),
+    /// A column of a matrix that is stored row by row.
+    Strided(&'a Matrix<'a>, usize),
 }
 
 impl<'a> Source<'a> {
-    fn on(self, job: &Job, rows: Rows) -> Result<Cow<'a, [f64]>> {
-        Ok(match (self, rows) {
-            (Self::Column(column), Rows::Span { start, len }) => column[start..][..len].into(),
-            (Self::Column(column), Rows::Listed(rows)) => {
-                super::order::at_rows(job, rows, |row| column[row])?.into()
+    fn all_of(line: Line<'a>) -> Vec<Self> {
+        match &line.request.data {
+            Data::Columns(columns) => columns.iter().copied().map(Self::Column).collect(),
+            Data::Matrix(matrix) => {
+                vec![
+                    matrix
+                        .column(line.index)
+                        .map_or(Self::Strided(matrix, line.index), Self::Column),
+                ]
             }
-            (Self::OfMatrix(matrix, column), _) => {
-                memory::collect(rows.iter().map(|row| matrix.get(row, column)))?.into()
-            }
-        })
+        }
+    }
+
+    fn identity(self) -> (usize, usize) {
+        match self {
+            Self::Column(column) => (column.as_ptr().addr(), 0),
+            Self::Strided(matrix, column) => (std::ptr::from_ref(matrix).addr(), column),
+        }
     }
 }
 
-/// A primitive, with positions among the distinct columns and filters.
+/// The rows that some primitives use.
+struct Selection<'a> {
+    filter: &'a Filter<'a>,
+    /// If they are listed: a position among the labels, and the level that they all have.
+    key: Option<(usize, u32)>,
+}
+
+/// A selection among some rows.
+enum Selected {
+    All,
+    Masked(Vec<u8>),
+    /// Positions among those rows.
+    Listed(Vec<u32>),
+}
+
+/// A primitive, with positions among the distinct columns and selections.
 struct Member<'a> {
     request: &'a Request<'a>,
     columns: Vec<usize>,
-    filter: usize,
+    selection: usize,
 }
 
-/// Primitives whose shared columns and filters are each listed once.
+/// Primitives whose shared arrays are each named once.
 pub struct Inputs<'a> {
     members: Vec<Member<'a>>,
-    columns: Vec<Source<'a>>,
-    filters: Vec<&'a Filter<'a>>,
-}
-
-/// The position of an item, which is added to the list if its key is new.
-fn position_of<K: Hash + Eq, T>(
-    (positions, list): (&mut HashMap<K, usize>, &mut Vec<T>),
-    key: K,
-    item: T,
-) -> usize {
-    *positions.entry(key).or_insert_with(|| {
-        list.push(item);
-        list.len() - 1
-    })
+    /// Each with the selection that it is cut down to, if that is listed.
+    columns: Vec<(Source<'a>, Option<usize>)>,
+    selections: Vec<Selection<'a>>,
+    /// Those that list rows, each with one more than the highest level that is wanted.
+    labels: Vec<(&'a [u32], u32)>,
 }
 
 impl<'a> Inputs<'a> {
     /// Every primitive of the requests in turn, which must all have `rows` rows.
     pub fn new(requests: &'a [Request<'a>], rows: usize) -> Result<Self> {
         check_all(requests, rows)?;
-        let primitives = requests
-            .iter()
-            .flat_map(|request| (0..request.primitive_count()).map(move |line| (request, line)));
-        Self::of(primitives)
+        Self::of(requests.iter().flat_map(Request::lines))
     }
 
-    /// Each primitive is a request, and which column to take if it has a matrix.
-    pub(super) fn of(primitives: impl Iterator<Item = (&'a Request<'a>, usize)>) -> Result<Self> {
-        let mut inputs = Self { members: Vec::new(), columns: Vec::new(), filters: Vec::new() };
-        let mut known_columns = HashMap::new();
-        let mut known_filters = HashMap::new();
-        for (request, line) in primitives {
-            let mut place =
-                |key, source| position_of((&mut known_columns, &mut inputs.columns), key, source);
-            let columns = match &request.data {
-                Data::Columns(columns) => columns
-                    .iter()
-                    .map(|column| place((column.as_ptr().addr(), 0), Source::Column(column)))
-                    .collect(),
-                Data::Matrix(matrix) => {
-                    let key = (std::ptr::from_ref(matrix).addr(), line);
-                    vec![place(key, Source::OfMatrix(matrix, line))]
-                }
+    pub(super) fn of(lines: impl Iterator<Item = Line<'a>>) -> Result<Self> {
+        let mut members = Vec::new();
+        let mut columns = Distinct::new();
+        let mut selections = Distinct::new();
+        let mut labels = Distinct::new();
+        for line in lines {
+            let key = line.key.map(|(codes, level)| {
+                let position = labels.position(codes.as_ptr(), (codes, 0));
+                labels.items[position].1 = level.saturating_add(1).max(labels.items[position].1);
+                (position, level)
+            });
+            let filter = &line.request.filter;
+            let selection = selections.position(filter.identity(), Selection { filter, key });
+            let within = key.map(|_| selection);
+            let place = |source: Source<'a>| {
+                columns.position((source.identity(), within), (source, within))
             };
-            let filter = &request.filter;
-            let filter =
-                position_of((&mut known_filters, &mut inputs.filters), filter.identity(), filter);
-            memory::push(&mut inputs.members, Member { request, columns, filter })?;
+            let columns = Source::all_of(line).into_iter().map(place).collect();
+            memory::push(&mut members, Member { request: line.request, columns, selection })?;
         }
-        Ok(inputs)
+        Ok(Self {
+            members,
+            columns: columns.items,
+            selections: selections.items,
+            labels: labels.items,
+        })
     }
 
     pub fn outputs(&self) -> usize {
         self.members.iter().map(|member| member.request.width()).sum()
+    }
+
+    /// Whether the primitives list their rows.
+    pub(super) fn is_listed(&self) -> bool {
+        !self.labels.is_empty()
     }
 
     pub fn of_group(&self, job: &Job, group: &Group) -> Result<Gathered<'_>> {
@@ -230,30 +142,88 @@ impl<'a> Inputs<'a> {
 
     /// Every primitive skips the rows for which `is_real` is zero.
     pub fn gather(&self, job: &Job, rows: Rows, is_real: Option<&[u8]>) -> Result<Gathered<'_>> {
+        let selected = self.select(job, rows, is_real)?;
         let mut pacer = job.pacer();
-        let columns = memory::try_collect(self.columns.iter().map(|source| {
-            pacer.step(rows.len())?;
-            source.on(job, rows)
-        }))?;
-        let masks = memory::try_collect(self.filters.iter().map(|filter| {
-            pacer.step(rows.len())?;
-            let is_needed = is_real.is_some() || !filter.keeps_all();
-            is_needed.then(|| filter.mask(rows, is_real)).transpose()
-        }))?;
-        Ok(Gathered { members: &self.members, columns, masks })
+        let mut columns =
+            memory::try_collect(self.columns.iter().map(|&(source, within)| -> Result<_> {
+                pacer.step(rows.len())?;
+                Ok(match (source, within.map(|selection| &selected[selection]), rows) {
+                    (Source::Column(column), Some(Selected::Listed(listed)), _) => {
+                        at_rows(job, listed, |at| column[rows.get(at)])?.into()
+                    }
+                    (Source::Strided(matrix, column), Some(Selected::Listed(listed)), _) => {
+                        at_rows(job, listed, |at| matrix.get(rows.get(at), column))?.into()
+                    }
+                    (Source::Column(column), _, Rows::Span { start, len }) => {
+                        column[start..][..len].into()
+                    }
+                    (Source::Column(column), _, Rows::Listed(rows)) => {
+                        at_rows(job, rows, |row| column[row])?.into()
+                    }
+                    (Source::Strided(..), ..) => memory::zeros(rows.len())?.into(),
+                })
+            }))?;
+        self.transpose(job, rows, &mut columns)?;
+        Ok(Gathered { members: &self.members, columns, selected })
     }
-}
 
-pub(super) fn check_all(requests: &[Request], rows: usize) -> Result<()> {
-    require!(!requests.is_empty(), "there are no statistics");
-    requests.iter().try_for_each(|request| request.check(rows))
+    /// Fills the strided columns, a band of rows at a time so that each cache line is read once.
+    fn transpose(&self, job: &Job, rows: Rows, columns: &mut [Cow<[f64]>]) -> Result<()> {
+        let strided = self.columns.iter().zip(columns).filter_map(|(source, out)| match *source {
+            (Source::Strided(matrix, column), None) => {
+                Some(((matrix, column), &mut out.to_mut()[..]))
+            }
+            _ => None,
+        });
+        let (sources, out): (Vec<_>, Vec<_>) = strided.unzip();
+        if sources.is_empty() {
+            return Ok(());
+        }
+        let bands = carve(out, pieces(0..rows.len(), 256))?;
+        job.for_each(rows.len() * sources.len(), bands.into_iter(), |(band, out)| {
+            for (&(matrix, column), out) in sources.iter().zip(out) {
+                let rows = rows.slice(band.clone()).iter();
+                out.iter_mut().zip(rows).for_each(|(slot, row)| *slot = matrix.get(row, column));
+            }
+            Ok(())
+        })
+    }
+
+    fn select(&self, job: &Job, rows: Rows, is_real: Option<&[u8]>) -> Result<Vec<Selected>> {
+        // One pass over each column of labels finds the rows of all its levels.
+        let by_level = memory::try_collect(self.labels.iter().map(|&(labels, unwanted)| {
+            let codes = memory::collect(rows.iter().map(|row| labels[row].min(unwanted)))?;
+            group_positions(job, &codes, unwanted as usize + 1)
+        }))?;
+        let mut pacer = job.pacer();
+        memory::try_collect(self.selections.iter().map(|Selection { filter, key }| {
+            pacer.step(rows.len())?;
+            let Some((labels, level)) = *key else {
+                let is_needed = is_real.is_some() || !filter.keeps_all();
+                return Ok(if is_needed {
+                    Selected::Masked(filter.mask(rows, is_real)?)
+                } else {
+                    Selected::All
+                });
+            };
+            let (positions, bounds) = &by_level[labels];
+            let positions = &positions[bounds[level as usize]..bounds[level as usize + 1]];
+            let of_data =
+                memory::collect(positions.iter().map(|&at| rows.get(at as usize) as u32))?;
+            let mask = filter.mask(Rows::Listed(&of_data), None)?;
+            let kept = positions.iter().zip(mask).filter(|&(&at, flag)| {
+                flag != 0 && is_real.is_none_or(|is_real| is_real[at as usize] != 0)
+            });
+            Ok(Selected::Listed(memory::collect(kept.map(|(&at, _)| at))?))
+        }))
+    }
 }
 
 /// The data of some primitives on some rows.
 pub struct Gathered<'a> {
     members: &'a [Member<'a>],
     columns: Vec<Cow<'a, [f64]>>,
-    masks: Vec<Option<Vec<u8>>>,
+    selected: Vec<Selected>,
 }
 
 impl Gathered<'_> {
@@ -262,9 +232,21 @@ impl Gathered<'_> {
             Ok(Primitive {
                 name: member.request.name,
                 columns: member.columns.iter().map(|&column| &*self.columns[column]).collect(),
-                mask: self.masks[member.filter].as_deref(),
+                mask: match &self.selected[member.selection] {
+                    Selected::Masked(mask) => Some(mask),
+                    _ => None,
+                },
                 options: member.request.options,
             })
         }))
+    }
+
+    /// If the primitives list their rows, those of each. Its columns then have no others.
+    pub(super) fn listed_rows(&self) -> Option<Vec<&[u32]>> {
+        let rows = |member: &Member| match &self.selected[member.selection] {
+            Selected::Listed(rows) => Some(&rows[..]),
+            _ => None,
+        };
+        self.members.iter().map(rows).collect()
     }
 }

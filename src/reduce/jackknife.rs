@@ -38,19 +38,19 @@ pub(super) fn sums_of_others(panel: &mut Panel, outside: impl Fn(usize) -> f64, 
     vectorized!(simd => for column in 0..panel.columns() {
         let rows = &mut panel.whole_mut(column).as_chunks_mut::<8>().0[..len];
         let mut running = f64x8::splat(simd, 0.0);
-        for (after, own) in after[..len].iter_mut().zip(&*rows).rev() {
+        for (after, row) in after[..len].iter_mut().zip(&*rows).rev() {
             running.store_array(after);
-            running += f64x8::load_array_ref(simd, own);
+            running += f64x8::load_array_ref(simd, row);
         }
         let (lanes, mut before) = (running.to_array(), f64x8::splat(simd, outside(column)));
-        let own_lane = f64x8::from_fn(simd, |lane| lane as f64);
+        let numbers = f64x8::from_fn(simd, |lane| lane as f64);
         for (lane, total) in lanes.into_iter().enumerate() {
-            before = own_lane.simd_eq(lane as f64).select(before, before + total);
+            before = numbers.simd_eq(lane as f64).select(before, before + total);
         }
         for (slot, after) in rows.iter_mut().zip(&*after) {
-            let own = f64x8::load_array_ref(simd, slot);
+            let row = f64x8::load_array_ref(simd, slot);
             (before + f64x8::load_array_ref(simd, after)).store_array(slot);
-            before += own;
+            before += row;
         }
     });
 }
@@ -72,17 +72,15 @@ impl Reducer<'_> {
     }
 
     /// Deletes about this many random sets of units, unless the units are few.
-    pub fn jackknife_by_sets(&self, job: &Job, groups: usize, seed: Seed) -> Result<Jackknife> {
+    pub fn jackknife_by_sets(&self, job: &Job, sets: usize, seed: Seed) -> Result<Jackknife> {
         if self.units.frequencies().is_some() || self.units.count() <= EXACT_JACKKNIFE {
             return self.jackknife(job);
         }
-        let (of_units, bounds) = deletion_groups(self.units, groups, seed.child(u64::MAX - 1))?;
+        let (of_units, bounds) = deletion_groups(self.units, sets, seed.child(u64::MAX - 1))?;
         let mut of_rows = self.units.row_weights()?;
         let of_rows = self.units.spread(&of_units, &mut of_rows);
-        let groups = Units::new(self.units.rows(), Some(of_rows), bounds)?;
-        with_reducer(job, (self.statistics, &[]), (&groups, false), |reducer| {
-            reducer.jackknife(job)
-        })
+        let sets = Units::new(self.units.rows(), Some(of_rows), bounds)?;
+        with_reducer(job, (self.statistics, &[]), (&sets, false), |reducer| reducer.jackknife(job))
     }
 
     /// Whether no deletion takes a pass over the rows.
@@ -120,8 +118,8 @@ impl Reducer<'_> {
         let (outside, deletions) =
             (self.outside_each_piece(job, step)?, Observed::without_each(self.units)?);
         let scratch = || {
-            let exact = ExactEvaluator::new(self.statistics, self.units, |own| {
-                self.quantile(own).is_none()
+            let exact = ExactEvaluator::new(self.statistics, self.units, |statistic| {
+                self.quantile(statistic).is_none()
             });
             Ok((Panel::new(step, width)?, Panel::new(step, outputs)?, memory::zeros(step)?, exact))
         };

@@ -1,6 +1,7 @@
 //! What a resample gives. A statistic evaluates weighted columns, and knows nothing of schemes.
 
 pub mod association;
+mod batches;
 pub mod bootstrap;
 pub mod cells;
 mod evaluate;
@@ -15,6 +16,7 @@ pub mod permutation;
 pub mod plan;
 pub mod replacements;
 mod replicate;
+pub mod request;
 pub mod resample;
 mod statistics;
 mod studentize;

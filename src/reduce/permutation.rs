@@ -2,9 +2,10 @@
 
 use super::evaluate::Segments;
 use super::features::Features;
-use super::inputs::{Inputs, Request};
+use super::inputs::Inputs;
 use super::plan::Plan;
 use super::replicate::Reducer;
+use super::request::{Request, check_all};
 use super::statistics::{Primitive, Statistics};
 use super::studentize::Studentizer;
 use crate::draw::membership::Dealer;
@@ -87,7 +88,7 @@ fn by_sample<'a>(requests: &'a [Request<'a>], samples: &[usize]) -> Result<Vec<S
     let mut first = 0;
     for (request, &sample) in requests.iter().zip(samples) {
         let (primitives, outputs) = members.entry(sample).or_default();
-        primitives.extend((0..request.primitive_count()).map(|line| (request, line)));
+        primitives.extend(request.lines());
         outputs.extend(first..first + request.outputs());
         first += request.outputs();
     }
@@ -109,7 +110,7 @@ pub fn permute(
     labels: &[u32],
 ) -> Result<Permuted> {
     let partition = plan.partition;
-    super::inputs::check_all(requests, partition.n_rows)?;
+    check_all(requests, partition.n_rows)?;
     require!(samples.len() == requests.len(), "every statistic needs a sample");
     require!(samples.iter().all(|&sample| sample < 256), "there must be from 1 to 256 samples");
     require!(partition.unit_bounds.last() == Some(&labels.len()), "every unit needs a label");

@@ -168,7 +168,8 @@ pub fn share_out<T: Send>(
         return work(0, task);
     }
     let total = (0..tasks.len()).map(&nanoseconds).fold(0, usize::saturating_add);
-    let limit = total / (4 * cores());
+    // A task this long loses nothing by itself, and the memory of several at once is spared.
+    let limit = (total / (4 * cores())).min(100_000_000);
     let is_large = |position| nanoseconds(position) > limit;
     let small = tasks.iter_mut().enumerate().filter(|(position, _)| !is_large(*position));
     job.for_each(total, small, |(position, task)| work(position, task))?;

@@ -9,7 +9,8 @@ use super::statistics::Statistics;
 use super::studentize::{Studentizer, Workspace};
 use crate::draw::{Draw, Observed, REPLICATE_LANES, Units};
 use crate::matrix::{
-    Interleaved, Panel, add_sums, add_sums_of_interleaved, carve, pieces, sum, write_interleaved,
+    Interleaved, Panel, SparseReader, add_sums, add_sums_of_interleaved, carve, pieces,
+    write_interleaved,
 };
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};
@@ -33,7 +34,7 @@ pub struct Reducer<'a> {
 /// What one thread needs for its tasks.
 pub struct Scratch<'a, W> {
     weights: Panel<W>,
-    eights: Option<Panel<Interleaved>>,
+    interleaved: Option<Panel<Interleaved>>,
     features: Panel,
     left: Vec<f64>,
     /// The sums of the present stratum, and of those before it.
@@ -60,12 +61,8 @@ impl<'a> Reducer<'a> {
         if self.units.frequencies().is_some() || self.studentizer.outputs() > 0 {
             self.add_up(job, &whole, 0..1, &mut scratch)?;
         } else {
-            // Weights of one need no product, and so these sums can be shared out.
-            let mut parts = self.features.sums_by_piece(job, self.features.panel_rows())?;
-            scratch.sums[1].clear(1);
-            for (total, parts) in scratch.sums[1].columns_mut(0).zip(parts.columns_mut(0)) {
-                total[0] = sum(parts, |part| part);
-            }
+            // Weights of one need no product, and so these sums can go to several threads.
+            self.features.write_totals(job, &mut scratch.sums[1])?;
         }
         self.finish(job, &whole, 0..1, &mut scratch, &mut Vec::from_iter(out.chunks_mut(1)))?;
         Ok(out)
@@ -95,7 +92,7 @@ impl<'a> Reducer<'a> {
                 .statistics
                 .all
                 .iter()
-                .any(|(own, _)| takes_interleaved(own, draw, self.units))
+                .any(|(statistic, _)| takes_interleaved(statistic, draw, self.units))
             {
                 8
             } else {
@@ -120,18 +117,22 @@ impl<'a> Reducer<'a> {
 
     pub fn scratch<D: Draw>(&self, draw: &D, replicates: usize) -> Result<Scratch<'a, D::Weight>> {
         let (width, longest) = (self.studentizer.width(), draw.longest_tile());
-        let weights = Panel::new(longest + 64, if width > 0 { replicates } else { 0 })?;
-        let is_short = longest <= SHORT * width.min(12)
+        let columns = if width > 0 && !draw.is_interleaved() { replicates } else { 0 };
+        let weights = Panel::new(longest + 64, columns)?;
+        let is_sparse = self.features.sparse.is_some();
+        let is_short = is_sparse
+            || longest <= SHORT * width.min(12)
             || draw.tiles().iter().all(|tile| !tile.run.is_empty());
         let has_interleaved = is_short && width > 0 && size_of::<D::Weight>() == 1;
+        let padding = if draw.is_interleaved() { 0 } else { 64 };
         let rows = if has_interleaved { replicates.next_multiple_of(64) } else { replicates };
         let is_studentized = width > self.features.width();
         Ok(Scratch {
             weights,
-            eights: has_interleaved
-                .then(|| Panel::new(longest + 64, replicates.div_ceil(8)))
+            interleaved: has_interleaved
+                .then(|| Panel::new(longest + padding, replicates.div_ceil(8)))
                 .transpose()?,
-            features: self.features.panel(width)?,
+            features: Panel::new(if is_sparse { 0 } else { self.features.panel_rows() }, width)?,
             left: memory::zeros(replicates)?,
             sums: [
                 Panel::new(rows, if is_studentized { width } else { 0 })?,
@@ -186,46 +187,71 @@ impl<'a> Reducer<'a> {
         replicates: Range<usize>,
         scratch: &mut Scratch<D::Weight>,
     ) -> Result<()> {
-        let Scratch { weights, eights, features, left, sums: [of_stratum, totals], .. } = scratch;
+        let Scratch { weights, interleaved, features, left, sums: [of_stratum, totals], .. } =
+            scratch;
         if features.columns() == 0 {
             return Ok(());
         }
-        // Only covariances need each stratum's own sums.
+        // Only covariances need each stratum's sums.
         let is_studentized = of_stratum.columns() > 0;
         of_stratum.clear(replicates.len());
         totals.clear(replicates.len());
+        let is_drawn_interleaved = draw.is_interleaved();
+        let sparse = self.features.sparse.as_ref();
+        let products = &self.studentizer.sparse_products;
+        let mut reader =
+            sparse.map(|columns| SparseReader::new(columns.iter().chain(products))).transpose()?;
         let mut pacer = job.pacer();
         for (index, tile) in draw.tiles().iter().enumerate() {
-            draw.draw_tile(index, replicates.clone(), left, (weights, 0));
-            if let Some(eights) = eights {
-                write_interleaved(weights, replicates.len(), (eights, 0..tile.units.len()));
+            match interleaved {
+                Some(counts) if is_drawn_interleaved => {
+                    draw.draw_interleaved(index, replicates.clone(), counts)
+                }
+                Some(counts) => {
+                    draw.draw_tile(index, replicates.clone(), left, (weights, 0));
+                    write_interleaved(weights, replicates.len(), (counts, 0..tile.units.len()));
+                }
+                None => draw.draw_tile(index, replicates.clone(), left, (weights, 0)),
             }
             let is_by_stratum = is_studentized && !tile.run.is_empty();
             let parts =
                 if is_by_stratum { &tile.run[..] } else { &[tile.units.start, tile.units.end] };
             for part in parts.windows(2) {
-                for units in pieces(part[0]..part[1], self.features.panel_rows()) {
-                    pacer.step(units.len() * features.columns() * replicates.len())?;
-                    self.features.fill(units.clone(), features);
-                    self.studentizer.add_products(features);
-                    let sums = if is_studentized { &mut *of_stratum } else { &mut *totals };
-                    let first = units.start - tile.units.start;
-                    match eights {
-                        Some(eights) => add_sums_of_interleaved((eights, first), features, sums),
-                        None => add_sums((weights, first), features, sums),
+                let sums = if is_studentized { &mut *of_stratum } else { &mut *totals };
+                let top = tile.units.start;
+                if let Some(reader) = &mut reader {
+                    pacer.step((part[1] - part[0] + features.columns()) * replicates.len())?;
+                    match interleaved {
+                        Some(counts) => {
+                            reader.add_sums_of_interleaved((counts, top), part[1], sums)
+                        }
+                        None => reader.add_sums((weights, top), part[1], sums),
+                    }
+                } else {
+                    for units in pieces(part[0]..part[1], self.features.panel_rows()) {
+                        pacer.step(units.len() * features.columns() * replicates.len())?;
+                        self.features.fill(units.clone(), features);
+                        self.studentizer.add_products(features);
+                        let first = units.start - top;
+                        match interleaved {
+                            Some(counts) => {
+                                add_sums_of_interleaved((counts, first), features, sums)
+                            }
+                            None => add_sums((weights, first), features, sums),
+                        }
                     }
                 }
                 if is_studentized && tile.units.end == tile.stratum.end {
                     let size =
                         if is_by_stratum { self.units.size(part[0]..part[1]) } else { tile.size };
                     self.studentizer.close_stratum((size, tile.knifed), of_stratum);
-                    vectorized!(for (totals, own) in
+                    vectorized!(for (totals, sums) in
                         totals.columns_mut(0).zip(of_stratum.columns_mut(0))
                     {
                         totals
                             .iter_mut()
-                            .zip(own)
-                            .for_each(|(total, own)| *total += std::mem::take(own));
+                            .zip(sums)
+                            .for_each(|(total, sum)| *total += std::mem::take(sum));
                     });
                 }
             }

@@ -1,10 +1,18 @@
 //! The bootstrap of every group of a plan, written straight into arrays that they share.
 
-use super::bootstrap::{Deletions, Problem, Scheme};
-use super::inputs::{Inputs, Request};
+use super::batches::{Batch, allowance, batches};
+use super::bootstrap::{Deletions, Problem, Scheme, allows_cells};
+use super::cells::{Cells, Columns};
+use super::inputs::Inputs;
 use super::jackknife::Jackknife;
-use super::plan::{Plan, share_out};
+use super::plan::{Group, Plan, share_out};
+use super::request::{Data, Request, check_all};
+use super::statistics::Primitive;
+use super::statistics::built_in::BuiltIn;
+use crate::draw::{Seed, Units};
+use crate::matrix::Rows;
 use crate::runtime::{Job, Result, memory, require};
+use std::mem::take;
 
 pub struct Resampling<'a> {
     pub requests: &'a [Request<'a>],
@@ -38,45 +46,45 @@ impl Values {
         Ok(Self { replicates: memory::zero_grid(observed.len(), plan.resamples)?, observed })
     }
 
-    fn slots(&mut self, resamples: usize) -> impl Iterator<Item = (&mut f64, &mut [f64])> {
+    fn slots(&mut self, resamples: usize) -> impl Iterator<Item = Slot<'_>> {
         let mut rest = &mut self.replicates[..];
-        let mut next = move || rest.split_off_mut(..resamples).expect("a row for each");
-        self.observed.iter_mut().map(move |observed| (observed, next()))
+        self.observed.chunks_mut(1).map(move |observed| Slot {
+            observed,
+            replicates: rest.split_off_mut(..resamples).expect("a row for each"),
+        })
     }
 }
 
-/// Where one group's values go.
+/// Where one value of one group goes.
+#[derive(Default)]
+struct Slot<'a> {
+    observed: &'a mut [f64],
+    replicates: &'a mut [f64],
+}
+
+/// A group, or one batch of it.
 struct Task<'a> {
-    observed: Vec<&'a mut f64>,
-    replicates: Vec<&'a mut [f64]>,
+    slots: Vec<Slot<'a>>,
     jackknife: Option<Jackknife>,
 }
 
-impl Resampling<'_> {
-    /// The pairs among the primitives, and the number of their covariances.
-    fn pairs_of_primitives(&self) -> Result<(Vec<(usize, usize)>, usize)> {
-        let firsts = memory::collect(self.requests.iter().scan(0, |next, request| {
-            Some(std::mem::replace(next, *next + request.primitive_count()))
-        }))?;
-        let mut pairs = Vec::new();
-        let mut outputs = 0;
-        for &(a, b) in self.pairs {
-            require!(a.max(b) < firsts.len(), "a pair is out of range");
-            let requests = [&self.requests[a], &self.requests[b]];
-            let [count_a, count_b] = requests.map(Request::primitive_count);
-            let [outputs_a, outputs_b] = requests.map(Request::outputs);
-            require!(
-                count_a.max(count_b) == 1 || count_a == count_b || outputs_a.min(outputs_b) == 1,
-                "statistics with {outputs_a} and {outputs_b} values cannot be paired"
-            );
-            for line in 0..count_a.max(count_b) {
-                memory::push(&mut pairs, (firsts[a] + line % count_a, firsts[b] + line % count_b))?;
-            }
-            outputs += outputs_a.max(outputs_b);
-        }
-        Ok((pairs, outputs))
-    }
+/// What all the batches of a group draw from.
+struct Population<'a> {
+    rows: Rows<'a>,
+    is_real: Option<&'a [u8]>,
+    units: &'a Units<'a>,
+    position: usize,
+}
 
+/// A resampling that has been cut into batches.
+struct Batched<'a> {
+    resampling: &'a Resampling<'a>,
+    batches: Vec<Batch<'a>>,
+    deletions: Deletions,
+    outputs: usize,
+}
+
+impl Resampling<'_> {
     fn scheme_of(&self, position: usize) -> Scheme<'_> {
         match (self.scheme, self.block_lengths) {
             (Scheme::Blocks(kind, _), Some(lengths)) => Scheme::Blocks(kind, lengths[position]),
@@ -84,58 +92,217 @@ impl Resampling<'_> {
         }
     }
 
+    /// Settles here what a batch cannot tell from its statistics alone.
+    fn deletions(&self, outputs: usize, batch_count: usize) -> Deletions {
+        let Deletions::Enough(sets) = self.deletions else { return self.deletions };
+        let partition = self.plan.partition;
+        let units: usize =
+            self.plan.groups.iter().map(|&group| partition.units_of(group).len()).sum();
+        // There is room for the values, and for a copy of them.
+        let is_too_large =
+            outputs > 1 && 16 * outputs.saturating_mul(units) > allowance(self.requests);
+        let is_quick = |request: &Request| {
+            let is_quantile =
+                BuiltIn::named(request.name).is_ok_and(|built_in| built_in.is_quantile);
+            let is_of_rows = partition.clusters.is_none() && request.filter.keeps_all();
+            (request.is_one_sum() && !request.has_many_classes()) || (is_quantile && is_of_rows)
+        };
+        match batch_count {
+            _ if self.plan.is_shared || is_too_large => Deletions::Sets(sets),
+            1 => self.deletions,
+            _ if self.requests.iter().all(is_quick) => Deletions::EveryUnit,
+            _ => Deletions::Sets(sets),
+        }
+    }
+
+    /// The distinct rows of all the arrays of a group, if they are few.
+    fn cells(&self, job: &Job, group: &Group, units: &Units) -> Result<Option<Cells>> {
+        let requests = self.requests.iter();
+        let walks_rows = |request: &Request| {
+            BuiltIn::named(request.name).is_ok_and(|built_in| built_in.walks_rows)
+        };
+        let is_allowed = !self.plan.is_shared
+            && allows_cells(self.scheme, self.deletions)
+            && requests.clone().all(|request| matches!(request.data, Data::Columns(_)));
+        let most = Cells::most(units, requests.clone().any(walks_rows));
+        let Some(most) = most.filter(|_| is_allowed) else { return Ok(None) };
+
+        let unfiltered = memory::collect(
+            requests
+                .clone()
+                .map(|request| Request { filter: Default::default(), ..request.clone() }),
+        )?;
+        let inputs = Inputs::new(&unfiltered, self.plan.partition.n_rows)?;
+        let gathered = inputs.gather(job, group.rows(), None)?;
+        let primitives = gathered.primitives()?;
+        let numbers =
+            distinct(primitives.iter().flat_map(|Primitive { columns, .. }| columns).copied());
+        let conditions = requests.clone().flat_map(|request| &request.filter.conditions);
+        let labels = on_rows(
+            distinct(conditions.map(|condition| condition.labels)),
+            group.rows(),
+            f64::from,
+        )?;
+        let skipped = distinct(requests.filter_map(|request| request.filter.skipped));
+        let skipped = on_rows(skipped, group.rows(), |flag| flag)?;
+        let columns = Columns {
+            numbers: numbers.into_iter().chain(labels.iter().map(Vec::as_slice)).collect(),
+            masks: skipped.iter().map(Vec::as_slice).chain(group.is_real()).collect(),
+        };
+        Cells::of(job, &columns, units, most)
+    }
+
     pub fn run(&self, job: &Job) -> Result<Resampled> {
         let plan = &self.plan;
+        check_all(self.requests, plan.partition.n_rows)?;
         require!(
             self.block_lengths.is_none_or(|lengths| lengths.len() == plan.group_count()),
             "every group needs a block length"
         );
-        let inputs = Inputs::new(self.requests, plan.partition.n_rows)?;
-        let (pairs, covariance_count) = self.pairs_of_primitives()?;
-        let mut statistics = Values::new(inputs.outputs(), plan)?;
-        let mut covariances = Values::new(covariance_count, plan)?;
-        let width = inputs.outputs() + covariance_count;
-        let mut tasks = memory::try_collect(plan.groups.iter().map(|_| -> Result<_> {
-            Ok(Task {
-                observed: memory::with_capacity(width)?,
-                replicates: memory::with_capacity(width)?,
-                jackknife: None,
-            })
-        }))?;
+        let batches = batches(self.requests, self.pairs, plan.partition)?;
+        let outputs = self.requests.iter().map(Request::outputs).sum();
+        let width: usize =
+            batches.iter().map(|batch| batch.destinations.iter().flatten().count()).sum();
+        let deletions = self.deletions(outputs, batches.len());
+        job.plan(plan.group_count().saturating_mul(plan.resamples).saturating_mul(batches.len()));
+        let batched = Batched { resampling: self, batches, deletions, outputs };
+
+        let mut statistics = Values::new(outputs, plan)?;
+        let mut covariances = Values::new(width - outputs, plan)?;
+        let mut tasks =
+            memory::try_collect(plan.groups.iter().map(|_| {
+                memory::with_capacity(width).map(|slots| Task { slots, jackknife: None })
+            }))?;
         let slots = statistics.slots(plan.resamples).chain(covariances.slots(plan.resamples));
-        for (group, (observed, replicates)) in (0..tasks.len()).cycle().zip(slots) {
-            tasks[group].observed.push(observed);
-            tasks[group].replicates.push(replicates);
-        }
-        job.plan(plan.group_count() * plan.resamples);
-        let cost = |position| plan.nanoseconds(position);
-        share_out(job, &mut tasks, cost, |position, task| {
-            let Some(group) = plan.group(position)? else {
-                task.observed.iter_mut().for_each(|slot| **slot = f64::NAN);
-                task.replicates.iter_mut().for_each(|row| row.fill(f64::NAN));
-                return Ok(());
-            };
-            let gathered = inputs.of_group(job, &group)?;
-            let problem = Problem {
-                primitives: &gathered.primitives()?,
-                units: &group.units()?,
-                scheme: self.scheme_of(position),
-                seed: group.seed,
-                pairs: &pairs,
-                deletions: self.deletions,
-                is_shared: plan.is_shared,
-            };
-            let outcome = problem.run(job, &mut task.replicates)?;
-            task.observed.iter_mut().zip(outcome.estimate).for_each(|(slot, value)| **slot = value);
-            task.jackknife = outcome.jackknife;
-            Ok(())
-        })?;
+        (0..tasks.len()).cycle().zip(slots).for_each(|(group, slot)| tasks[group].slots.push(slot));
+        let cost = |position| plan.nanoseconds(position).saturating_mul(1 + width / 4);
+        share_out(job, &mut tasks, cost, |position, task| batched.run_group(job, position, task))?;
         let jackknives = tasks.into_iter().map(|task| task.jackknife);
         let jackknife = match self.deletions {
             Deletions::None => None,
-            _ => Some(joined(memory::collect(jackknives)?, inputs.outputs())?),
+            _ => Some(joined(memory::collect(jackknives)?, outputs)?),
         };
         Ok(Resampled { statistics, covariances, jackknife })
+    }
+}
+
+fn distinct<'a, T>(arrays: impl Iterator<Item = &'a [T]>) -> Vec<&'a [T]> {
+    let mut arrays = Vec::from_iter(arrays);
+    arrays.sort_by_key(|array| array.as_ptr());
+    arrays.dedup_by_key(|array| array.as_ptr());
+    arrays
+}
+
+fn on_rows<T: Copy, U>(
+    arrays: Vec<&[T]>,
+    rows: Rows,
+    convert: impl Fn(T) -> U,
+) -> Result<Vec<Vec<U>>> {
+    let gather = |array: &[T]| memory::collect(rows.iter().map(|row| convert(array[row])));
+    memory::try_collect(arrays.into_iter().map(gather))
+}
+
+impl Batched<'_> {
+    fn run_group(&self, job: &Job, position: usize, task: &mut Task) -> Result<()> {
+        let Some(group) = self.resampling.plan.group(position)? else {
+            for slot in &mut task.slots {
+                slot.observed.fill(f64::NAN);
+                slot.replicates.fill(f64::NAN);
+            }
+            return Ok(());
+        };
+        let units = group.units()?;
+        let population =
+            Population { rows: group.rows(), is_real: group.is_real(), units: &units, position };
+        if let [only] = &self.batches[..]
+            && !only.inputs.is_listed()
+        {
+            return self.run_batch(job, only, &population, task);
+        }
+        let Some(cells) = self.resampling.cells(job, &group, &units)? else {
+            return self.run_batches(job, &population, task);
+        };
+        let rows = memory::collect(cells.rows.iter().map(|&row| group.rows().get(row) as u32))?;
+        let is_real = group.is_real().map(|is_real| cells.pick(is_real)).transpose()?;
+        let population = Population {
+            rows: Rows::Listed(&rows),
+            is_real: is_real.as_deref(),
+            units: &cells.units()?,
+            position,
+        };
+        self.run_batches(job, &population, task)
+    }
+
+    fn run_batches(&self, job: &Job, population: &Population, group: &mut Task) -> Result<()> {
+        let mut tasks = memory::try_collect(self.batches.iter().map(|batch| {
+            let slots = batch.destinations.iter().flatten().map(|&at| take(&mut group.slots[at]));
+            memory::collect(slots).map(|slots| Task { slots, jackknife: None })
+        }))?;
+        let per_output = self.resampling.plan.nanoseconds(population.position) / 4;
+        let cost =
+            |index: usize| per_output.saturating_mul(4 + self.batches[index].destinations.len());
+        share_out(job, &mut tasks, cost, |index, task| {
+            self.run_batch(job, &self.batches[index], population, task)
+        })?;
+
+        let mut values = Vec::new();
+        for (batch, task) in self.batches.iter().zip(tasks) {
+            let Some(jackknife) = task.jackknife else { continue };
+            let count = jackknife.count();
+            if values.is_empty() {
+                values = memory::zero_grid(self.outputs, count)?;
+            }
+            for (deleted, destination) in jackknife.values.chunks(count).zip(&batch.destinations) {
+                if let Some(output) = destination {
+                    values[output * count..][..count].copy_from_slice(deleted);
+                }
+            }
+            group.jackknife = Some(jackknife);
+        }
+        group.jackknife.iter_mut().for_each(|jackknife| jackknife.values = take(&mut values));
+        Ok(())
+    }
+
+    /// The task has a slot for each of the batch's destinations that is not `None`.
+    fn run_batch(
+        &self,
+        job: &Job,
+        batch: &Batch,
+        population: &Population,
+        task: &mut Task,
+    ) -> Result<()> {
+        let plan = &self.resampling.plan;
+        let unwanted = batch.destinations.len() - task.slots.len();
+        let mut discarded = memory::zero_grid(unwanted, plan.resamples)?;
+        let mut discarded = &mut discarded[..];
+        let mut slots = task.slots.iter_mut();
+        let mut out = memory::collect(batch.destinations.iter().map(|destination| {
+            let wanted = destination.and_then(|_| slots.next()).map(|slot| &mut *slot.replicates);
+            wanted.or_else(|| discarded.split_off_mut(..plan.resamples)).expect("a row for each")
+        }))?;
+        let gathered = batch.inputs.gather(job, population.rows, population.is_real)?;
+        let listed_rows = gathered.listed_rows();
+        let is_partial = self.batches.len() > 1;
+        let problem = Problem {
+            primitives: &gathered.primitives()?,
+            listed_rows: listed_rows.as_deref(),
+            units: population.units,
+            scheme: self.resampling.scheme_of(population.position),
+            seed: Seed(plan.seeds[population.position]),
+            pairs: &batch.pairs,
+            deletions: self.deletions,
+            is_shared: plan.is_shared || is_partial,
+            is_partial,
+        };
+        let outcome = problem.run(job, &mut out)?;
+        let estimates =
+            outcome.estimate.into_iter().zip(&batch.destinations).filter(|(_, at)| at.is_some());
+        task.slots
+            .iter_mut()
+            .zip(estimates)
+            .for_each(|(slot, (value, _))| slot.observed[0] = value);
+        task.jackknife = outcome.jackknife;
+        Ok(())
     }
 }
 

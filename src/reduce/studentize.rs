@@ -5,11 +5,12 @@
 //! same pass as they are.
 
 use super::features::{Features, Part};
-use crate::matrix::{Panel, Standardization, largest, pieces};
+use crate::matrix::{Panel, SparseColumn, Standardization, largest, pieces};
 use crate::runtime::simd::vectorized;
-use crate::runtime::{Job, Result, require};
+use crate::runtime::{Job, Result, memory, require};
 use std::collections::BTreeMap;
 
+/// The most products of features for one pair of statistics.
 const MAX_PRODUCTS: usize = 20_000;
 
 pub struct Studentizer<'a> {
@@ -17,6 +18,8 @@ pub struct Studentizer<'a> {
     /// Products are taken in these standardizations, so that they neither cancel nor overflow.
     standardizations: Vec<Standardization>,
     products: Vec<(usize, usize)>,
+    /// Their values, if the features are sparse.
+    pub sparse_products: Vec<SparseColumn>,
     /// Two parts, and for each pair of their features the position of that product.
     pairs: Vec<(&'a Part<'a>, &'a Part<'a>, Vec<usize>)>,
 }
@@ -36,6 +39,7 @@ impl<'a> Studentizer<'a> {
             features,
             standardizations: Vec::new(),
             products: Vec::new(),
+            sparse_products: Vec::new(),
             pairs: Vec::new(),
         };
         let mut positions = BTreeMap::new();
@@ -54,37 +58,57 @@ impl<'a> Studentizer<'a> {
                     <= MAX_PRODUCTS,
                 "these statistics are too large to studentize; use another method"
             );
-            let mut own = Vec::new();
+            let mut products = Vec::new();
             for (i, j) in
                 a.columns.clone().flat_map(|i| b.columns.clone().map(move |j| (i.min(j), i.max(j))))
             {
-                own.push(*positions.entry((i, j)).or_insert_with(|| {
+                products.push(*positions.entry((i, j)).or_insert_with(|| {
                     studentizer.products.push((i, j));
                     features.width() + studentizer.products.len() - 1
                 }));
             }
-            studentizer.pairs.push((a, b, own));
+            studentizer.pairs.push((a, b, products));
         }
-        if !pairs.is_empty() {
-            let mut panel = features.panel(features.width())?;
-            let mut extents = vec![(0.0, 0.0); features.width()];
-            for piece in pieces(0..units, features.panel_rows()) {
-                job.check()?;
-                features.fill(piece.clone(), &mut panel);
-                for ((centre, reach), values) in extents.iter_mut().zip(panel.columns_mut(0)) {
-                    if piece.start == 0 {
-                        *centre =
-                            Standardization::sampled_median(values.len(), |unit| values[unit]);
-                    }
-                    *reach = largest(values, |value| (value - *centre).abs()).max(*reach);
-                }
-            }
-            studentizer.standardizations = extents
-                .into_iter()
-                .map(|(centre, reach)| Standardization::new(centre, reach))
-                .collect();
+        match &features.sparse {
+            _ if pairs.is_empty() => {}
+            Some(columns) => studentizer.multiply_sparse(job, columns)?,
+            None => studentizer.standardize(job, units)?,
         }
         Ok(studentizer)
+    }
+
+    fn standardize(&mut self, job: &Job, units: usize) -> Result<()> {
+        let features = self.features;
+        let mut panel = features.panel(features.width())?;
+        let mut extents = vec![(0.0, 0.0); features.width()];
+        for piece in pieces(0..units, features.panel_rows()) {
+            job.check()?;
+            features.fill(piece.clone(), &mut panel);
+            for ((centre, reach), values) in extents.iter_mut().zip(panel.columns_mut(0)) {
+                if piece.start == 0 {
+                    *centre = Standardization::sampled_median(values.len(), |unit| values[unit]);
+                }
+                *reach = largest(values, |value| (value - *centre).abs()).max(*reach);
+            }
+        }
+        self.standardizations = extents
+            .into_iter()
+            .map(|(centre, reach)| Standardization::new(centre, reach))
+            .collect();
+        Ok(())
+    }
+
+    /// Sparse features are centred on zero, so their products are sparse too.
+    fn multiply_sparse(&mut self, job: &Job, columns: &[SparseColumn]) -> Result<()> {
+        let around_zero = |column: &SparseColumn| Standardization::around(0.0, &column.values);
+        self.standardizations = memory::collect(columns.iter().map(around_zero))?;
+        let mut pacer = job.pacer();
+        self.sparse_products = memory::try_collect(self.products.iter().map(|&(i, j)| {
+            pacer.step(columns[i].rows.len() + columns[j].rows.len())?;
+            let [of_i, of_j] = [i, j].map(|feature| self.standardizations[feature]);
+            columns[i].combine(&columns[j], |a, b| of_i.standard(a) * of_j.standard(b))
+        }))?;
+        Ok(())
     }
 
     /// The number of sums: the features, then the products.
@@ -105,14 +129,15 @@ impl<'a> Studentizer<'a> {
         });
     }
 
-    /// Turns one stratum's sums of products, in each row, into its unbiased share of the covariance
+    /// Turns one stratum's sums of products, in each row, into its unbiased part of the covariance
     /// of the sums.
     pub fn close_stratum(&self, (n, is_knifed): (f64, bool), sums: &mut Panel) {
-        let (correction, share) = (n / (n - 1.0 - f64::from(is_knifed)), 1.0 / n);
+        let correction = n / (n - 1.0 - f64::from(is_knifed));
+        let inverse = 1.0 / n;
         vectorized!(for (product, &(i, j)) in (self.features.width()..).zip(&self.products) {
             let (of_i, of_j) = (self.standardizations[i], self.standardizations[j]);
-            sums.combine(product, (i, j), |own, a, b| {
-                correction * (own - n * of_i.standard(a * share) * of_j.standard(b * share))
+            sums.combine(product, (i, j), |sum, a, b| {
+                correction * (sum - n * of_i.standard(a * inverse) * of_j.standard(b * inverse))
             });
         });
     }
@@ -123,6 +148,11 @@ impl<'a> Studentizer<'a> {
         let slopes = parts.map(|part| part.outputs.len() * part.columns.len()).max().unwrap_or(0);
         let panel = |columns| Panel::new(if self.pairs.is_empty() { 0 } else { rows }, columns);
         Ok(Workspace([panel(2)?, panel(outputs)?, panel(slopes)?, panel(slopes)?]))
+    }
+
+    /// The slope along a part's one standardized sum, if every replicate has the same.
+    fn constant_slope(&self, part: &Part, total: f64) -> Option<f64> {
+        Some(part.constant_slope(total)? * self.standardizations[part.columns.start].scale)
     }
 
     /// The slope along each standardized sum, by a forward difference: a column for each feature and each
@@ -171,12 +201,24 @@ impl<'a> Studentizer<'a> {
     ) {
         let (count, mut column) = (sums.rows(), first);
         for (a, b, products) in &self.pairs {
+            if let (Some(of_a), Some(of_b)) =
+                (self.constant_slope(a, total), self.constant_slope(b, total))
+            {
+                let slope = if a.index == b.index { of_a } else { of_a.sqrt() * of_b.sqrt() };
+                vectorized!(for (root, sum) in
+                    out.column_mut(column).iter_mut().zip(sums.whole(products[0]))
+                {
+                    *root = (sum.abs().sqrt() * slope).copysign(*sum);
+                });
+                column += 1;
+                continue;
+            }
             self.gradients(a, (total, sums), (numbers.whole_mut(0), at_rest), of_a);
             if a.index != b.index {
                 self.gradients(b, (total, sums), (numbers.whole_mut(0), at_rest), of_b);
             }
             let of_b = if a.index == b.index { &*of_a } else { &*of_b };
-            let mut numbers = numbers.columns_mut(0).map(|own| &mut own[..count]);
+            let mut numbers = numbers.columns_mut(0).map(|column| &mut column[..count]);
             let [sizes, units] = [(); 2].map(|()| numbers.next().expect("two columns"));
             for output in 0..a.outputs.len().max(b.outputs.len()) {
                 let [left, right] = [(a, &*of_a), (b, of_b)].map(|(part, slopes)| {

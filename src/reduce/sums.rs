@@ -4,24 +4,30 @@
 //! a matrix product, the jackknife in O(n), clusters, weights and masks.
 
 use super::statistics::{Primitive, Statistic, Weighted};
-use crate::matrix::{Panel, Standardization, Weight, dot, pieces};
+use crate::matrix::{Panel, SparseColumn, Standardization, Weight, dot, pieces};
 use crate::runtime::simd::{prefetch, vectorized};
 use crate::runtime::{Job, Result, memory, require};
 use std::array::from_fn;
 use std::borrow::Cow;
 use std::ops::Range;
 
+/// From this many features on, those of a formula that is not centred are indicators of classes, and
+/// so nearly all zero.
+pub const SPARSE_FROM: usize = 48;
+
 /// Gives the unmasked values of a statistic's column, by its position.
 pub type Unmasked<'a> = &'a dyn Fn(usize) -> Result<Cow<'a, [f64]>>;
 
 /// A statistic of `COLUMNS` columns that needs the sums of `FEATURES` features.
 pub trait FromSums<const COLUMNS: usize, const FEATURES: usize>: Send + Sync + 'static {
-    /// Whether it uses its standardizations. If so, a NaN from `finish` is tried again in a standardization centred on
-    /// that resample.
+    /// Whether it uses its standardizations. If so, a NaN from `finish` is tried again with the
+    /// columns centred on that resample.
     const CENTRED: bool = false;
+    /// Whether it has one feature, and rises in proportion to that sum.
+    const IS_LINEAR: bool = false;
 
-    /// A column's standardization. The rows that a resample keeps may all lie far from the median, so a
-    /// statistic that cannot tell that by [`spread`] needs [`Standardization::for_any_weights`].
+    /// The rows that a resample keeps may all lie far from the median, so a statistic that cannot
+    /// tell that by [`spread`] needs [`Standardization::for_any_weights`].
     fn standardization(job: &Job, column: usize, values: Unmasked) -> Result<Standardization> {
         if Self::CENTRED {
             Standardization::of(job, &values(column)?)
@@ -80,7 +86,7 @@ pub trait Formula: Send + Sync {
         standardizations: &[Standardization],
         out: (&mut Panel, usize),
     );
-    /// From the `own` columns of each row of sums to that row of `out`, from column `first` on.
+    /// From the given columns of each row of sums to that row of `out`, from column `first` on.
     /// Without `n`, the last of those columns is the count.
     fn finish(
         &self,
@@ -89,6 +95,12 @@ pub trait Formula: Send + Sync {
         standardizations: &[Standardization],
         out: (&mut Panel, usize),
     );
+
+    /// The slope along its one sum, if that depends only on the total weight `n`. The first
+    /// standardization must be centred on zero.
+    fn constant_slope(&self, _n: f64, _: &[Standardization]) -> Option<f64> {
+        None
+    }
 
     /// A version for slopes, which need few digits, if this one gives NaN where it has too few.
     fn for_slopes(&self) -> Option<&dyn Formula> {
@@ -109,6 +121,10 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
 
     fn is_centred(&self) -> bool {
         T::CENTRED
+    }
+
+    fn constant_slope(&self, n: f64, standardizations: &[Standardization]) -> Option<f64> {
+        T::IS_LINEAR.then(|| self.0.finish(n, [1.0; F], &from_fn(|j| standardizations[j])))
     }
 
     fn standardization(
@@ -157,7 +173,7 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
     fn finish(
         &self,
         n: Option<f64>,
-        (sums, own): (&Panel, Range<usize>),
+        (sums, features): (&Panel, Range<usize>),
         standardizations: &[Standardization],
         (out, first): (&mut Panel, usize),
     ) {
@@ -169,9 +185,10 @@ impl<T: FromSums<C, F>, const C: usize, const F: usize> Formula for Fixed<T, C, 
                 (n.is_none(), n.unwrap_or(0.0), standardizations);
             let columns: [&[f64]; F] = from_fn(
                 #[inline(always)]
-                |j| &sums.whole(own.start + j)[..len],
+                |j| &sums.whole(features.start + j)[..len],
             );
-            let (counts, out) = (&sums.whole(own.end - 1)[..len], &mut out.whole_mut(first)[..len]);
+            let (counts, out) =
+                (&sums.whole(features.end - 1)[..len], &mut out.whole_mut(first)[..len]);
             for row in 0..len {
                 let sums = from_fn(
                     #[inline(always)]
@@ -190,6 +207,8 @@ pub struct Summed<'a> {
     pub standardizations: Vec<Standardization>,
     columns: Vec<Cow<'a, [f64]>>,
     mask: Option<&'a [u8]>,
+    /// The rows that the columns hold, if not all. The statistic skips the others.
+    pub listed: Option<&'a [u32]>,
     /// Gives the values for which the sums have too few digits, in place of a second pass.
     pub exact: Option<Box<dyn Weighted + 'a>>,
 }
@@ -220,11 +239,51 @@ impl<'a> Summed<'a> {
         let standardizations =
             (0..columns.len()).map(|column| formula.standardization(job, column, &unmasked));
         let standardizations = standardizations.collect::<Result<_>>()?;
-        Ok(Self { formula, standardizations, columns, mask: primitive.mask, exact: None })
+        Ok(Self {
+            formula,
+            standardizations,
+            columns,
+            mask: primitive.mask,
+            listed: None,
+            exact: None,
+        })
     }
 
     pub fn is_masked(&self) -> bool {
-        self.mask.is_some()
+        self.mask.is_some() || self.listed.is_some()
+    }
+
+    pub fn has_rows(&self) -> bool {
+        self.mask.map_or(!self.columns[0].is_empty(), |mask| mask.iter().any(|&flag| flag != 0))
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.listed.is_some()
+            || (self.formula.features() >= SPARSE_FROM && !self.formula.is_centred())
+    }
+
+    /// Each feature, and then if `counted` a one, for the rows where it is not zero.
+    pub fn sparse_features(&self, job: &Job, counted: bool) -> Result<Vec<SparseColumn>> {
+        const STEP: usize = 256;
+        let width = self.formula.features() + usize::from(counted);
+        let rows = self.columns[0].len();
+        let mut features = memory::collect((0..width).map(|_| SparseColumn::default()))?;
+        for feature in features.iter_mut().filter(|_| width < SPARSE_FROM) {
+            *feature = SparseColumn::with_capacity(rows)?;
+        }
+        let mut panel = Panel::new(rows.min(STEP), width)?;
+        let mut pacer = job.pacer();
+        for piece in pieces(0..rows, STEP) {
+            pacer.step(piece.len() * width)?;
+            panel.set_rows(piece.len());
+            self.fill(piece.clone(), &self.standardizations, counted, (&mut panel, 0));
+            let row =
+                |at| self.listed.map_or((piece.start + at) as u32, |rows| rows[piece.start + at]);
+            for (feature, values) in features.iter_mut().zip(panel.columns_mut(0)) {
+                feature.extend(values, row)?;
+            }
+        }
+        Ok(features)
     }
 
     /// Writes the features, and then if `counted` a one, for each row; zeros where it is masked.
@@ -275,8 +334,14 @@ impl<'a> Summed<'a> {
         self.columns.iter().map(standardization).collect()
     }
 
-    /// It takes a second pass, in better standardizations, where the first lost its digits.
+    /// The statistic with a weight for each row, listed or not.
     pub fn evaluate<W: Weight>(&self, weights: &[W], out: &mut [f64]) -> Result<()> {
+        let Some(rows) = self.listed else { return self.evaluate_columns(weights, out) };
+        self.evaluate_columns(&memory::collect(rows.iter().map(|&row| weights[row as usize]))?, out)
+    }
+
+    /// It takes a second pass, in better standardizations, where the first lost its digits.
+    fn evaluate_columns<W: Weight>(&self, weights: &[W], out: &mut [f64]) -> Result<()> {
         const STEP: usize = 1024;
         let (features, rows) = (self.formula.features(), 0..weights.len());
         let mut panel = Panel::new(rows.len().min(STEP), features + 1)?;

@@ -69,10 +69,15 @@ pub fn probe(bytes: usize) -> Result<()> {
     with_capacity::<u8>(bytes).map(|probe| drop(std::hint::black_box(probe)))
 }
 
-/// Adds an item to a list whose final length is not known.
-pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
+/// Makes room for more items in a list whose final length is not known.
+pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result<()> {
+    if items.capacity() - items.len() >= more {
+        return Ok(());
+    }
     reserve::check()?;
-    reserve::fallibly(|| items.try_reserve(1)).map_err(|_| shortage::<T>(items.len(), 2))?;
-    items.push(item);
-    Ok(())
+    reserve::fallibly(|| items.try_reserve(more)).map_err(|_| shortage::<T>(items.len() + more, 2))
+}
+
+pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
+    reserve(items, 1).map(|()| items.push(item))
 }

@@ -4,8 +4,9 @@ use crate::matrix::{Rows, pieces};
 use crate::reduce::Primitive;
 use crate::reduce::built_in::outcome::{EVENT, OTHER, TRIAL};
 use crate::reduce::built_in::{BuiltIn, Classify, Trials};
-use crate::reduce::inputs::{Data, Inputs, Request};
+use crate::reduce::inputs::Inputs;
 use crate::reduce::plan::{Plan, share_out};
+use crate::reduce::request::{Data, Request};
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 

@@ -1,8 +1,9 @@
 //! The sorted data of each small cell, for intervals from order statistics.
 
 use crate::reduce::Order;
-use crate::reduce::inputs::{Inputs, Request};
+use crate::reduce::inputs::Inputs;
 use crate::reduce::plan::{Plan, share_out};
+use crate::reduce::request::Request;
 use crate::runtime::{Job, Result, memory};
 
 /// For each output in turn, its groups.

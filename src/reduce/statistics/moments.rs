@@ -70,6 +70,8 @@ fn degrees_of_freedom(n: f64, ddof: f64) -> f64 {
 struct Sum;
 
 impl FromSums<1, 1> for Sum {
+    const IS_LINEAR: bool = true;
+
     fn features(&self, [x]: [f64; 1], _: &[Standardization; 1]) -> [f64; 1] {
         [x]
     }
@@ -84,6 +86,7 @@ struct Mean;
 
 impl FromSums<1, 1> for Mean {
     const CENTRED: bool = true;
+    const IS_LINEAR: bool = true;
 
     fn standardization(job: &Job, column: usize, values: Unmasked) -> Result<Standardization> {
         Standardization::for_any_weights(job, &values(column)?)
