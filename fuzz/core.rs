@@ -3,15 +3,19 @@
 #![no_main]
 
 use bootfold::draw::blocks::Kind;
-use bootfold::draw::relabel::Relabelling;
-use bootfold::draw::weights::Law;
-use bootfold::draw::{Seed, Units, folds, labels, sides};
+use bootfold::draw::partition::{Keys, Partition};
+use bootfold::draw::weights::WeightDistribution;
+use bootfold::draw::{Seed, Units, folds, sides};
 use bootfold::fit::linear::{self, Candidate, Subset};
 use bootfold::fit::neighbours::Neighbours;
 use bootfold::fit::{Dataset, Splits, logistic, loo, screen};
+use bootfold::labels;
 use bootfold::matrix::Matrix;
-use bootfold::reduce::bootstrap::{Deletions, Problem, Scheme};
-use bootfold::reduce::{Segments, Primitive, permutation};
+use bootfold::reduce::bootstrap::{Deletions, Scheme};
+use bootfold::reduce::plan::Plan;
+use bootfold::reduce::request::{Condition, Data, Filter, Request};
+use bootfold::reduce::resample::Resampling;
+use bootfold::reduce::{Primitive, Segments, association, permutation};
 use bootfold::runtime::{Job, Result};
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
 
@@ -56,9 +60,39 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
 
     let (name, options) = (name % NAMES.len(), [(option % 5) as f64 / 4.0]);
     let read = if name < 5 { vec![&x[..n]] } else { vec![&y[..], &x[..n]] };
+    let thirds: Vec<u32> = codes.iter().map(|code| code % 3).collect();
+    let levels = Vec::from_iter(0..if flag(5) { 10 } else { 1 });
+    let request = |levels| Request {
+        name: NAMES[name],
+        data: Data::Columns(read.clone()),
+        options: &options,
+        filter: Filter {
+            conditions: Vec::from_iter(flag(5).then_some(Condition { labels: &codes, levels })),
+            skipped: flag(0).then_some(&mask),
+        },
+    };
+    let requests = Vec::from_iter(levels.chunks(1).map(request));
+    let keys = Keys {
+        skipped: None,
+        groups: flag(4).then_some(&thirds),
+        strata: flag(2).then_some(&thirds),
+        clusters: flag(1).then_some(&codes),
+    };
+    let groups = &[0, 1, 2][..if flag(4) { 3 } else { 1 }];
+    let partition = Partition::new(job, n, keys, groups.len())?;
+    let padding = vec![size % 4; partition.strata.len()];
+    let plan = Plan {
+        partition: &partition,
+        groups,
+        seeds: &[1, 2, 3][..groups.len()],
+        resamples: option % 40,
+        padding: (size >= 192).then_some(&padding),
+        is_shared: false,
+    };
+    plan.check()?;
     let primitives = vec![Primitive {
         name: NAMES[name],
-        columns: read,
+        columns: read.clone(),
         mask: flag(0).then_some(&mask),
         options: &options,
     }];
@@ -92,31 +126,23 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
                 Scheme::Units,
                 Scheme::Blocks(Kind::Stationary, size as f64),
                 Scheme::Blocks(Kind::Moving, size as f64),
-                Scheme::Weights(Law::Dirichlet),
+                Scheme::Weights(WeightDistribution::Dirichlet),
             ];
             let pairs = if flag(3) { vec![(0, 0)] } else { Vec::new() };
-            let problem = Problem {
-                primitives,
-                units: units()?,
+            let resampling = Resampling {
+                requests: &requests,
+                plan,
                 scheme: schemes[scheme % 4],
-                seed: Seed(1),
-                resamples: option % 40,
-                pairs,
-                jackknife: Deletions::Enough(20),
+                block_lengths: None,
+                pairs: &pairs,
+                deletions: Deletions::Enough(20),
             };
-            problem.run(job).map(drop)
+            resampling.run(job).map(drop)
         }
         1 => {
-            let labels: Vec<u32> = codes.iter().take(count).map(|code| code % 3).collect();
-            let relabelling = Relabelling::new(&units()?, &labels, 30, Seed(1))?;
-            permutation::null_distribution(
-                job,
-                &[primitives.clone(), primitives],
-                &units()?,
-                &relabelling,
-                20,
-            )
-            .map(drop)
+            let samples = Vec::from_iter((0..requests.len()).map(|index| index % 3));
+            let labels = &thirds[..partition.unit_bounds[partition.strata.len()]];
+            permutation::permute(job, (&requests, &samples), &plan, labels).map(drop)
         }
         2 => Segments {
             bounds: &[0, size, n],
@@ -146,10 +172,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
         8 => sides::bags(job, &units()?, size, Seed(1)).map(drop),
         9 => labels::factorize_close(&Vec::from_iter(rows.iter().map(|row| row.0[0].into())))
             .map(drop),
-        10 => {
-            let relabelling = Relabelling::new(&units()?, &codes, 30, Seed(1))?;
-            permutation::products(job, (&x[..n], &y), &relabelling, 20).map(drop)
-        }
+        10 => association::associate(job, &requests, &plan).map(drop),
         _ => Neighbours { dataset: dataset()?, classes: option % 3, ks: &[size, 1] }
             .held_out(job, &splits()?)
             .map(drop),

@@ -8,6 +8,7 @@ mod bindings;
 pub mod distributions;
 pub mod draw;
 pub mod fit;
+pub mod labels;
 pub mod matrix;
 pub mod reduce;
 pub mod runtime;

@@ -1,5 +1,7 @@
 //! Properties of the core on generated input, against naive versions.
 
+use bootfold::draw::partition::{Keys, Partition};
+use bootfold::draw::weights::WeightDistribution;
 use bootfold::draw::{Counts, Draw, Seed, Units, folds};
 use bootfold::fit::linear::{Candidate, Subset, held_out};
 use bootfold::fit::neighbours::Neighbours;
@@ -7,6 +9,9 @@ use bootfold::fit::{Dataset, Splits, loo};
 use bootfold::matrix::{Matrix, Panel};
 use bootfold::reduce::Primitive;
 use bootfold::reduce::bootstrap::{Deletions, Problem, Scheme};
+use bootfold::reduce::plan::Plan;
+use bootfold::reduce::request::{Condition, Data, Filter, Request};
+use bootfold::reduce::resample::{Resampled, Resampling};
 use bootfold::runtime::Job;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -25,7 +30,7 @@ fn counts_of(units: &Units, seed: u64) -> Vec<Vec<u8>> {
 
 fn naive(name: &str, mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
-    let (n, mean) = (values.len(), |own: &[f64]| own.iter().sum::<f64>() / own.len() as f64);
+    let (n, mean) = (values.len(), |part: &[f64]| part.iter().sum::<f64>() / part.len() as f64);
     let centre = mean(&values);
     match name {
         "mean" => centre,
@@ -38,6 +43,117 @@ fn naive(name: &str, mut values: Vec<f64>) -> f64 {
 
 fn is_close(a: f64, b: f64, scale: f64) -> bool {
     (a - b).abs() <= 1e-9 * (scale + b.abs())
+}
+
+fn resample(
+    requests: &[Request],
+    partition: &Partition,
+    scheme: Scheme,
+    pairs: &[(usize, usize)],
+) -> Resampled {
+    let groups = Vec::from_iter(0..partition.group_count());
+    let seeds = Vec::from_iter(groups.iter().map(|&group| group as u64));
+    let plan = Plan {
+        partition,
+        groups: &groups,
+        seeds: &seeds,
+        resamples: 70,
+        padding: None,
+        is_shared: false,
+    };
+    let deletions = Deletions::EveryUnit;
+    let resampling = Resampling { requests, plan, scheme, block_lengths: None, pairs, deletions };
+    resampling.run(&Job::unwatched(2)).unwrap()
+}
+
+/// Asserts that `alone` is the row at this position of `together`.
+#[track_caller]
+fn assert_is_row(alone: &[f64], together: &[f64], row: usize) {
+    for (&a, &b) in alone.iter().zip(&together[row * alone.len()..][..alone.len()]) {
+        // Covariances are signed roots, which magnify rounding near zero.
+        let is_same = is_close(a * a.abs(), b * b.abs(), 1000.0) || (a.is_nan() && b.is_nan());
+        assert!(is_same, "row {row}: {a} alone, but {b} together");
+    }
+}
+
+/// Asserts that the statistic and the pair at `row` are the first statistic and the pair of `alone`.
+fn assert_is_as_alone(alone: &Resampled, together: &Resampled, row: usize) {
+    let first_of_two = |values: &[f64]| values[..values.len() / 2].to_vec();
+    let deleted = |found: &Resampled| found.jackknife.as_ref().unwrap().0.values.clone();
+    assert_is_row(&first_of_two(&alone.statistics.observed), &together.statistics.observed, row);
+    assert_is_row(
+        &first_of_two(&alone.statistics.replicates),
+        &together.statistics.replicates,
+        row,
+    );
+    assert_is_row(&first_of_two(&deleted(alone)), &deleted(together), row);
+    assert_is_row(&alone.covariances.replicates, &together.covariances.replicates, row);
+}
+
+fn scrambled(rows: u32, levels: u32, salt: u64) -> Vec<u32> {
+    (0..rows).map(|row| (Seed(salt).child(row.into()).0 % u64::from(levels)) as u32).collect()
+}
+
+#[test]
+fn many_filters_on_one_column_give_what_each_mask_gives() {
+    let rows = 1500;
+    let values =
+        Vec::from_iter(scrambled(rows, 1000, 0).into_iter().map(|code| f64::from(code) / 100.0));
+    let labels = scrambled(rows, 12, 1);
+    let groups = scrambled(rows, 2, 2);
+    let clusters = scrambled(rows, 120, 3);
+    let strata = Vec::from_iter(clusters.iter().map(|cluster| cluster % 3));
+    let skipped = Vec::from_iter(scrambled(rows, 9, 4).into_iter().map(|code| u8::from(code == 0)));
+    let levels = Vec::from_iter(0..10);
+    let requests = Vec::from_iter(levels.chunks(1).flat_map(|levels| {
+        ["mean", "var"].map(|name| Request {
+            name,
+            data: Data::Columns(vec![&values]),
+            options: &[1.0],
+            filter: Filter {
+                conditions: vec![Condition { labels: &labels, levels }],
+                skipped: Some(&skipped),
+            },
+        })
+    }));
+    // Each mean is paired with its level's variance, and each variance with the next level's mean.
+    let pairs = Vec::from_iter((0..requests.len()).map(|row| (row, (row + 1) % requests.len())));
+    let plain = Keys::default();
+    let designs = [
+        plain,
+        Keys { strata: Some(&clusters), ..plain },
+        Keys { strata: Some(&strata), clusters: Some(&clusters), ..plain },
+        Keys { groups: Some(&groups), ..plain },
+    ];
+    for keys in designs {
+        let n_groups = 1 + usize::from(keys.groups.is_some());
+        let partition = Partition::new(&Job::unwatched(1), rows as usize, keys, n_groups).unwrap();
+        for scheme in [Scheme::Units, Scheme::Weights(WeightDistribution::Dirichlet)] {
+            let together = resample(&requests, &partition, scheme, &pairs);
+            for (row, partner) in [pairs[0], pairs[7], pairs[19]] {
+                let two = [requests[row].clone(), requests[partner].clone()];
+                assert_is_as_alone(&resample(&two, &partition, scheme, &[(0, 1)]), &together, row);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_wide_matrix_gives_what_each_column_gives() {
+    let (rows, columns) = (30, 250);
+    let values = Vec::from_iter(scrambled(7500, 100, 0).into_iter().map(f64::from));
+    let matrix = Matrix::new(&values, rows, columns, true).unwrap();
+    let mean = |data| Request { name: "mean", data, options: &[], filter: Filter::default() };
+    let single = mean(Data::Columns(vec![&values[..rows]]));
+    let partition = Partition::new(&Job::unwatched(1), rows, Keys::default(), 1).unwrap();
+    let requests = [mean(Data::Matrix(matrix)), single.clone()];
+    let together = resample(&requests, &partition, Scheme::Units, &[(0, 1)]);
+    for index in [0, 99, 100, 249] {
+        let column = Vec::from_iter((0..rows).map(|row| matrix.get(row, index)));
+        let two =
+            [Request { data: Data::Columns(vec![&column]), ..single.clone() }, single.clone()];
+        assert_is_as_alone(&resample(&two, &partition, Scheme::Units, &[(0, 1)]), &together, index);
+    }
 }
 
 proptest! {
@@ -73,24 +189,54 @@ proptest! {
         let counts = counts_of(&units, seed);
         let primitives = vec![Primitive { name, columns: vec![&values], mask: None, options: &[0.25] }];
         let problem = Problem {
-            primitives,
-            units,
+            primitives: &primitives,
+            listed_rows: None,
+            units: &units,
             scheme: Scheme::Units,
             seed: Seed(seed),
-            resamples: counts.len(),
-            pairs: Vec::new(),
-            jackknife: Deletions::EveryUnit,
+            pairs: &[],
+            deletions: Deletions::EveryUnit,
+            is_shared: false,
+            is_partial: false,
         };
-        let outcome = problem.run(&Job::unwatched(2)).unwrap();
+        let mut replicates = vec![0.0; counts.len()];
+        let outcome = problem.run(&Job::unwatched(2), &mut [&mut replicates]).unwrap();
         let unit = if name == "var" { scale * scale } else { scale };
         let with = |times: &dyn Fn(usize) -> usize| {
             naive(name, (0..rows).flat_map(|row| vec![values[row]; times(row / cluster_size)]).collect())
         };
-        for (&ours, counts) in outcome.replicates.iter().zip(&counts) {
-            prop_assert!(is_close(ours, with(&|own| counts[own].into()), unit));
+        for (&ours, counts) in replicates.iter().zip(&counts) {
+            prop_assert!(is_close(ours, with(&|unit| counts[unit].into()), unit));
         }
         for (deleted, &ours) in outcome.jackknife.unwrap().values.iter().enumerate() {
-            prop_assert!(is_close(ours, with(&|own| usize::from(own != deleted)), unit));
+            prop_assert!(is_close(ours, with(&|unit| usize::from(unit != deleted)), unit));
+        }
+    }
+
+    #[test]
+    fn a_partition_orders_units_as_sorting_does(rows in vec((0..4u32, 0..9u32, any::<bool>()), 0..60), is_clustered: bool) {
+        let groups = Vec::from_iter(rows.iter().map(|row| row.0));
+        let clusters = Vec::from_iter(rows.iter().map(|row| row.1));
+        let strata = Vec::from_iter(rows.iter().map(|row| row.1 % 3));
+        let skipped = Vec::from_iter(rows.iter().map(|row| u8::from(row.2)));
+        let keys = Keys { skipped: Some(&skipped), groups: Some(&groups), strata: Some(&strata), clusters: is_clustered.then_some(&clusters) };
+        let partition = Partition::new(&Job::unwatched(1), rows.len(), keys, 4).unwrap();
+        for group in 0..4 {
+            let mut members = Vec::from_iter((0..rows.len()).filter(|&row| groups[row] == group as u32 && skipped[row] == 0));
+            let unit = |row: usize| (strata[row], if is_clustered { clusters[row] as usize } else { row });
+            let mut units = Vec::from_iter(members.iter().map(|&row| unit(row)));
+            units.sort_unstable();
+            units.dedup();
+            if is_clustered {
+                let numbers = Vec::from_iter(members.iter().map(|&row| units.binary_search(&unit(row)).unwrap() as u32));
+                prop_assert_eq!(partition.clusters_of(group).unwrap(), numbers);
+            } else {
+                members.sort_by_key(|&row| strata[row]);
+            }
+            prop_assert_eq!(Vec::from_iter(partition.rows_of(group).iter()), members);
+            let sizes = Vec::from_iter(units.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len));
+            let found = Vec::from_iter(partition.strata_of(group).map(|stratum| partition.stratum_size(stratum)));
+            prop_assert_eq!(found, if sizes.is_empty() { vec![0] } else { sizes });
         }
     }
 

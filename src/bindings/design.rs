@@ -4,7 +4,7 @@ use super::arrays::{List, NewVector, Vector, optional};
 use super::call::{Resources, ensure_room_for};
 use crate::draw::blocks::{Blocks, Kind};
 use crate::draw::relabel::Relabelling;
-use crate::draw::weights::Law;
+use crate::draw::weights::WeightDistribution;
 use crate::draw::{Seed, Units, folds, indices, sides};
 use crate::reduce::bootstrap::Scheme;
 use crate::runtime::{memory, require};
@@ -48,10 +48,10 @@ impl PyDraw<'_> {
             ("stationary", _) => Scheme::Blocks(Kind::Stationary, length),
             ("circular", _) => Scheme::Blocks(Kind::Circular, length),
             ("moving", _) => Scheme::Blocks(Kind::Moving, length),
-            ("dirichlet", _) => Scheme::Weights(Law::Dirichlet),
-            ("mammen", _) => Scheme::Weights(Law::Mammen),
-            ("normal", _) => Scheme::Weights(Law::Normal),
-            ("one_of", Some(values)) => Scheme::Weights(Law::OneOf(values)),
+            ("dirichlet", _) => Scheme::Weights(WeightDistribution::Dirichlet),
+            ("mammen", _) => Scheme::Weights(WeightDistribution::Mammen),
+            ("normal", _) => Scheme::Weights(WeightDistribution::Normal),
+            ("one_of", Some(values)) => Scheme::Weights(WeightDistribution::OneOf(values)),
             (name, _) => {
                 return Err(PyValueError::new_err(format!("there is no scheme named {name:?}")));
             }

@@ -2,7 +2,8 @@
 
 use super::arrays::{NewVector, Vector, optional};
 use super::call::{Resources, ensure_room_for};
-use crate::draw::{self, Seed, folds, indices, labels};
+use crate::draw::{self, Seed, folds, indices};
+use crate::labels;
 use crate::runtime::{Job, Result, memory, require};
 use numpy::{IntoPyArray, PyReadwriteArray1};
 use pyo3::prelude::*;
@@ -16,7 +17,7 @@ pub fn child_seed(seed: u64, index: u64) -> u64 {
 #[derive(FromPyObject)]
 pub enum Indices<'py> {
     Four(PyReadwriteArray1<'py, u32>),
-    Interleaved(PyReadwriteArray1<'py, u64>),
+    Eight(PyReadwriteArray1<'py, u64>),
     Two(PyReadwriteArray1<'py, u16>),
     One(PyReadwriteArray1<'py, u8>),
 }
@@ -39,7 +40,7 @@ pub fn fill_indices(
         }};
     }
     match out {
-        Indices::Interleaved(mut out) => fill!(out),
+        Indices::Eight(mut out) => fill!(out),
         Indices::Four(mut out) => fill!(out),
         Indices::Two(mut out) => fill!(out),
         Indices::One(mut out) => fill!(out),

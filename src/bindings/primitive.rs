@@ -1,13 +1,15 @@
 //! Built-in statistics with their data, read from Python objects by attribute name.
 
-use super::arrays::{Grid, List, Vector, matrix};
+use super::arrays::{Aligned, Grid, List, Vector, matrix};
 use crate::reduce::request::{Condition, Data, Filter, Request};
 use crate::runtime::memory;
-use numpy::{PyUntypedArray, PyUntypedArrayMethods};
+use numpy::ndarray::IxDyn;
+use numpy::{PyArray1, PyArrayDyn, PyArrayMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
+use std::ops::Range;
 
 /// An array of booleans as bytes, since numpy does not promise that they are 0 or 1.
 pub struct Flags<'py>(Vector<'py, u8>);
@@ -25,8 +27,37 @@ pub fn flags<'a>(flags: &'a Option<Flags>) -> PyResult<Option<&'a [u8]>> {
     Ok(flags.as_ref().map(|flags| flags.0.as_slice()).transpose()?)
 }
 
+/// A contiguous vector, borrowed through the array that owns its memory. rust-numpy compares each
+/// borrow with every other of the same owner, which is quadratic in the columns of a wide table.
+struct View<'py> {
+    owner: Aligned<'py, f64, IxDyn>,
+    range: Range<usize>,
+}
+
+impl<'py> View<'py> {
+    fn of(array: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let vector = array.cast::<PyArray1<f64>>()?;
+        let base = array.getattr(intern!(array.py(), "base"))?;
+        let within = base.cast::<PyArrayDyn<f64>>().ok().and_then(|owner| {
+            let start = vector.data().addr().checked_sub(owner.data().addr())? / size_of::<f64>();
+            let range = start..start + vector.len();
+            let is_usable = owner.is_contiguous() && owner.is_aligned() && vector.is_aligned();
+            (is_usable && range.end <= owner.len()).then_some(range)
+        });
+        Ok(match within {
+            Some(range) => Self { owner: base.extract()?, range },
+            None => Self { owner: array.extract()?, range: 0..vector.len() },
+        })
+    }
+
+    fn as_slice(&self) -> PyResult<&[f64]> {
+        let values = self.owner.as_slice()?.get(self.range.clone());
+        values.ok_or_else(|| PyValueError::new_err("an array was resized during the call"))
+    }
+}
+
 enum Column<'py> {
-    Vector(Vector<'py>),
+    Vector(View<'py>),
     /// With a row for each row of the data.
     Matrix(Grid<'py>),
 }
@@ -43,7 +74,7 @@ impl<'py> FromPyObject<'_, 'py> for Column<'py> {
         };
         Ok(match array.ndim() {
             2 => Self::Matrix(contiguous.getattr(intern!(py, "T"))?.extract()?),
-            _ => Self::Vector(contiguous.extract()?),
+            _ => Self::Vector(View::of(&contiguous)?),
         })
     }
 }
@@ -66,7 +97,7 @@ pub struct PyPrimitive<'py> {
 impl PyPrimitive<'_> {
     pub fn request<'a>(&'a self) -> PyResult<Request<'a>> {
         let vector = |column: &'a Column| match column {
-            Column::Vector(vector) => Ok(vector.as_slice()?),
+            Column::Vector(vector) => vector.as_slice(),
             Column::Matrix(_) => Err(PyValueError::new_err("a matrix must be the only column")),
         };
         let data = match &self.columns.0[..] {

@@ -3,7 +3,7 @@
 use super::arrays::{NewVector, Vector};
 use super::call::{Resources, ensure_room_for};
 use crate::draw::Seed;
-use crate::draw::texts::{self, Text};
+use crate::labels::texts::{self, Text};
 use crate::matrix::pieces;
 use crate::runtime::simd::prefetch;
 use crate::runtime::{Error, Job, Result, memory, require};

@@ -13,12 +13,12 @@ use std::ops::Range;
 pub struct Multinomial<'a> {
     tiles: Vec<Tile>,
     frequencies: &'a [f64],
-    /// For each stratum, the law of its first cell, which is the same in every replicate.
+    /// For each stratum, the distribution of its first cell, which is the same in every replicate.
     firsts: Vec<Option<Tabulated>>,
     seed: Seed,
 }
 
-/// A binomial law by its cumulative weights, from which a draw takes a fifth of the usual time.
+/// A binomial distribution by its cumulative weights, from which a draw takes a fifth of the usual time.
 struct Tabulated {
     least: usize,
     cumulative: Vec<f64>,
@@ -92,7 +92,7 @@ impl Draw for Multinomial<'_> {
                 {
                     let drawn = match &self.firsts[index] {
                         _ if rows == frequency as usize => draws,
-                        Some(law) if rows == tile.size as usize => law.sample(&mut scalar),
+                        Some(table) if rows == tile.size as usize => table.sample(&mut scalar),
                         _ => binomial(&mut scalar, draws, frequency as usize, rows),
                     };
                     (*slot, draws, rows) = (drawn as f64, draws - drawn, rows - frequency as usize);
@@ -113,10 +113,10 @@ mod tests {
             [(2, 1), (1000, 1), (1000, 400), (1000, 997), (10_000_000, 30), (100_000, 50_000)]
         {
             let Tabulated { least, cumulative } = Tabulated::new(trials, mean).unwrap();
-            let law = Binomial::new(mean as f64 / trials as f64, trials as u64).unwrap();
+            let binomial = Binomial::new(mean as f64 / trials as f64, trials as u64).unwrap();
             for (count, below) in (least as u64..).zip(&cumulative) {
                 assert!(
-                    (below / cumulative.last().unwrap() - law.cdf(count)).abs() < 1e-6,
+                    (below / cumulative.last().unwrap() - binomial.cdf(count)).abs() < 1e-6,
                     "{trials}, {mean}"
                 );
             }

@@ -1,9 +1,9 @@
 //! Dealing rows into folds.
 
 use super::indices::fill_uniform;
-use super::labels::{add_counts, count_codes, group_positions};
 use super::stream::{Scalar, Seed, below, rebalance, shuffle};
 use super::units::Units;
+use crate::labels::{add_counts, count_codes, group_positions};
 use crate::matrix::count_levels;
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
@@ -26,7 +26,7 @@ pub fn fold_labels<L: Label>(
 ) -> Result<Vec<L>> {
     check_fold_count(folds, rows)?;
     require!(
-        [strata, groups].iter().flatten().all(|own| own.len() == rows),
+        [strata, groups].iter().flatten().all(|codes| codes.len() == rows),
         "every row needs a label"
     );
     if let Some(groups) = groups {
@@ -101,16 +101,16 @@ fn scatter<L: Label>(
     (bound, pick): (usize, impl Fn(u32) -> u32 + Sync),
     labels: &mut [L],
 ) -> Result<()> {
-    let (seed, share) =
+    let (seed, per_task) =
         (Seed(scalar.random()), labels.len().div_ceil(16).next_multiple_of(1 << 16));
     let counts =
-        job.map(labels.len() / 2, labels.chunks_mut(share).enumerate(), |(index, labels)| {
+        job.map(labels.len() / 2, labels.chunks_mut(per_task).enumerate(), |(index, labels)| {
             let mut counts: Vec<u32> = memory::zeros(sizes.len())?;
             // A few thousand at a time, which are counted while they are in the cache.
             let mut picks = memory::zeros(labels.len().min(4096))?;
             for (piece, labels) in labels.chunks_mut(4096).enumerate() {
                 let picks = &mut picks[..labels.len()];
-                fill_uniform(seed, (bound as u32, index * share + piece * 4096), picks, &pick);
+                fill_uniform(seed, (bound as u32, index * per_task + piece * 4096), picks, &pick);
                 add_counts(picks, &mut counts);
                 vectorized!(
                     labels.iter_mut().zip(&*picks).for_each(|(label, &pick)| *label = pick.into())
@@ -118,7 +118,7 @@ fn scatter<L: Label>(
             }
             Ok(counts)
         })?;
-    let count = |label: usize| counts.iter().map(|own| i64::from(own[label])).sum::<i64>();
+    let count = |label: usize| counts.iter().map(|counts| i64::from(counts[label])).sum::<i64>();
     let mut excess =
         memory::collect(sizes.iter().enumerate().map(|(label, &size)| count(label) - size as i64))?;
     rebalance(scalar, labels, (&mut excess, sizes.len()), |label| (label as u32).into());
@@ -194,8 +194,8 @@ struct Crowding {
     /// The stratum of each row, group by group, and where each group starts.
     members: (Vec<u32>, Vec<usize>),
     totals: Vec<u32>,
-    /// Per stratum and fold, the share of the stratum that the fold holds.
-    shares: Vec<f64>,
+    /// Per stratum and fold, the fraction of the stratum that the fold holds.
+    fractions: Vec<f64>,
     of_folds: Vec<f64>,
 }
 
@@ -211,7 +211,7 @@ impl Crowding {
         members.0.iter_mut().for_each(|row| *row = strata[*row as usize]);
         Ok(Self {
             members,
-            shares: memory::zero_grid(totals.len(), folds)?,
+            fractions: memory::zero_grid(totals.len(), folds)?,
             totals,
             of_folds: memory::zeros(folds)?,
         })
@@ -223,8 +223,8 @@ impl Crowding {
         sums.fill(0.0);
         for &stratum in &strata[bounds[group]..bounds[group + 1]] {
             sums.iter_mut()
-                .zip(&self.shares[stratum as usize * sizes.len()..])
-                .for_each(|(sum, share)| *sum += share);
+                .zip(&self.fractions[stratum as usize * sizes.len()..])
+                .for_each(|(sum, fraction)| *sum += fraction);
         }
         (0..sizes.len())
             .min_by(|&a, &b| sums[a].total_cmp(&sums[b]).then(sizes[a].cmp(&sizes[b])))
@@ -233,8 +233,8 @@ impl Crowding {
 
     fn add(&mut self, group: usize, fold: usize) {
         let (strata, bounds) = &self.members;
-        for stratum in strata[bounds[group]..bounds[group + 1]].iter().map(|&own| own as usize) {
-            self.shares[stratum * self.of_folds.len() + fold] +=
+        for stratum in strata[bounds[group]..bounds[group + 1]].iter().map(|&code| code as usize) {
+            self.fractions[stratum * self.of_folds.len() + fold] +=
                 1.0 / f64::from(self.totals[stratum]);
         }
     }
@@ -251,14 +251,15 @@ pub fn deletion_groups(units: &Units, wanted: usize, seed: Seed) -> Result<(Vec<
     let mut scalar = seed.scalar();
     bounds.push(0);
     for stratum in units.strata() {
-        let (first, own) = (bounds[bounds.len() - 1], &mut groups[stratum]);
-        let mut count = own.len();
+        let (first, members) = (bounds[bounds.len() - 1], &mut groups[stratum]);
+        let mut count = members.len();
         if units.count() > EXACT_JACKKNIFE {
-            count = (own.len() * wanted.min(EXACT_JACKKNIFE) / units.count()).max(2).min(count);
-            own.iter_mut()
+            count = (members.len() * wanted.min(EXACT_JACKKNIFE) / units.count()).max(2).min(count);
+            members
+                .iter_mut()
                 .zip((first..first + count).cycle())
                 .for_each(|(slot, group)| *slot = group as u32);
-            shuffle(&mut scalar, own);
+            shuffle(&mut scalar, members);
         }
         bounds.push(first + count);
     }

@@ -13,7 +13,7 @@ use fearless_simd::{Simd, prelude::*, u8x64};
 use std::ops::Range;
 
 /// Past this many units, eight replicates take too much memory. Their samples read one long tile,
-/// which is never walked in eights.
+/// which is never interleaved.
 const LARGE: usize = 1 << 20;
 
 /// The least byte that picks each label after the first, for as many as get any.
@@ -31,8 +31,8 @@ fn first_bytes(ends: &[usize]) -> Vec<u8> {
         let next = (0..sizes.len()).max_by(claim).unwrap_or(0);
         bytes[next] += 1;
     }
-    let firsts = bytes.iter().scan(0, |first, own| {
-        *first += own;
+    let firsts = bytes.iter().scan(0, |first, count| {
+        *first += count;
         u8::try_from(*first).ok()
     });
     firsts.collect()
@@ -263,10 +263,11 @@ mod tests {
                     assert_eq!(dealt, relabelling.sorted);
                 }
             }
-            for (stratum, label) in
-                units.strata().flat_map(|own| (0..kinds).map(move |label| (own.clone(), label)))
+            for (stratum, label) in units
+                .strata()
+                .flat_map(|stratum| (0..kinds).map(move |label| (stratum.clone(), label)))
             {
-                let size = labels[stratum.clone()].iter().filter(|&&own| own == label).count();
+                let size = labels[stratum.clone()].iter().filter(|&&other| other == label).count();
                 let expected = (rounds * size) as f64 / stratum.len() as f64;
                 assert!(
                     seen[stratum].iter().all(

@@ -1,6 +1,6 @@
 //! The rows of each group, and each group's units by stratum, for all the groups at once.
 
-use super::labels::group_positions;
+use crate::labels::group_positions;
 use crate::matrix::Rows;
 use crate::runtime::{Job, Result, memory, require};
 use std::ops::Range;

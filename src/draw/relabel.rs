@@ -25,9 +25,9 @@ fn unrank(labels: &mut [u32], mut count: u64, mut rank: u64) {
             rest.partition_point(|&other| other < label),
             rest.partition_point(|&other| other <= label),
         );
-        let share =
+        let orders =
             |labels: usize| (u128::from(count) * labels as u128 / rest.len() as u128) as u64;
-        (rank, count) = (rank - share(start), share(end - start));
+        (rank, count) = (rank - orders(start), orders(end - start));
         rest[..=start].rotate_right(1);
     }
 }

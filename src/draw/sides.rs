@@ -6,7 +6,7 @@ use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 use fearless_simd::{mask64x8, prelude::*, u64x8};
 
-const SHARE: usize = 1 << 16;
+const PER_TASK: usize = 1 << 16;
 
 /// Fills `out` with the rows, from `first` on, whose bits are set.
 fn list_marked(marks: &[u8], first: usize, mut out: &mut [i64]) {
@@ -35,13 +35,13 @@ pub fn sides(job: &Job, test: &[u32], rows: usize) -> Result<[Vec<i64>; 2]> {
     );
     let (mut train, mut tested) = (memory::zeros(rows - test.len())?, memory::zeros(test.len())?);
     let (mut rest, mut of_train, mut of_test) = (test, &mut train[..], &mut tested[..]);
-    let tasks = pieces(0..rows, SHARE).filter_map(|share| {
-        let own = rest.split_off(..rest.partition_point(|&row| (row as usize) < share.end))?;
+    let tasks = pieces(0..rows, PER_TASK).filter_map(|task| {
+        let held_out = rest.split_off(..rest.partition_point(|&row| (row as usize) < task.end))?;
         Some((
-            share.start,
-            own,
-            of_train.split_off_mut(..share.len() - own.len())?,
-            of_test.split_off_mut(..own.len())?,
+            task.start,
+            held_out,
+            of_train.split_off_mut(..task.len() - held_out.len())?,
+            of_test.split_off_mut(..held_out.len())?,
         ))
     });
     job.for_each(rows / 3, tasks, |(first, test, train, tested)| {
@@ -81,12 +81,12 @@ pub fn bags(job: &Job, units: &Units, count: usize, seed: Seed) -> Result<Vec<[V
     job.map(count * units.rows(), 0..count, |column| {
         let mut of_rows = units.row_weights()?;
         let counts = units.spread(&counts.whole(column)[..units.count()], &mut of_rows);
-        let sizes = job.map(counts.len() / 8, counts.chunks(SHARE), |own| {
-            Ok([sum(own, f64::from), sum(own, |count| f64::from(count == 0))]
+        let sizes = job.map(counts.len() / 8, counts.chunks(PER_TASK), |counts| {
+            Ok([sum(counts, f64::from), sum(counts, |count| f64::from(count == 0))]
                 .map(|size| size as usize))
         })?;
         let [rows, missed] =
-            [0, 1].map(|side| memory::zeros(sizes.iter().map(|own| own[side]).sum()));
+            [0, 1].map(|side| memory::zeros(sizes.iter().map(|size| size[side]).sum()));
         let (mut rows, mut missed) = (rows?, missed?);
         let (mut of_rows, mut of_missed) = (&mut rows[..], &mut missed[..]);
         let tasks = sizes.iter().filter_map(|sizes| {
@@ -94,9 +94,9 @@ pub fn bags(job: &Job, units: &Units, count: usize, seed: Seed) -> Result<Vec<[V
         });
         job.for_each(
             counts.len(),
-            counts.chunks(SHARE).zip(tasks).enumerate(),
+            counts.chunks(PER_TASK).zip(tasks).enumerate(),
             |(index, (counts, (rows, missed)))| {
-                list_counted(counts, index * SHARE, rows, missed);
+                list_counted(counts, index * PER_TASK, rows, missed);
                 Ok(())
             },
         )?;

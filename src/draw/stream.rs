@@ -159,9 +159,9 @@ pub fn below(scalar: &mut Scalar, bound: u32) -> u32 {
 
 /// Fisher and Yates's shuffle, with two swaps from each 64 bits (Brackett-Rozinsky and Lemire, 2025).
 pub fn shuffle<T>(scalar: &mut Scalar, items: &mut [T]) {
-    let (mut own, mut len) = (scalar.clone(), items.len());
+    let (mut local, mut len) = (scalar.clone(), items.len());
     while len > 1 {
-        let first = u128::from(own.random::<u64>()) * len as u128;
+        let first = u128::from(local.random::<u64>()) * len as u128;
         let (second, pairs) =
             (u128::from(first as u64) * (len - 1) as u128, len as u64 * (len as u64 - 1));
         if second as u64 >= pairs || second as u64 >= pairs.wrapping_neg() % pairs {
@@ -170,7 +170,7 @@ pub fn shuffle<T>(scalar: &mut Scalar, items: &mut [T]) {
             len -= 2;
         }
     }
-    *scalar = own;
+    *scalar = local;
 }
 
 /// Moves random units from the labels with an excess to those, of the first `kinds`, that are short.
@@ -187,9 +187,9 @@ pub fn rebalance<L: Copy + Into<i64>>(
         let mut missing = -excess[short];
         while missing > 0 {
             let label = &mut labels[below(scalar, labels.len() as u32) as usize];
-            let own = &mut excess[(*label).into() as usize];
-            let moves = i64::from(*own > 0);
-            *own -= moves;
+            let surplus = &mut excess[(*label).into() as usize];
+            let moves = i64::from(*surplus > 0);
+            *surplus -= moves;
             *label = std::hint::select_unpredictable(moves == 1, label_of(short), *label);
             missing -= moves;
         }
@@ -237,8 +237,8 @@ mod tests {
         // Without rejection, multiples of 3 would take half of the draws from 0..3·2³⁰.
         let mut draws = vec![[0; 16]; 10_000];
         vectorized!(simd => Stream::new(simd, Seed(1)).uniform(3 << 30, &mut draws));
-        let share =
+        let fraction =
             draws.as_flattened().iter().filter(|&&draw| draw % 3 == 0).count() as f64 / 160e3;
-        assert!((share - 1.0 / 3.0).abs() < 4.5 * (2.0 / 9.0 / 160e3_f64).sqrt());
+        assert!((fraction - 1.0 / 3.0).abs() < 4.5 * (2.0 / 9.0 / 160e3_f64).sqrt());
     }
 }

@@ -36,9 +36,9 @@ impl Tile {
             let knifed = units.is_knifed(size as usize);
             match tiles.last_mut() {
                 _ if stratum.len() >= small => {
-                    let own =
+                    let parts =
                         pieces(stratum.clone(), stratum.len().div_ceil(count).next_multiple_of(64));
-                    tiles.extend(own.map(|units| Self {
+                    tiles.extend(parts.map(|units| Self {
                         units,
                         stratum: stratum.clone(),
                         size,

@@ -11,7 +11,7 @@ use rand_distr::{Beta, Distribution, Exp1, StandardNormal};
 use std::ops::Range;
 
 #[derive(Debug, Clone, Copy)]
-pub enum Law<'a> {
+pub enum WeightDistribution<'a> {
     /// Rubin's (1981) Bayesian bootstrap: flat Dirichlet weights that total each stratum's size.
     Dirichlet,
     /// Each unit gets one of these, all equally likely: residuals, or a wild bootstrap's signs.
@@ -23,17 +23,20 @@ pub enum Law<'a> {
 
 pub struct RealWeights<'a> {
     tiles: Vec<Tile>,
-    law: Law<'a>,
+    distribution: WeightDistribution<'a>,
     block: usize,
     seed: Seed,
 }
 
 impl<'a> RealWeights<'a> {
-    pub fn new(units: &Units, law: Law<'a>, seed: Seed) -> Result<Self> {
-        require!(!matches!(law, Law::OneOf([])), "there are no values to draw from");
+    pub fn new(units: &Units, distribution: WeightDistribution<'a>, seed: Seed) -> Result<Self> {
+        require!(
+            !matches!(distribution, WeightDistribution::OneOf([])),
+            "there are no values to draw from"
+        );
         Ok(Self {
             tiles: Tile::cut(units, 2048)?,
-            law,
+            distribution,
             block: block_for::<f64>(units.count()),
             seed,
         })
@@ -41,27 +44,27 @@ impl<'a> RealWeights<'a> {
 
     #[inline(always)]
     fn draw<S: Simd>(&self, stream: &mut Stream<S>, tile: &Tile, left: &mut f64, out: &mut [f64]) {
-        match self.law {
-            Law::Dirichlet => {
+        match self.distribution {
+            WeightDistribution::Dirichlet => {
                 // A tile's share of a Dirichlet is a beta, and within it the weights are Dirichlet.
                 let later = Beta::new(out.len() as f64, (tile.stratum.end - tile.units.end) as f64);
-                let mass = *left * later.map_or(1.0, |share| share.sample(&mut stream.scalar));
+                let mass = *left * later.map_or(1.0, |beta| beta.sample(&mut stream.scalar));
                 *left -= mass;
                 out.iter_mut().for_each(|slot| *slot = Exp1.sample(&mut stream.scalar));
                 let scale = mass / sum(out, |weight| weight);
                 out.iter_mut().for_each(|slot| *slot *= scale);
             }
-            Law::OneOf(values) => {
+            WeightDistribution::OneOf(values) => {
                 stream.fill_with(values.len() as u32, out, |index| values[index as usize])
             }
-            Law::Mammen => {
+            WeightDistribution::Mammen => {
                 let root = 5f64.sqrt();
                 let is_low = ((root + 1.0) / (2.0 * root) * f64::from(1u32 << 31)) as u32;
                 stream.fill_with(1 << 31, out, |bits| {
                     (1.0 + if bits < is_low { -root } else { root }) / 2.0
                 });
             }
-            Law::Normal => {
+            WeightDistribution::Normal => {
                 out.iter_mut().for_each(|slot| *slot = StandardNormal.sample(&mut stream.scalar))
             }
         }

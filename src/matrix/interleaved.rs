@@ -60,7 +60,7 @@ fn add_strip<S: Simd, const V: usize, const N: usize>(
     out: &mut Panel,
 ) {
     let (lanes, rows) = (S::f64s::LEN, features.rows());
-    assert!((V * lanes).is_multiple_of(8), "a step must cover whole eights");
+    assert!((V * lanes).is_multiple_of(8), "a step must cover whole columns of counts");
     let mut values: [&[f64]; N] = [&[]; N];
     for j in 0..N {
         values[j] = &features.whole(first + j)[..rows];

@@ -73,24 +73,24 @@ fn dot_block<S: Simd, W: Weight, const BLOCK: usize, const N: usize>(
     rows: usize,
 ) -> [[f64; N]; BLOCK] {
     let (lanes, zero) = (S::f64s::LEN, S::f64s::splat(simd, 0.0));
-    let (mut sums, eights) = ([[zero; N]; BLOCK], rows / 8);
+    let (mut sums, steps) = ([[zero; N]; BLOCK], rows / 8);
     // With one length for all, the loop needs no checks.
     let mut weights: [&[[W; 8]]; BLOCK] = [&[]; BLOCK];
     let mut features: [&[[f64; 8]]; N] = [&[]; N];
     for i in 0..BLOCK {
-        weights[i] = &left[i].as_chunks().0[..eights];
+        weights[i] = &left[i].as_chunks().0[..steps];
     }
     for j in 0..N {
-        features[j] = &right[j].as_chunks().0[..eights];
+        features[j] = &right[j].as_chunks().0[..steps];
     }
-    for eight in 0..eights {
+    for step in 0..steps {
         for part in 0..8 / lanes {
             let mut values = [zero; N];
             for j in 0..N {
-                values[j] = f64::load(simd, &features[j][eight][part * lanes..][..lanes]);
+                values[j] = f64::load(simd, &features[j][step][part * lanes..][..lanes]);
             }
             for i in 0..BLOCK {
-                let weights = W::load(simd, &weights[i][eight][part * lanes..][..lanes]);
+                let weights = W::load(simd, &weights[i][step][part * lanes..][..lanes]);
                 for j in 0..N {
                     sums[i][j] = weights.mul_add(values[j], sums[i][j]);
                 }

@@ -5,8 +5,8 @@
 use super::inputs::Inputs;
 use super::request::{Data, Line, Request};
 use super::statistics::built_in::BuiltIn;
-use crate::draw::labels::add_counts;
 use crate::draw::partition::Partition;
+use crate::labels::add_counts;
 use crate::runtime::{Result, memory, require};
 use foldhash::{HashMap, HashMapExt, HashSet};
 use std::ops::Range;

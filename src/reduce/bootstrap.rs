@@ -10,7 +10,7 @@ use super::statistics::{Primitive, Statistic, Statistics};
 use super::studentize::Studentizer;
 use crate::draw::blocks::{self, Blocks};
 use crate::draw::folds::EXACT_JACKKNIFE;
-use crate::draw::weights::{Law, RealWeights};
+use crate::draw::weights::{RealWeights, WeightDistribution};
 use crate::draw::{Counts, Multinomial, Seed, Units};
 use crate::runtime::{Error, Job, Result, memory};
 
@@ -22,7 +22,7 @@ pub enum Scheme<'a> {
     /// Units with replacement.
     Units,
     Blocks(blocks::Kind, f64),
-    Weights(Law<'a>),
+    Weights(WeightDistribution<'a>),
 }
 
 #[derive(Clone, Copy)]
@@ -195,8 +195,8 @@ impl Problem<'_> {
             (Scheme::Blocks(kind, length), _) => {
                 reducer.replicate(job, &Blocks::new(units, kind, length, seed)?, out)
             }
-            (Scheme::Weights(law), _) => {
-                reducer.replicate(job, &RealWeights::new(units, law, seed)?, out)
+            (Scheme::Weights(distribution), _) => {
+                reducer.replicate(job, &RealWeights::new(units, distribution, seed)?, out)
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Finding the distinct rows of data that have few: conversions, ratings, a confusion matrix.
 
 use crate::draw::Units;
-use crate::draw::numbering::{BATCH, Numbering};
+use crate::labels::numbering::{BATCH, Numbering};
 use crate::matrix::pieces;
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory};

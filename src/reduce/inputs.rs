@@ -4,7 +4,7 @@ use super::order::at_rows;
 use super::plan::Group;
 use super::request::{Data, Filter, Line, Request, check_all};
 use super::statistics::Primitive;
-use crate::draw::labels::group_positions;
+use crate::labels::group_positions;
 use crate::matrix::{Matrix, Rows, carve, pieces};
 use crate::runtime::{Job, Result, memory};
 use foldhash::{HashMap, HashMapExt};

@@ -63,11 +63,11 @@ impl Order {
 /// The number of values below `low`, and those from there to `high`.
 fn bracketed(job: &Job, values: &[f64], [low, high]: [f64; 2]) -> Result<(usize, Vec<f64>)> {
     let parts = job.map(values.len() / 2, values.chunks(1 << 16), |values| {
-        let ((eights, rest), mut kept) =
+        let ((vectors, rest), mut kept) =
             (values.as_chunks::<8>(), memory::with_capacity(values.len() + 8)?);
         let mut below = rest.iter().filter(|&&value| value < low).count();
         kept.extend(rest.iter().filter(|value| (low..=high).contains(value)));
-        vectorized!(simd => for eight in eights {
+        vectorized!(simd => for eight in vectors {
             let eight = f64x8::load_array_ref(simd, eight);
             let is_within = eight.simd_ge(low) & eight.simd_le(high);
             let len = kept.len() + is_within.to_bitmask().count_ones() as usize;
@@ -77,8 +77,8 @@ fn bracketed(job: &Job, values: &[f64], [low, high]: [f64; 2]) -> Result<(usize,
         });
         Ok((below, memory::collect(kept.iter().copied())?))
     })?;
-    let mut kept = memory::with_capacity(parts.iter().map(|(_, own)| own.len()).sum())?;
-    parts.iter().for_each(|(_, own)| kept.extend(own));
+    let mut kept = memory::with_capacity(parts.iter().map(|(_, part)| part.len()).sum())?;
+    parts.iter().for_each(|(_, part)| kept.extend(part));
     Ok((parts.iter().map(|(below, _)| below).sum(), kept))
 }
 

@@ -30,7 +30,7 @@ impl<'a> Quantiles<'a> {
         let values = *primitives.first()?.columns.first()?;
         let is_such = |primitive: &Primitive| {
             primitive.is_quantile()
-                && matches!(primitive.columns[..], [own] if std::ptr::eq(own, values))
+                && matches!(primitive.columns[..], [column] if std::ptr::eq(column, values))
                 && primitive.mask.is_none_or(|mask| !mask.contains(&0))
         };
         let levels = primitives.iter().map(Level::of).collect();
@@ -81,28 +81,30 @@ impl<'a> Quantiles<'a> {
     pub fn bootstrap(&self, job: &Job, seed: Seed, out: &mut [&mut [f64]]) -> Result<Outcome> {
         let count = out[0].len();
         let (n, drawn) = (self.values.len(), self.draw(job, count, seed)?);
-        let turns = ascending(self.levels.iter().flat_map(|level| level.turning_ranks(n)));
+        let breaks = ascending(self.levels.iter().flat_map(|level| level.turning_ranks(n)));
         let (mut estimate, mut deleted) = (Vec::new(), Vec::new());
         let mut pacer = job.pacer();
         for (index, level) in self.levels.iter().enumerate() {
             pacer.step(count + n)?;
-            let (drawn, (own, fraction)) = (&drawn[index * count..][..count], level.neighbours(n));
-            let nearby = [own[0].saturating_sub(1) as u32, (own[1] + 1).min(n - 1) as u32];
+            let (drawn, (observed, fraction)) =
+                (&drawn[index * count..][..count], level.neighbours(n));
+            let nearby =
+                [observed[0].saturating_sub(1) as u32, (observed[1] + 1).min(n - 1) as u32];
             let [first, last] = drawn
                 .iter()
-                .fold(nearby, |[first, last], own| [first.min(own[0]), last.max(own[1])]);
+                .fold(nearby, |[first, last], ranks| [first.min(ranks[0]), last.max(ranks[1])]);
             let sorted = sorted_between(job, self.values, first as usize..last as usize + 1)?;
             let without = |deleted| level.without(deleted, n, |rank| sorted[rank - first as usize]);
             estimate.push(without(usize::MAX));
-            deleted.extend(turns[..turns.len() - 1].iter().copied().map(without));
+            deleted.extend(breaks[..breaks.len() - 1].iter().copied().map(without));
             for (slot, ranks) in out[index].iter_mut().zip(drawn) {
                 let [below, above] = ranks.map(|rank| sorted[(rank - first) as usize]);
                 *slot = below + fraction * (above - below);
             }
         }
-        let frequencies = Some(turns.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect());
+        let frequencies = Some(breaks.windows(2).map(|pair| (pair[1] - pair[0]) as f64).collect());
         let jackknife =
-            Some(Jackknife { values: deleted, frequencies, bounds: vec![0, turns.len() - 1] });
+            Some(Jackknife { values: deleted, frequencies, bounds: vec![0, breaks.len() - 1] });
         Ok(Outcome { estimate, jackknife })
     }
 }

@@ -89,10 +89,10 @@ pub fn factorize<T: Text>(
     let mut seen = memory::with_capacity(of_runs.iter().map(Vec::len).sum())?;
     for (run, levels) in (0u32..).zip(&of_runs) {
         seen.extend(
-            levels.iter().zip(0u32..).map(|(own, code)| Seen::new(own.0.as_ref(), run, code)),
+            levels.iter().zip(0u32..).map(|(level, code)| Seen::new(level.0.as_ref(), run, code)),
         );
     }
-    let level = |own: &Seen| &of_runs[own.run as usize][own.code as usize];
+    let level = |seen: &Seen| &of_runs[seen.run as usize][seen.code as usize];
     let compare = |a: &Seen, b: &Seen| match (a.head, a.len).cmp(&(b.head, b.len)) {
         Ordering::Equal if a.len > 16 => level(a).0.as_ref().cmp(level(b).0.as_ref()),
         ordering => ordering,
@@ -101,12 +101,14 @@ pub fn factorize<T: Text>(
     seen.sort_unstable_by(compare);
     job.check()?;
     let mut levels: Levels<T> = memory::with_capacity(seen.len())?;
-    let mut ranks =
-        of_runs.iter().map(|own| memory::zeros(own.len())).collect::<Result<Vec<Vec<u32>>>>()?;
+    let mut ranks = of_runs
+        .iter()
+        .map(|levels| memory::zeros(levels.len()))
+        .collect::<Result<Vec<Vec<u32>>>>()?;
     for equal in seen.chunk_by(|a, b| compare(a, b).is_eq()) {
         equal
             .iter()
-            .for_each(|own| ranks[own.run as usize][own.code as usize] = levels.len() as u32);
+            .for_each(|seen| ranks[seen.run as usize][seen.code as usize] = levels.len() as u32);
         levels.push(*level(&equal[0]));
     }
     job.for_each(rows / 2, bands.into_iter().zip(ranks), |((_, codes), ranks)| {

@@ -1,9 +1,12 @@
 //! Numbering the distinct values of a column, and listing where each occurs.
 
-use super::numbering::{BATCH, Numbering};
+pub mod numbering;
+pub mod texts;
+
 use crate::runtime::simd::vectorized;
 use crate::runtime::{Job, Result, memory, require};
 use fearless_simd::{prelude::*, u32x16};
+use numbering::{BATCH, Numbering};
 
 /// Each key's number in order of first appearance, and the position of that appearance.
 pub fn factorize(job: &Job, keys: &[u64]) -> Result<(Vec<u32>, Vec<u32>)> {
@@ -55,9 +58,9 @@ fn list_positions(codes: &[u32], start: usize, lists: &mut [&mut [u32]]) {
         for (level, list) in (0..).zip(&mut *lists) {
             let (mut positions, mut len) = (u32x16::from_fn(simd, |lane| (start + done + lane) as u32), 0);
             for codes in next.as_chunks::<16>().0 {
-                let is_own = u32x16::load_array_ref(simd, codes).simd_eq(level);
-                positions.compress(is_own).store_slice(&mut list[len..][..16]);
-                (positions, len) = (positions + 16, len + is_own.to_bitmask().count_ones() as usize);
+                let is_level = u32x16::load_array_ref(simd, codes).simd_eq(level);
+                positions.compress(is_level).store_slice(&mut list[len..][..16]);
+                (positions, len) = (positions + 16, len + is_level.to_bitmask().count_ones() as usize);
             }
             *list = &mut std::mem::take(list)[len..];
         }
