@@ -5,9 +5,11 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from bootfold import _core
+from bootfold._data.plan import Draw, Plan, Units
 from bootfold._validation.compiled import CoreModel
 from bootfold._validation.dataset import CoreData
 from bootfold._validation.splits.batches import Batch, RowLists
+from bootfold.stats._primitives import Condition, Primitive
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -29,23 +31,37 @@ floats, codes, bounds = (
 names = st.sampled_from(
     ["mean", "corr", "quantile", "trimmed_mean", "auc", "spearman", "ols", "logistic", "f1", "none"]
 )
-leaves = st.lists(
-    st.tuples(
-        names,
-        st.lists(floats, max_size=2),
-        st.none() | arrays(sizes, np.uint8),
-        st.lists(numbers, max_size=1),
-    ),
-    max_size=2,
+conditions = st.lists(st.builds(Condition, codes, st.tuples(sizes), st.none()), max_size=1)
+primitive = st.builds(
+    Primitive,
+    names,
+    st.lists(floats, max_size=2).map(tuple),
+    st.lists(numbers, max_size=1).map(tuple),
+    conditions.map(tuple),
+    st.none() | arrays(st.booleans(), bool),
 )
-designs = st.tuples(sizes, st.none() | codes, st.lists(sizes, max_size=3)) | st.just(
-    (4, None, [0, 4])
+primitives = st.lists(primitive, max_size=2)
+units = st.builds(Units, sizes, st.none() | codes, st.lists(sizes, max_size=3)) | st.just(
+    Units(4, None, [0, 4])
 )
-schemes = st.tuples(
+draws = st.builds(
+    Draw,
     st.sampled_from(["units", "stationary", "moving", "dirichlet", "one_of"]),
-    numbers,
+    st.none() | floats,
     st.none() | floats,
 )
+halves = np.array([0, 1, 0, 1], np.uint32)
+partitions = st.sampled_from(
+    [
+        _core.Partition(4),
+        _core.Partition(4, groups=halves, n_groups=3),
+        _core.Partition(4, strata=halves),
+        _core.Partition(4, clusters=halves),
+    ]
+)
+plans = st.builds(
+    Plan, partitions, bounds, arrays(sizes, np.uint64), sizes, padding=st.none() | bounds
+) | st.builds(Plan, partitions, st.just(np.array([0])), st.just(np.ones(1, np.uint64)), sizes)
 matrices = floats.map(lambda values: values[:, None])
 data = st.builds(CoreData, matrices, floats, st.none() | floats)
 batches = st.builds(
@@ -65,28 +81,17 @@ parameters = st.fixed_dictionaries(
     dict.fromkeys(["x", "y", "standardizations", "coefficients"], matrices)
 )
 ARGUMENTS = {
-    "bootstrap": (
-        st.lists(
-            st.tuples(
-                leaves,
-                designs,
-                schemes,
-                sizes,
-                st.lists(st.tuples(sizes, sizes), max_size=1),
-                st.none() | sizes,
-            ),
-            max_size=2,
-        ),
-        sizes,
-    ),
-    "evaluate": (leaves, bounds, st.none() | floats, st.booleans()),
-    "permute": (st.lists(leaves, max_size=2), designs, codes, sizes, sizes),
-    "permuted_products": (floats, floats, designs, codes, sizes, sizes),
-    "bags": (designs, sizes, sizes),
+    "resample": (primitives, plans, draws),
+    "evaluate": (primitives, bounds),
+    "permute": (primitives, plans, codes),
+    "associate": (primitives, plans),
+    "proportions": (primitives, plans),
+    "sorted_values": (primitive, plans),
+    "bags": (units, sizes, sizes),
     "screen": (data, sizes),
     "gather": (arrays(sizes, np.uint8), sizes, codes, arrays(sizes, np.uint8)),
-    "fill_units": (codes, designs, schemes, sizes, sizes),
-    "fill_labels": (codes, designs, codes, sizes, sizes, sizes),
+    "fill_units": (codes, units, draws),
+    "fill_labels": (codes, units, codes),
     "fold_rows": (
         st.tuples(sizes, sizes, st.none() | codes, st.none() | codes, st.none() | sizes),
     ),
@@ -100,6 +105,19 @@ ARGUMENTS = {
     "predict": (models, parameters, matrices),
     "held_out": (models, data, st.none() | batches),
 }
+KEYWORDS = {
+    "resample": {
+        "pairs": st.lists(st.tuples(sizes, sizes), max_size=1),
+        "deletions": st.none() | sizes,
+        "is_reweighted": st.booleans(),
+    },
+    "evaluate": {"weights": st.none() | floats, "outside": st.booleans()},
+    "permute": {"n_samples": sizes},
+    "proportions": {"of_all_rows": st.lists(st.booleans(), max_size=2)},
+    "sorted_values": {"most": sizes},
+    "fill_units": {"first": sizes, "seed": sizes},
+    "fill_labels": {"n_resamples": sizes, "first": sizes, "seed": sizes},
+}
 
 
 @pytest.mark.parametrize("name", ARGUMENTS)
@@ -107,20 +125,20 @@ ARGUMENTS = {
 @given(st.data())
 def test_any_arguments_give_an_answer_or_an_ordinary_exception(name, drawn):
     # A failed bounds check would come out as a RuntimeError.
-    with suppress(ValueError, TypeError):
-        getattr(_core, name)(*(drawn.draw(strategy) for strategy in ARGUMENTS[name]), (1, None))
+    arguments = drawn.draw(st.tuples(*ARGUMENTS[name]))
+    keywords = drawn.draw(st.fixed_dictionaries(KEYWORDS.get(name, {})))
+    with suppress(ValueError):
+        getattr(_core, name)(*arguments, **keywords, resources=(1, None))
 
 
 def test_bad_lengths_and_rows_are_refused():
     x, rows, serial = np.zeros(4), np.array([0, 9], np.uint32), (1, None)
+    mean = [Primitive("mean", (x,))]
+    five_rows = Plan(_core.Partition(5), np.array([0]), np.ones(1, np.uint64), 9)
     calls = [
         lambda: _core.gather(x.view(np.uint8), 8, rows, np.empty(16, np.uint8), serial),
-        lambda: _core.bootstrap(
-            [([("mean", [x], None, [])], (5, None, [0, 5]), ("units", 0, None), 1, [], 0)],
-            9,
-            serial,
-        ),
-        lambda: _core.evaluate([("mean", [x], None, [])], np.array([0, 5]), None, False, serial),
+        lambda: _core.resample(mean, five_rows, Draw("units"), resources=serial),
+        lambda: _core.evaluate(mean, np.array([0, 5]), resources=serial),
         lambda: _core.held_out(
             CoreModel("linear", [{"degree": 1}]),
             CoreData(x[:, None], x),

@@ -6,7 +6,6 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import bootfold
-import pytest
 
 ROOT = Path(bootfold.__file__).parent
 MODULES = {
@@ -28,13 +27,8 @@ def imports_of(module):
                 yield f"{source}.{alias.name}" if f"{source}.{alias.name}" in MODULES else source
 
 
-@pytest.mark.parametrize("folders", [("_data", "_validation", "models")])
-def test_no_imports_go_in_a_circle(folders):
-    graph = {
-        module: set(imports_of(module))
-        for module in MODULES
-        if module.partition(".")[2].startswith(folders)
-    }
+def test_no_imports_go_in_a_circle():
+    graph = {module: set(imports_of(module)) - {"bootfold"} for module in MODULES}
     assert "bootfold._data.columns" in graph["bootfold._data.table"]
     # It raises a CycleError that lists the circle.
     TopologicalSorter(graph).prepare()

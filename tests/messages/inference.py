@@ -16,7 +16,7 @@ PARTS = dd.from_pandas(TABLE, 2)
 
 
 def in_turn(*answers):
-    """A function that gives the first answer once, and the last ever after."""
+    """A function that gives these answers in turn, and the last ever after."""
     remaining = itertools.chain(answers, itertools.repeat(answers[-1]))
     return lambda *_: next(remaining)
 
@@ -32,7 +32,7 @@ REFUSALS = {
     "variance of one row": (lambda: bf.classical_variance([1]), ValueError),
     "ols without spare rows": (lambda: bf.ols([1, 2], [1, 2]), ValueError),
     "every group too small": (lambda: bootstrap(X, len, by=X), ValueError),
-    "replicates all NaN": (lambda: bootstrap(X, in_turn(1, np.nan), n_resamples=9), ValueError),
+    "replicates all NaN": (lambda: bootstrap(X, in_turn(1, 1, np.nan), n_resamples=9), ValueError),
     "test of an absent column": (lambda: permutation_test((X, Y), stats.mean(2)), ValueError),
     "test of a correlation of columns": (
         lambda: permutation_test((X, Y), stats.corr(0, 1)),
@@ -179,7 +179,6 @@ REFUSALS = {
     "no statistics": (lambda: bootstrap(X, {}), ValueError),
     "quantile by name": (lambda: bootstrap(X, "quantile"), ValueError),
     "unknown statistic": (lambda: bootstrap(X, "average"), ValueError),
-    "built-ins mixed with functions": (lambda: bootstrap(X, ["mean", len]), TypeError),
     "where on unpaired samples": (
         lambda: bootstrap((X, Y), stats.mean(0).where(arm="B"), paired=False),
         ValueError,

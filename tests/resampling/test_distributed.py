@@ -119,9 +119,9 @@ def test_ending_a_worker_mid_run_does_not_change_the_answer(client):
 
 
 def test_the_bytes_that_move_do_not_grow_with_the_rows():
-    from bootfold._resampling.pieces.distributed import Reduction
+    from bootfold._resampling.pieces.distributed import Keys, Reduction
 
-    reduction = Reduction(STATISTICS, ("tier", None, "country"), False, 999, 1)
+    reduction = Reduction(STATISTICS, Keys("tier", None, "country"), False, 999, 1)
     small, large = (
         len(pickle.dumps(reduction.of_partition(own, 0))) for own in (FRAME[:600], FRAME)
     )

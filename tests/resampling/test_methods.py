@@ -188,7 +188,7 @@ def test_a_large_samples_jackknife_deletes_groups_and_finds_the_same_acceleratio
     x = np.sort(np.exp(normal(3000)))
     left_out = bf.jackknife(x, statistic).replicates
     acceleration = (
-        bf.bootstrap(x, statistic, n_resamples=111_112, rng=1)._grid.cells[0].method.acceleration
+        bf.bootstrap(x, statistic, n_resamples=111_112, rng=1)._methods[0].acceleration.item()
     )
     assert acceleration == pytest.approx(
         -scipy.stats.skew(left_out) / 6 / np.sqrt(3000),

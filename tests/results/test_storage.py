@@ -18,9 +18,6 @@ from results.stored.write import CALLS, X, Y, compute
 from support import refused
 
 RELEASED = Path(__file__).parent / "stored" / "0.1.0"
-ON_ESTIMATES = ("bootstrap", "permutation", "jackknife", "simulation")
-WAITING = pytest.mark.skipif(not bf.BootstrapResult._restored, reason="not yet on Estimates")
-NAMES = [pytest.param(name, marks=[WAITING] * name.startswith(ON_ESTIMATES)) for name in CALLS]
 
 
 def released(name):
@@ -69,7 +66,7 @@ def test_every_kind_of_result_is_covered():
     assert {type(compute(name)).__name__ for name in CALLS} == kinds
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", CALLS)
 def test_a_reopened_result_is_like_the_original(name):
     original = compute(name)
     stored = through_json(original)
@@ -90,7 +87,7 @@ def test_a_reopened_result_is_like_the_original(name):
         np.testing.assert_equal(reopened.predictions, original.predictions)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", CALLS)
 def test_what_the_first_release_stored_opens_whole(name):
     stored = released(name)
     result = bf.from_dict(stored)
@@ -102,7 +99,7 @@ def test_what_the_first_release_stored_opens_whole(name):
         assert result.plot(Figure().subplots()).has_data()
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", CALLS)
 def test_what_the_first_release_stored_prints_as_it_did(name):
     expected = (RELEASED / f"{name}.txt").read_text("utf-8").removesuffix("\n")
     printed = repr(bf.from_dict(released(name)))
@@ -116,7 +113,6 @@ def test_what_the_first_release_stored_prints_as_it_did(name):
     assert printed.split() == expected.split()
 
 
-@WAITING
 def test_a_reopened_results_frame_names_the_version_that_computed_it():
     frame = bf.from_dict(released("bootstrap_one")).to_frame("pandas")
     assert frame["version"].tolist() == ["0.1.0"]
@@ -129,7 +125,6 @@ def test_the_first_releases_probabilities_get_their_classes():
     assert columns["probability[elm]"].tolist() == elm
 
 
-@WAITING
 def test_a_group_that_became_text_is_found_by_its_first_key():
     original = compute("bootstrap_dates")
     day = date(2024, 1, 2)
@@ -188,7 +183,7 @@ def test_keys_from_a_later_version_are_kept_and_the_dict_is_not_shared():
     assert not result.residuals.flags.writeable
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", CALLS)
 def test_any_damaged_key_is_refused_clearly_or_does_no_harm(name):
     stored = released(name)
     for key in stored:

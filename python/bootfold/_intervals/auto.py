@@ -37,11 +37,9 @@ def _served_by(formula: Callable[[Case], Fitted | None]) -> Callable[[Case], Any
 
 
 def _is_quick_to_studentize(case: Case) -> bool:
-    inputs = case.term.inputs
-    n_columns = sum([len(value.primitive.columns) for value in inputs])
-    are_single = all(
-        value.primitive.outputs == 1 or value.primitive.columns[0].ndim == 2 for value in inputs
-    )
+    primitives = [value.primitive for value in case.term.inputs]
+    n_columns = sum([len(each.columns) * (len(each.options) or 1) for each in primitives])
+    are_single = all(each.outputs == 1 or each.columns[0].ndim == 2 for each in primitives)
     return n_columns <= 12 and are_single and case.term.is_summed()
 
 

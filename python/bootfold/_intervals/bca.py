@@ -55,7 +55,8 @@ class BCa(IntervalMethod):
         slope = 2 * np.exp((self.bias**2 - _core.normal_quantile(level) ** 2) / 2)
         covariance = np.minimum(level, middle) - level * middle
         variance = level * (1 - level) + slope**2 * middle * (1 - middle) - 2 * slope * covariance
-        return Percentile().noise(distribution, level) * np.sqrt(variance / (level * (1 - level)))
+        factor: Floats = np.sqrt(variance / (level * (1 - level)))
+        return Percentile().noise(distribution, level) * factor
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,10 @@ class Wilson(IntervalMethod):
     def bound(self, distribution: Distribution, probability: Floats) -> Floats:
         z = _core.normal_quantile(probability)
         bound: Floats = wilson_bound(distribution.estimate, self.trials, z)
-        return bound.clip(0, 1)
+        return bound
+
+    def ends(self, distribution: Distribution, alpha: Any, alternative: str) -> Floats:
+        return super().ends(distribution, alpha, alternative).clip(0, 1)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.arguments import name_of
+from .._data.arguments import listing, name_of
 from .._data.types import Floats
 
 
@@ -43,8 +43,9 @@ class Answers:
         if self._keys is None:
             return answer
         if not hasattr(answer, "keys") or not set(answer.keys()) <= set(self._keys):
+            later = listing(list(map(str, answer.keys()))) if hasattr(answer, "keys") else "none"
             raise ValueError(
-                f"{self.name} returned the keys {self._keys} at first, but then {answer!r}"
+                f"{self.name} returned the keys {listing(self.labels or ())} at first, but then {later}"
             )
         return [answer.get(key, np.nan) for key in self._keys]
 

@@ -91,6 +91,7 @@ def _jackknife(
     )
 
 
+@np.errstate(all="ignore")
 def _delta_method(
     term: Term, values: Mapping[Primitive, Floats], covariances: Covariances, at_rest: Floats
 ) -> Floats:

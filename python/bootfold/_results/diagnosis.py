@@ -57,7 +57,7 @@ class ThresholdResult(Result):
         """Draw the error rates against the threshold."""
         from . import plots
 
-        return plots.threshold(ax, self)
+        return plots.threshold(ax, self, RATES)
 
     def _layout(self) -> Layout:
         sure = (

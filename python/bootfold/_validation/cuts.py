@@ -13,7 +13,6 @@ from .. import _core
 from .._data.columns import gather
 from .._data.resources import all_threads
 from .._data.types import Array, Codes, Flags, Floats
-from .._results.formulas import effective_count
 from .dataset import Dataset
 from .experiment import Experiment
 from .losses import FunctionMetric
@@ -23,6 +22,16 @@ from .predictions import Predictions, Segments
 #: A function is called at this many thresholds at most, and the plot has as many.
 MOST_THRESHOLDS = 256
 _IN_CACHE = 2**13
+
+
+def effective_count(clusters: Codes, is_event: Flags) -> float:
+    """Rows of one cluster go together, so they count for less (Kish's design effect)."""
+    count = len(clusters)
+    proportion = is_event.mean()
+    sizes = np.bincount(clusters)
+    between = ((np.bincount(clusters, is_event) - proportion * sizes) ** 2).sum()
+    effect = between / (count * proportion * (1 - proportion)) if 0 < proportion < 1 else np.inf
+    return float(count / min(max(effect, 1), sizes @ sizes / count))
 
 
 class Scored(NamedTuple):

@@ -13,10 +13,10 @@ from .._data.arguments import listing
 from .._data.columns import Column, either
 from .._data.features import check_weights, coded_columns, coding_of
 from .._data.types import Floats, Key
+from .._results.base import class_note
 from ._classes import Numbered, class_named, in_class_order, read_classes
 from ._expression import Component, Statistic
 from ._metrics import METRICS, class_metric
-from ._names import class_note
 from ._primitives import Primitive
 from ._scope import Scope
 from ._terms import Value

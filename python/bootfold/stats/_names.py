@@ -1,9 +1,8 @@
-"""The names under which a result lists its statistics, and what it says of their classes."""
+"""The names under which a result lists its statistics."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 
 def distinct_names(labels: Iterable[object]) -> tuple[str, ...]:
@@ -17,8 +16,3 @@ def distinct_names(labels: Iterable[object]) -> tuple[str, ...]:
             name += f"_{position}"
         names[name] = None
     return tuple(names)
-
-
-def class_note(positive: Any) -> list[str]:
-    """1 and True go without saying."""
-    return [] if positive in (None, 1) else [f"The positive class is {positive!r}."]

@@ -1,24 +1,18 @@
-"""Pictures of cross-validation."""
+"""Pictures of cross-validation. Results import this module, so it does not name their types."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..._data.types import Array
 from ..base import percent
-from ..diagnosis import RATES
 from .canvas import BLUE, GREEN, GREY, ORANGE, RED, Axes, axes, name_rows, with_legend
 
-if TYPE_CHECKING:
-    from ..choice import ComparisonResult, TuningResult
-    from ..diagnosis import LeakCheckResult, ThresholdResult
-    from ..validation import CrossValidationResult
 
-
-def _along_candidates(ax: Axes | None, result: TuningResult) -> tuple[Axes, Array, str]:
+def _along_candidates(ax: Axes | None, result: Any) -> tuple[Axes, Array, str]:
     """Axes along the one number that varies, or else along the candidates' descriptions. Also
     returns each candidate's place, and the style of the line between them.
     """
@@ -55,7 +49,7 @@ def _along_candidates(ax: Axes | None, result: TuningResult) -> tuple[Axes, Arra
     return ax, places, "-"
 
 
-def tuning_curve(ax: Axes | None, result: TuningResult) -> Axes:
+def tuning_curve(ax: Axes | None, result: Any) -> Axes:
     ax, x, line = _along_candidates(ax, result)
     order = np.argsort(x)
     estimates = result.estimates
@@ -95,7 +89,7 @@ def tuning_curve(ax: Axes | None, result: TuningResult) -> Axes:
     return with_legend(ax)
 
 
-def repeat_curves(ax: Axes | None, result: TuningResult) -> Axes:
+def repeat_curves(ax: Axes | None, result: Any) -> Axes:
     ax, x, line = _along_candidates(ax, result)
     order = np.argsort(x)
     curves = ax.plot(x[order], result.repeats[order], line or ".", color=BLUE, alpha=0.45, lw=1)
@@ -130,7 +124,7 @@ def splits(ax: Axes | None, pairs: Sequence[tuple[Array, Array]], n_rows: int) -
     return ax
 
 
-def folds(ax: Axes | None, result: CrossValidationResult) -> Axes:
+def folds(ax: Axes | None, result: Any) -> Axes:
     ax = axes(ax, "split", result.names[0])
     ax.axhspan(
         *result.confidence_interval,
@@ -145,7 +139,7 @@ def folds(ax: Axes | None, result: CrossValidationResult) -> Axes:
     return with_legend(ax)
 
 
-def comparison(ax: Axes | None, result: ComparisonResult) -> Axes:
+def comparison(ax: Axes | None, result: Any) -> Axes:
     ax = axes(ax, result.metric, "")
     rows = np.arange(len(result.names))
     best = result.estimates[result._best_index]
@@ -163,9 +157,9 @@ def comparison(ax: Axes | None, result: ComparisonResult) -> Axes:
     return with_legend(ax)
 
 
-def threshold(ax: Axes | None, result: ThresholdResult) -> Axes:
+def threshold(ax: Axes | None, result: Any, rates: Sequence[str]) -> Axes:
     ax = axes(ax, "threshold", "held-out rate")
-    for name, colour in zip(RATES, (BLUE, ORANGE, GREY), strict=True):
+    for name, colour in zip(rates, (BLUE, ORANGE, GREY), strict=True):
         ax.plot(
             result.curve["threshold"],
             result.curve[name],
@@ -176,7 +170,7 @@ def threshold(ax: Axes | None, result: ThresholdResult) -> Axes:
     return with_legend(ax)
 
 
-def leak(ax: Axes | None, result: LeakCheckResult) -> Axes:
+def leak(ax: Axes | None, result: Any) -> Axes:
     ax = axes(ax, "shuffle", result.name)
     ax.plot(result.shuffled, "o", color=BLUE, label="the procedure on shuffled y")
     ax.axhline(result.baseline, color=RED, ls=":", label="best constant")
