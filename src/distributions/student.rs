@@ -1,6 +1,6 @@
 //! Student's t distribution, for any positive degrees of freedom.
 //!
-//! Every cell of a grid has degrees of freedom of its own, so nothing can be tabulated. A tail is a
+//! Each statistic in each group has its degrees of freedom, so nothing can be tabulated. A tail is a
 //! short series or continued fraction, and a quantile takes one or two of them.
 
 use super::{normal_cdf, normal_quantile};

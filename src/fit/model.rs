@@ -1,5 +1,5 @@
 //! What a compiled model is. Its settings and its fit are plain named numbers, so that the caller can
-//! store them, and so that one border serves every model.
+//! store them, and so that one binding serves every model.
 
 use super::{Dataset, Splits};
 use crate::matrix::{Matrix, Rows};

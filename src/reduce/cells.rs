@@ -1,4 +1,5 @@
 //! Finding the distinct rows of data that have few: conversions, ratings, a confusion matrix.
+//! Each distinct row is a cell of a multinomial.
 
 use crate::draw::Units;
 use crate::labels::numbering::{BATCH, Numbering};

@@ -92,7 +92,7 @@ impl Resampling<'_> {
         }
     }
 
-    /// Settles here what a batch cannot tell from its statistics alone.
+    /// Which jackknife to run. It is chosen here, since every batch must delete the same units.
     fn deletions(&self, outputs: usize, batch_count: usize) -> Deletions {
         let Deletions::Enough(sets) = self.deletions else { return self.deletions };
         let partition = self.plan.partition;

@@ -50,8 +50,8 @@ class Compiled(Estimator):
             return Predictions(outputs.argmax(axis=0).astype(np.float64), outputs)
         return Predictions(outputs[0])
 
-    def _is_plain(self) -> bool:
-        """Whether it is a built-in. A user's subclass may fit differently, so it gets no shortcut."""
+    def _is_built_in(self) -> bool:
+        """False for a user's subclass, which may fit differently and so gets no shortcut."""
         return type(self).__module__.startswith("bootfold.")
 
     def _core_model(self, candidates: Sequence[_core.Settings], dataset: Dataset) -> CoreModel:

@@ -23,6 +23,7 @@ from .predictions import Predictions, Segments
 def _held_out(
     dataset: Dataset, tested: Segments, sizes: Array, starts: list[int], predictions: Predictions
 ) -> HeldOut:
+    """The test rows of all the folds with their predictions, as the result keeps them."""
     assert tested.truth is not None
     probability = None
     levels = None if dataset.classes is None else dataset.levels
@@ -44,13 +45,14 @@ def _held_out(
     )
 
 
-def _without_mistakes(
+def _wilson_interval(
     metric: Metric, dataset: Dataset, rows: Array, estimate: float, level: float
 ) -> list[float]:
     """Wilson's interval, for folds that are all perfect and so have no spread."""
     rows = np.unique(rows)
     groups = dataset.groups
     if not metric.kind.is_mean:
+        # The rarest class limits what is known, so only its rows count as trials.
         sizes = np.bincount(dataset.truth[rows].astype(np.intp))
         rows = rows[dataset.truth[rows] == np.where(sizes, sizes, len(rows)).argmin()]
     trials = len(rows if groups is None else np.unique(groups.codes[rows]))
@@ -136,9 +138,9 @@ def cross_validate(
         splitting = experiment.splitting(cv, rng)
         dataset = experiment.dataset
         outcome = experiment.run(splitting, keep=True)
-        on_training_rows = experiment.on_training_rows() if training else None
+        training_values = experiment.on_training_rows() if training else None
 
-    everything, sizes = Segments.join([folds for folds, _ in outcome.kept])
+    tested, sizes = Segments.join([folds for folds, _ in outcome.kept])
     predictions = Predictions.join([of_batch for _, of_batch in outcome.kept])
     measures = []
     for index, (metric, scores) in enumerate(zip(experiment.metrics, outcome.scores, strict=True)):
@@ -156,13 +158,13 @@ def cross_validate(
             and margin == 0
             and estimate in UNIT
         ):
-            low, high = _without_mistakes(
-                metric, dataset, rows=everything.rows, estimate=estimate, level=level
+            low, high = _wilson_interval(
+                metric, dataset, rows=tested.rows, estimate=estimate, level=level
             )
         pooled = (
-            np.add.reduce(scores.folds[0] * sizes) / len(everything.rows)
+            np.add.reduce(scores.folds[0] * sizes) / len(tested.rows)
             if metric.is_plain_mean(dataset)
-            else experiment.evaluate(metric, everything, [predictions])
+            else experiment.evaluate(metric, tested, [predictions])
         )
         measures.append(
             Measure(
@@ -173,12 +175,12 @@ def cross_validate(
                 folds=scores.folds[0],
                 repeats=scores.by_repeat()[0],
                 pooled=pooled.item(),
-                training=None if on_training_rows is None else on_training_rows[index].item(),
+                training=None if training_values is None else training_values[index].item(),
             )
         )
     held_out = _held_out(
         dataset,
-        tested=everything,
+        tested=tested,
         sizes=sizes,
         starts=outcome.scores[0].starts,
         predictions=predictions,

@@ -35,6 +35,7 @@ from .splits.splitting import Splitting
 
 
 def _are_whole(values: Floats) -> bool:
+    """Whether all are whole numbers. The first few settle most cases without a full pass."""
     return (
         not any(value % 1 > 0 for value in values[:8].tolist())
         and not (np.nan_to_num(values) % 1).any()
@@ -44,6 +45,7 @@ def _are_whole(values: Floats) -> bool:
 def _is_classification(
     models: Sequence[Any], y: Table, metrics: Sequence[Metric], has_classes: bool
 ) -> bool:
+    """Whether ``y`` holds classes: by the models, then the metrics, then its type."""
     kinds = {kind_of(model) for model in models}
     target = y.at(0)
     if {"classifier", "regressor"} <= kinds:
@@ -79,12 +81,17 @@ def _look_ahead(batches: Iterator[Batch]) -> tuple[Iterator[Batch], bool]:
 
 
 class Outcome(NamedTuple):
+    """What a cross-validation of all the models gives."""
+
+    #: For each metric.
     scores: list[Scores]
     #: Each batch's folds with the first model's predictions, if they were asked for.
     kept: list[tuple[Segments, Predictions]]
 
 
 class Refit(NamedTuple):
+    """What fitting to all the rows gives."""
+
     #: A fitted copy of the chosen model, which takes ``X`` as the user gave it.
     model: Any
     #: A row for each metric and a column for each model, if they were asked for.
@@ -143,28 +150,31 @@ class Experiment:
         if isinstance(deciding, list | tuple):
             deciding = deciding[0]
         argument = "scoring" if loss is None else "loss"
-        self._hand_down(predictors, positive=positive, **{argument: deciding})
+        self._fill_unset(predictors, positive=positive, **{argument: deciding})
 
-    def _hand_down(self, reach: Callable[[Any], Iterator[Any]], **settings: Any) -> None:
-        """Gives the call's settings to the models within reach that have left them unset."""
+    def _fill_unset(self, parts_of: Callable[[Any], Iterator[Any]], **settings: Any) -> None:
+        """Gives the call's settings to those of each model's parts that left them unset."""
 
-        def heirs(model: Any) -> list[Estimator]:
-            return [part for part in reach(model) if isinstance(part, Estimator) and part._unset()]
+        def with_unset(model: Any) -> list[Estimator]:
+            return [
+                part for part in parts_of(model) if isinstance(part, Estimator) and part._unset()
+            ]
 
         given = {name: value for name, value in settings.items() if value is not None}
         for index, model in enumerate(self.models):
-            if given and not is_compiled(model) and heirs(model):
+            if given and not is_compiled(model) and with_unset(model):
                 self.models[index] = copy.deepcopy(clone(model))
-                for part in heirs(self.models[index]):
+                for part in with_unset(self.models[index]):
                     part.set_params(**{name: given[name] for name in part._unset() & given.keys()})
 
     def splitting(self, cv: Any, rng: Rng) -> Splitting:
+        """The splits that ``cv`` asks for. Their seed also goes to the models that have none."""
         splitting = Splitting(cv, self.dataset, rng)
         self.seed_models(splitting.seed)
         return splitting
 
     def seed_models(self, seed: int) -> None:
-        self._hand_down(parts, rng=seed)
+        self._fill_unset(parts, rng=seed)
 
     def positive(self) -> Any:
         """The positive class, if a metric is about one."""
@@ -199,8 +209,8 @@ class Experiment:
         needs = self.needs._replace(keep_probabilities=True) if keep else self.needs
         schedule = self._schedule(needs, splitting.is_approximate)
         batches, is_single = _look_ahead(splitting.batches(self.resources.quiet))
-        kind = SingleSplitScorer if is_single else Scorer
-        scorer = kind(self.metrics, self.models, self.dataset, keep=keep)
+        scorer_type = SingleSplitScorer if is_single else Scorer
+        scorer = scorer_type(self.metrics, self.models, self.dataset, keep=keep)
         for batch, answers in schedule.run(batches, splitting.expected_count()):
             scorer.add(batch, answers)
         return Outcome(scorer.scores(), scorer.kept)

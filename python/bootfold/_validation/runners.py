@@ -88,7 +88,7 @@ def fit_rows(model: Any, dataset: Dataset, rows: Array) -> Any:
 
 
 def _numbers(answer: Any, count: int, source: str) -> Floats:
-    """A row for each column of the answer."""
+    """A model's answer as finite numbers, transposed to have a column for each test row."""
     if type(answer) is np.ndarray and answer.shape == (count,) and answer.dtype == np.float64:
         copied = answer[None].copy()
         if _core.first_non_finite(copied, SERIAL) is None:
@@ -199,6 +199,7 @@ def predict_with(fitted: Any, X: Any, *, count: int, dataset: Dataset, needs: Ne
 def fit_and_predict(
     model: Any, dataset: Dataset, needs: Needs, train: Array, test: Array
 ) -> Predictions:
+    """One split's work for a model that runs in Python."""
     fitted = fit_rows(model, dataset, train)
     if isinstance(fitted, FunctionModel):
         fitted.is_used_once = True
@@ -222,4 +223,5 @@ def fit_all_rows(
 
 
 def is_compiled(model: Any) -> bool:
-    return isinstance(model, Compiled) and model._is_plain()
+    """Whether the core can cross-validate the model without calling its ``fit``."""
+    return isinstance(model, Compiled) and model._is_built_in()

@@ -16,15 +16,18 @@ from .predictions import Predictions
 from .runners import Needs, fit_and_predict, is_compiled
 from .splits.batches import Batch
 
-#: Candidates are run in groups whose predictions have at most this many values.
-_GROUP_VALUES = 2**22
+#: Models are run in chunks whose predictions have at most this many values.
+_CHUNK_VALUES = 2**22
 
-#: Group by group, positions among the models with those models' predictions for one batch.
+#: Chunk by chunk, positions among the models with those models' predictions for one batch.
 Answers: TypeAlias = Iterable[tuple[list[int], list[Predictions]]]
 
 
-def _groups_of(models: Sequence[Any], most: int) -> list[list[int]]:
-    """Built-ins of one kind share work. Other models come together only to share the workers."""
+def _chunks_of(models: Sequence[Any], most: int) -> list[list[int]]:
+    """Positions of the models that run together, at most ``most`` at a time.
+
+    Built-ins of one kind share work. Other models come together only to share the workers.
+    """
     kinds: dict[type | None, list[int]] = {}
     for index, model in enumerate(models):
         kinds.setdefault(type(model) if is_compiled(model) else None, []).append(index)
@@ -54,9 +57,10 @@ class Schedule:
         n_rounds = math.ceil(n_splits / (first.size * per_round)) or 1
         for together in self.resources.steps(rounds, n_rounds):
             found = self.run_together(together)
-            groups = found if len(together) == 1 else list(found)
+            # Several batches read the same answers, which must then be held in memory.
+            chunks = found if len(together) == 1 else list(found)
             for position, batch in enumerate(together):
-                yield batch, ((indices, by_batch[position]) for indices, by_batch in groups)
+                yield batch, ((indices, by_batch[position]) for indices, by_batch in chunks)
 
     def _batches_per_round(self, batch: Batch) -> int:
         """A batch of long splits has too few to keep the workers busy, so several go together."""
@@ -70,8 +74,8 @@ class Schedule:
         """Yields positions among the models, with those models' predictions for each batch."""
         classes = self.dataset.classes
         per_model = len(batches[0].test) * (1 if classes is None else 1 + len(classes.levels))
-        groups = _groups_of(self.models, max(_GROUP_VALUES // per_model, 4))
-        for indices in self.resources.steps(groups, len(groups)):
+        chunks = _chunks_of(self.models, max(_CHUNK_VALUES // per_model, 4))
+        for indices in self.resources.steps(chunks, len(chunks)):
             models = [self.models[index] for index in indices]
             if is_compiled(models[0]):
                 yield indices, [self._in_core(models, batch) for batch in batches]

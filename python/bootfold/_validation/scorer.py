@@ -40,6 +40,7 @@ class Scorer:
         self._n_trained = 0
 
     def add(self, batch: Batch, answers: Answers) -> None:
+        """Scores every model on the folds of one batch."""
         truth = gather(self.dataset.truth, batch.test, self.dataset.core)
         folds = Segments(batch.test, batch.bounds, truth=truth)
         values = np.empty((len(self.metrics), len(self.models), batch.size))
@@ -59,6 +60,7 @@ class Scorer:
     def scores(self) -> list[Scores]:
         """Each metric's values in all the folds that were added."""
         values = self._values[0] if len(self._values) == 1 else np.concatenate(self._values, axis=2)
+        # Nadeau and Bengio (2003): the second term allows for shared training rows.
         inflation = 1 / self._n_folds + self._n_tested / self._n_trained
         return [
             Scores(folds, units=folds, starts=self._repeat_starts, inflation=inflation)
@@ -70,7 +72,9 @@ class Scorer:
     ) -> Floats:
         """The metric at ``position`` in each fold, for the models at ``indices``."""
         metric = self.metrics[position]
-        if len(folds.bounds) <= max(len(folds.rows), 2) or metric.is_plain_mean(self.dataset):
+        n_folds = len(folds.bounds) - 1
+        is_row_by_row = n_folds > 1 and n_folds >= len(folds.rows)
+        if not is_row_by_row or metric.is_plain_mean(self.dataset):
             return metric.evaluate(self.dataset, folds, predictions)
         # One row has no R², and its weight would cancel, so folds of one row are pooled.
         if metric.kind.needs == "ranking":

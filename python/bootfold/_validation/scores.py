@@ -24,9 +24,11 @@ class Scores(NamedTuple):
     inflation: float
 
     def estimates(self) -> Floats:
+        """Each model's mean over the folds."""
         return np.asarray(np.add.reduce(self.folds, 1) / self.folds.shape[1])
 
     def by_repeat(self) -> Floats:
+        """The mean of each repeat's folds: a row for each model, and a column for each repeat."""
         if len(self.starts) == 1:
             return self.estimates()[:, None]
         return np.asarray(

@@ -18,6 +18,8 @@ from ._polynomial import Polynomial, parameters_in
 
 
 class LeastSquares(Compiled):
+    """What `Linear` and `Stepwise` share: one model in the core, and its coefficients."""
+
     _estimator_type = "regressor"
     _core_name = "linear"
 
@@ -65,6 +67,7 @@ class Linear(LeastSquares, Polynomial):
         is_approximate: bool,
         core: _core.Resources,
     ) -> Floats:
+        """Leave-one-out comes from one fit, exactly, so ``is_approximate`` changes nothing."""
         if not batch.is_leave_one_out():
             return _core.held_out(model, dataset.core_data(), batch, core)["outputs"]
         residuals = _core.loo_residuals(dataset.core_data(), model.candidates, core)

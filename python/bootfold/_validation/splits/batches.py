@@ -47,9 +47,8 @@ class Split(NamedTuple):
     def pair(self, n_rows: int, core: _core.Resources) -> tuple[Array, Array]:
         """The training and the test rows."""
         if self.train is None:
-            return _core.sides(np.asarray(self.test, np.uint32), (0, len(self.test)), n_rows, core)[
-                0
-            ]
+            test = np.asarray(self.test, np.uint32)
+            return _core.sides(test, (0, len(test)), n_rows, core)[0]
         return np.asarray(self.train, np.intp), np.asarray(self.test, np.intp)
 
 
@@ -71,6 +70,7 @@ class Batch(NamedTuple):
     """Several splits, as the core and the workers take them."""
 
     n_rows: int
+    #: The test rows of all the splits end to end, and where each split's begin and end.
     test: Codes
     bounds: Bounds
     #: The training rows with their bounds, unless each split trains on all the other rows.
