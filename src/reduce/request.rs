@@ -73,8 +73,9 @@ impl Request<'_> {
 
     /// The number of values of each of its primitives.
     pub fn width(&self) -> usize {
-        match (&self.data, self.name) {
-            (Data::Columns(columns), "ols" | "ols_by_sums" | "logistic") => columns.len(),
+        let is_fit = BuiltIn::named(self.name).is_ok_and(|built_in| built_in.has_coefficients);
+        match &self.data {
+            Data::Columns(columns) if is_fit => columns.len(),
             _ => 1,
         }
     }

@@ -83,7 +83,7 @@ METHODS: dict[str, Sequence[Rule]] = {
 def _applicable(rules: Sequence[Rule], case: Case) -> Iterator[tuple[type[IntervalMethod], Any]]:
     """Each method that some cell may take, with the flags of those cells, or True for all."""
     for method, scheme, applies in rules:
-        if scheme in (None, case.scheme) and (flags := applies(case)) is not False:
+        if scheme in (None, case.scheme) and (flags := case.once(applies)) is not False:
             if flags is True or (count := np.count_nonzero(flags)) == flags.size:
                 yield method, True
             elif count:
