@@ -16,7 +16,7 @@ mod splits;
 mod stepwise;
 mod terms;
 
-pub use basis::{Basis, Dataset, Dataset as Sample};
+pub use basis::{Basis, Dataset};
 pub use splits::Splits;
 pub use terms::{MAX_TERMS, Terms};
 

@@ -22,8 +22,8 @@ from .studentized import JackknifeT, Studentized
 
 class Rule(NamedTuple):
     method: type[IntervalMethod]
-    #: The schemes that it is for, if not all.
-    scheme: str | None = None
+    #: What the scheme must draw, if it is not for all schemes.
+    drawn: str | None = None
     #: True, False, or a flag for each group, or a line of those for each statistic.
     applies: Callable[[Case], Any] = lambda case: True
 
@@ -82,8 +82,8 @@ METHODS: dict[str, Sequence[Rule]] = {
 
 def _applicable(rules: Sequence[Rule], case: Case) -> Iterator[tuple[type[IntervalMethod], Any]]:
     """Each method that some cell may take, with the flags of those cells, or True for all."""
-    for method, scheme, applies in rules:
-        if scheme in (None, case.scheme) and (flags := case.once(applies)) is not False:
+    for method, drawn, applies in rules:
+        if drawn in (None, case.drawn) and (flags := case.once(applies)) is not False:
             if flags is True or (count := np.count_nonzero(flags)) == flags.size:
                 yield method, True
             elif count:
@@ -118,14 +118,16 @@ def choose(
     alternative: str,
 ) -> Iterator[Choice]:
     """Gives each cell the first method that applies to it and works."""
-    is_open: Any = True
-    for kind, flags in _applicable(rules, case):
-        is_wanted = is_open
+    is_unassigned: Any = True
+    for method_type, flags in _applicable(rules, case):
+        is_wanted = is_unassigned
         if flags is not True:
-            is_wanted = is_open & np.broadcast_to(flags, resampled.estimate.shape).reshape(-1, 1)
+            is_wanted = is_unassigned & np.broadcast_to(flags, resampled.estimate.shape).reshape(
+                -1, 1
+            )
         if (
             not np.count_nonzero(is_wanted)
-            or (fitted := kind.fit(case, resampled, distribution)) is None
+            or (fitted := method_type.fit(case, resampled, distribution)) is None
         ):
             continue
         method, serves = fitted
@@ -153,5 +155,5 @@ def choose(
         yield Choice(cells, method, ends)
         if isinstance(cells, slice):
             return
-        is_open = is_open & np.ones((len(distribution.estimate), 1), bool)
-        is_open[cells] = False
+        is_unassigned = is_unassigned & np.ones((len(distribution.estimate), 1), bool)
+        is_unassigned[cells] = False

@@ -23,13 +23,13 @@ class Case:
     n_independent_rows: Array | None = None
 
     def __init__(
-        self, term: Term, plans: Sequence[Plan], scheme: str, core: _core.Resources
+        self, term: Term, plans: Sequence[Plan], drawn: str, core: _core.Resources
     ) -> None:
         self.term = term
         #: For each sample.
         self.plans = plans
         #: What is drawn: "units", "blocks", "errors", "weights", "data" or "sums".
-        self.scheme = scheme
+        self.drawn = drawn
         self.core = core
         self._found: dict[Any, Any] = {}
 

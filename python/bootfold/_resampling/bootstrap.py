@@ -81,7 +81,7 @@ def bootstrap(
     rng : int, SeedSequence or Generator, optional
         The result records a ``seed`` that repeats the run, on any number of threads or workers.
     n_jobs : int, optional
-        Compiled work takes all the cores unless this limits it. Python functions run serially
+        BuiltIns work takes all the cores unless this limits it. Python functions run serially
         unless this is set, and then through joblib.
     progress : bool, optional
         By default, a bar appears after two seconds in a terminal or a notebook.
@@ -129,7 +129,7 @@ def bootstrap(
         for block in problem.resample(n_resamples, METHODS[options.method]):
             with np.errstate(all="ignore"):
                 summary.add(*block)
-    if len(problem.able) < problem.groups.count:
+    if len(problem.usable_groups) < problem.groups.count:
         summary.status[:] = problem.status
         summary.estimate[:, problem.status != OK] = problem.estimates_of_short_groups()
     if omit:

@@ -156,7 +156,7 @@ def by_term(task: Task, whole: Resampled) -> list[Resampled]:
 
 
 def resample_by_rows(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
-    """For each term. The task must have all the evaluator's."""
+    """Each term's estimates and replicates. The task must have all the evaluator's."""
     n_groups = len(task.plans[0].groups)
     estimate = np.empty((len(task.evaluator.names), n_groups))
     replicates = np.empty((*estimate.shape, task.plans[0].n_resamples))

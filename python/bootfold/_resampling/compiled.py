@@ -31,7 +31,7 @@ def bounds_of(sizes: Iterable[int]) -> Bounds:
     return np.array([*accumulate(sizes, initial=0)], np.int64)
 
 
-class Compiled(Evaluator):
+class BuiltIns(Evaluator):
     def __init__(self, request: Request, scope: Scope, bound: Bound | None = None) -> None:
         """``bound`` is by default the request as it binds to the scope."""
         self.request = request
@@ -71,7 +71,7 @@ class Compiled(Evaluator):
         self, samples: Sequence[Table], bounds: Sequence[Bounds], core: _core.Resources
     ) -> Floats:
         """On other data of the same form, which lie end to end in one table for each sample."""
-        other = Compiled(self.request, Scope(samples, self._omit, core))
+        other = BuiltIns(self.request, Scope(samples, self._omit, core))
         if other.names != self.names:
             raise ValueError(
                 f"the statistic has the values {self.names} at first, but {other.names} for drawn data"

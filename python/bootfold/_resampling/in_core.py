@@ -23,7 +23,7 @@ _TINY = 1e-300
 
 
 def resample_in_core(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
-    """For each term. A sample that no term reads is not drawn."""
+    """Each term's estimates and replicates. A sample that no term reads is not drawn."""
     pairs = {
         (a, b): None
         for term, needs in zip(task.terms, task.needs, strict=True)
@@ -33,8 +33,8 @@ def resample_in_core(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
     }
     estimates: dict[Primitive, Floats] = {}
     replicates: dict[Primitive, Floats] = {}
-    observed: Covariances = {}
-    drawn: Covariances = {}
+    covariances: Covariances = {}
+    replicate_covariances: Covariances = {}
     jackknives = {}
     for sample, members in by_sample(primitives_of(task.terms)).items():
         positions = {primitive: position for position, primitive in enumerate(members)}
@@ -52,9 +52,10 @@ def resample_in_core(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
         replicates |= split_outputs(members, found.replicates)
         first = 0
         for a, b in within:
-            outputs = slice(first, first := first + max(a.outputs, b.outputs))
-            observed[a, b] = found.covariances[outputs]
-            drawn[a, b] = found.replicate_covariances[outputs]
+            outputs = slice(first, first + max(a.outputs, b.outputs))
+            first = outputs.stop
+            covariances[a, b] = found.covariances[outputs]
+            replicate_covariances[a, b] = found.replicate_covariances[outputs]
         if (deleted := found.jackknife) is not None:
             jackknives[sample] = deleted, split_outputs(members, deleted.values)
 
@@ -64,8 +65,8 @@ def resample_in_core(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
         values = term.evaluate(replicates)
         error = errors = None
         if "errors" in needs:
-            error = _delta_method(term, estimates, observed, estimate)
-            errors = _delta_method(term, replicates, drawn, values)
+            error = _delta_method(term, estimates, covariances, estimate)
+            errors = _delta_method(term, replicates, replicate_covariances, values)
         samples = sorted({each.sample for each in term.primitives}) if "jackknife" in needs else ()
         jackknife = [_jackknife(term, *jackknives[sample], estimates) for sample in samples]
         results.append(Resampled(estimate, values, jackknife, error, errors))
@@ -93,9 +94,9 @@ def _jackknife(
 
 @np.errstate(all="ignore")
 def _delta_method(
-    term: Term, values: Mapping[Primitive, Floats], covariances: Covariances, at_rest: Floats
+    term: Term, values: Mapping[Primitive, Floats], covariances: Covariances, term_values: Floats
 ) -> Floats:
-    """The standard error of each of the term's values, ``at_rest``."""
+    """The standard error of each of ``term_values``."""
 
     def root(a: Value, b: Value) -> Floats:
         wider = a if a.primitive.outputs >= b.primitive.outputs else b
@@ -106,11 +107,11 @@ def _delta_method(
     inputs = [value.pick(values[value.primitive]) for value in term.inputs]
     # The errors of inputs that do not vary are kept off zero, so that they can divide.
     errors = [np.abs(root(value, value)) + _TINY for value in term.inputs]
-    effects = np.empty((len(inputs), *at_rest.shape))
+    effects = np.empty((len(inputs), *term_values.shape))
     for at, (before, error) in enumerate(zip(inputs, errors, strict=True)):
         # How far the term moves when this input moves by its standard error.
         after = before + (1e-5 * error + 1e-9 * np.abs(before))
-        change = term.formula(*inputs[:at], after, *inputs[at + 1 :]) - at_rest
+        change = term.formula(*inputs[:at], after, *inputs[at + 1 :]) - term_values
         effects[at] = np.where(error == _TINY, 0.0, change * (error / (after - before)))
     scale = np.abs(effects).max(axis=0) + _TINY
     effects /= scale

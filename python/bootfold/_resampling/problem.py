@@ -21,9 +21,9 @@ from ..stats._request import has_functions, request_from
 from ..stats._scope import Scope
 from ..stats._terms import Term
 from .by_rows import rows_in_order
-from .compiled import Compiled
+from .compiled import BuiltIns
+from .evaluators import evaluator_of
 from .failures import OK, STRATUM_OF_ONE, TOO_FEW_UNITS, Failures, lone_stratum
-from .request import evaluator_of
 from .schemes.scheme import Scheme
 from .task import Task
 
@@ -31,8 +31,8 @@ from .task import Task
 _TASK_VALUES = 2**21
 
 
-class Block(NamedTuple):
-    """One term's findings in some of the groups."""
+class TermResult(NamedTuple):
+    """One term's estimates and replicates in some of the groups."""
 
     #: The position of its first statistic.
     first: int
@@ -63,6 +63,8 @@ def _term_batches(
 
 
 class Problem:
+    """A statistic bound to its samples and groups, which a scheme resamples task by task."""
+
     def __init__(
         self,
         statistic: Any,
@@ -83,7 +85,7 @@ class Problem:
         reserved = [column for design in designs for column in design.columns]
         self.evaluator = evaluator_of(
             request,
-            lambda built_ins: Compiled(built_ins, Scope(samples, omit, resources.quiet, reserved)),
+            lambda built_ins: BuiltIns(built_ins, Scope(samples, omit, resources.quiet, reserved)),
             samples,
             omit=omit,
             vectorized=vectorized,
@@ -99,14 +101,15 @@ class Problem:
         self.n_clusters = sum(map(Design.count_clusters, designs, self.dropped)) or None
         #: For each group, whether it has enough to draw from.
         self.status = self._shortages()
-        self.able = (self.status == OK).nonzero()[0]
-        if not len(self.able):
+        self.usable_groups = (self.status == OK).nonzero()[0]
+        if not len(self.usable_groups):
             raise ValueError("no group has the 2 usable units that a bootstrap needs")
-        if not isinstance(self.evaluator, Compiled):
-            self.evaluator.learn(rows_in_order(self.plans(self.able), 0))
+        if not isinstance(self.evaluator, BuiltIns):
+            self.evaluator.learn(rows_in_order(self.plans(self.usable_groups), 0))
         self.names = self.evaluator.names
 
     def _shortages(self) -> Array:
+        """Each group's status: OK, or why it has too few units. Without groups, that raises."""
         status = np.zeros(self.groups.count, np.int64)
         for design, partition in zip(self.designs, self.partitions, strict=True):
             least = self.scheme._least_units
@@ -134,7 +137,7 @@ class Problem:
         padding: Sequence[Bounds] = (),
         is_shared: bool = False,
     ) -> list[Plan]:
-        """For each sample."""
+        """A plan for each sample, of these groups."""
         seeds = self.groups.seeds[groups]
         return [
             Plan(
@@ -151,29 +154,31 @@ class Problem:
         ]
 
     def _group_batches(self, outputs: int, n_resamples: int) -> list[Bounds]:
-        if len(self.able) == 1:
-            return [self.able]
-        n_units = sum(partition.n_units[self.able] for partition in self.partitions)
+        if len(self.usable_groups) == 1:
+            return [self.usable_groups]
+        n_units = sum(partition.n_units[self.usable_groups] for partition in self.partitions)
         batches = np.cumsum(outputs * (n_resamples + n_units)) // _TASK_VALUES
-        return np.split(self.able, np.flatnonzero(np.diff(batches)) + 1)
+        return np.split(self.usable_groups, np.flatnonzero(np.diff(batches)) + 1)
 
     def _batches(self, n_resamples: int) -> Iterator[tuple[list[tuple[int, Term]], list[Plan]]]:
         """The terms and the plans of each task."""
         placed = list(zip(self.evaluator.firsts(), self.evaluator.terms, strict=True))
-        is_compiled = isinstance(self.evaluator, Compiled) and self.scheme._takes_some_terms
+        can_split_terms = isinstance(self.evaluator, BuiltIns) and self.scheme._takes_some_terms
         # Only strata fix a size, so a group's total is drawn from the whole sample.
-        by_chance: dict[bool, list[tuple[int, Term]]] = {False: placed}
+        by_random_size: dict[bool, list[tuple[int, Term]]] = {False: placed}
         if self.groups.keys is not None and self.scheme._draws_sizes:
-            by_chance = {}
+            by_random_size = {}
             for first, term in placed:
-                by_chance.setdefault(not is_compiled or term.is_total(), []).append((first, term))
-        for is_by_chance, terms in by_chance.items():
+                by_random_size.setdefault(not can_split_terms or term.is_total(), []).append(
+                    (first, term)
+                )
+        for has_random_size, terms in by_random_size.items():
             padding = (
-                list(map(Design.padding, self.designs, self.partitions)) if is_by_chance else ()
+                list(map(Design.padding, self.designs, self.partitions)) if has_random_size else ()
             )
             batches = (
                 _term_batches(terms, _TASK_VALUES // (n_resamples + 1) or 1)
-                if is_compiled
+                if can_split_terms
                 else [terms]
             )
             for batch in batches:
@@ -186,7 +191,7 @@ class Problem:
 
     def resample(
         self, n_resamples: int, rules: Sequence[Rule] = (), *, jackknife: str | None = None
-    ) -> Iterator[Block]:
+    ) -> Iterator[TermResult]:
         """Finds what the ``rules`` need. ``jackknife`` is "deleted" or "replaced" to have
         the values with every unit so treated."""
         batches = list(self._batches(n_resamples))
@@ -207,11 +212,11 @@ class Problem:
             for (first, _), case, resampled in zip(
                 placed, cases, self.scheme._resample(task), strict=True
             ):
-                yield Block(first, plans[0].groups, case, resampled)
+                yield TermResult(first, plans[0].groups, case, resampled)
 
     def estimates_of_short_groups(self) -> Array | float:
         """A function is not called with too few rows, for which it was hardly written."""
-        if not isinstance(self.evaluator, Compiled):
+        if not isinstance(self.evaluator, BuiltIns):
             return math.nan
         return self.evaluator.estimates(
             self.plans(np.flatnonzero(self.status)), self.resources.quiet

@@ -17,9 +17,9 @@ from .._results.estimates import Estimates
 from .._results.spread import SimulationResult
 from ..stats._request import request_from
 from ..stats._scope import Scope
-from .compiled import Compiled
+from .compiled import BuiltIns
+from .evaluators import evaluator_of
 from .failures import Failures
-from .request import evaluator_of
 from .simulated import simulated
 
 
@@ -66,7 +66,7 @@ def simulate(
         first = samples_from(draw(np.random.default_rng([seed, 0])), paired)
         evaluator = evaluator_of(
             request_from(statistic, first),
-            lambda built_ins: Compiled(built_ins, Scope(first, omit, resources.quiet)),
+            lambda built_ins: BuiltIns(built_ins, Scope(first, omit, resources.quiet)),
             first,
             omit=omit,
             vectorized=None,

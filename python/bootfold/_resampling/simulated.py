@@ -14,7 +14,7 @@ from .._data.columns import SERIAL
 from .._data.resources import Resources
 from .._data.table import Table, is_several, samples_of, table_of
 from .._data.types import Array, Floats
-from .compiled import Compiled, bounds_of
+from .compiled import BuiltIns, bounds_of
 from .evaluator import BATCH_VALUES, Evaluator
 from .workers import in_jobs
 
@@ -53,7 +53,7 @@ def _batch(
     """Each set of data is copied as it comes, in case ``draw`` fills the same buffer each time."""
     if count == 1:
         return evaluator.on_tables([_tables(next(drawn), len(like))], core)
-    if isinstance(evaluator, Compiled) and len(like) == 1 and (array := like[0].array) is not None:
+    if isinstance(evaluator, BuiltIns) and len(like) == 1 and (array := like[0].array) is not None:
         arrays, others = _leading_alike(drawn, array, count)
         if not others:
             table = table_of(arrays.reshape(-1, *array.shape[1:]))

@@ -23,7 +23,7 @@ class Task(NamedTuple):
     resources: Resources
     #: For each term, what its intervals need: "errors" or "jackknife".
     needs: Sequence[set[str | None]]
-    #: How many sets of units a jackknife deletes where it cannot afford each; 0 if it must.
+    #: How many sets of units to delete when deleting each unit is too slow; 0 always deletes each.
     deletions: int = 0
     #: Whether units are replaced by others of their stratum, and not deleted.
     is_reweighted: bool = False

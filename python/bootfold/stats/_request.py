@@ -108,9 +108,9 @@ def bind(request: Request, scope: Scope) -> Bound:
     for name, statistic in request.items():
         components = statistic._components(scope)
         for node, labels in components:
-            default = str(statistic) if name is labels is None else ""
+            default = str(statistic) if name is None and labels is None else ""
             term = Term.of(node, names_for(name, default, labels))
             is_one_number = len(components) == len(term.names) == 1
             terms.append(scope.omitting_jointly(term) if is_one_number else term)
-        is_scalar = name is components[0].labels is None
+        is_scalar = name is None and components[0].labels is None
     return Bound(terms, is_scalar)

@@ -5,7 +5,7 @@ use super::normal_equations::{MOST_SUMMED, NormalEquations};
 use super::{FromWeights, Primitive, Statistic};
 use crate::fit::linear::{Candidate, Fit};
 use crate::fit::logistic::{Logistic, Solution};
-use crate::fit::{Sample, Terms};
+use crate::fit::{Dataset, Terms};
 use crate::matrix::{Matrix, Rows, Weight};
 use crate::reduce::sums::Summed;
 use crate::runtime::{Job, Result, memory, require};
@@ -71,8 +71,8 @@ impl Design {
         self.terms.len()
     }
 
-    fn sample<'a>(&'a self, weights: Option<&'a [f64]>) -> Result<Sample<'a>> {
-        Sample::new(Matrix::new(&self.x, self.y.len(), self.slopes(), false)?, &self.y, weights)
+    fn sample<'a>(&'a self, weights: Option<&'a [f64]>) -> Result<Dataset<'a>> {
+        Dataset::new(Matrix::new(&self.x, self.y.len(), self.slopes(), false)?, &self.y, weights)
     }
 
     fn weights_of_rows<W: Weight>(&self, weights: &[W]) -> Result<Option<Vec<f64>>> {

@@ -17,7 +17,7 @@ from ...stats._primitives import Primitive
 from ...stats._request import Bound, Request, bind
 from ...stats._scope import Scope
 from ...stats._terms import Applied, Node, Term, primitives_of
-from ..compiled import Compiled, bounds_of
+from ..compiled import BuiltIns, bounds_of
 from ..evaluator import Rows
 from .pool import Pool
 
@@ -91,7 +91,7 @@ def _in_sample(term: Term, sample: int, scope: Scope) -> Node:
     return term.on({primitive: moved(primitive) for primitive in term.primitives}).as_node()
 
 
-def analysis_of_variance(scope: Scope, n_samples: int) -> Compiled:
+def analysis_of_variance(scope: Scope, n_samples: int) -> BuiltIns:
     request: Request = {"count": stats.count(), "mean": stats.mean(), "var": stats.var(ddof=0)}
     parts = bind(request, scope).terms
     if sum(len(term.names) for term in parts) > 3:
@@ -99,10 +99,10 @@ def analysis_of_variance(scope: Scope, n_samples: int) -> Compiled:
     arguments = tuple(
         _in_sample(term, sample, scope) for sample in range(n_samples) for term in parts
     )
-    return Compiled(request, scope, Bound([Term.of(Applied(_f_ratio, arguments), ("F",))], True))
+    return BuiltIns(request, scope, Bound([Term.of(Applied(_f_ratio, arguments), ("F",))], True))
 
 
-def contrast(request: Request, scope: Scope, n_samples: int) -> Compiled:
+def contrast(request: Request, scope: Scope, n_samples: int) -> BuiltIns:
     """A statistic that names no sample is compared between the two: the first less the second."""
     terms, is_scalar = bind(request, scope)
     for index, term in enumerate(terms):
@@ -118,10 +118,10 @@ def contrast(request: Request, scope: Scope, n_samples: int) -> Compiled:
                 f"{term.names[0]} must say which sample each of its parts reads, as in "
                 "bf.stats.mean(0) - bf.stats.mean(2), or with where on the labels"
             )
-    return Compiled(request, scope, Bound(terms, is_scalar))
+    return BuiltIns(request, scope, Bound(terms, is_scalar))
 
 
-class Association(Compiled):
+class Association(BuiltIns):
     """Built-ins of two samples side by side, which are read afresh for each pairing of their rows."""
 
     def __init__(

@@ -14,7 +14,7 @@ from ..._data.resources import Resources
 from ..._data.types import Array, Codes, Flags, Floats
 from ...stats._primitives import split_outputs
 from ...stats._terms import primitives_of
-from ..compiled import Compiled, evaluate
+from ..compiled import BuiltIns, evaluate
 from ..evaluator import Evaluator, Rows
 from ..layout import kept_rows
 from ..workers import evaluate_rows
@@ -43,7 +43,7 @@ def _uncoupled_picks(n_samples: int, counts: Array) -> Array:
 
 
 def in_core(
-    evaluator: Compiled, arrangement: Arrangement, plan: Plan, resources: Resources
+    evaluator: BuiltIns, arrangement: Arrangement, plan: Plan, resources: Resources
 ) -> Null:
     primitives = primitives_of(evaluator.terms)
     if arrangement.partners is None:

@@ -20,10 +20,10 @@ from ..._results.estimates import Estimates
 from ..._results.permutation import PermutationResult
 from ...stats._request import request_from
 from ...stats._terms import primitives_of
-from ..compiled import Compiled
+from ..compiled import BuiltIns
 from ..evaluator import Evaluator
+from ..evaluators import evaluator_of
 from ..failures import OK, STATUSES, TOO_FEW_UNITS, Failures
-from ..request import evaluator_of
 from .contrasts import Association, PooledScope, analysis_of_variance, contrast
 from .null import Null, Shuffle, by_rows, in_core
 from .pool import Arrangement, Pool
@@ -69,16 +69,16 @@ def _incomplete_rows(evaluator: Evaluator, pool: Pool) -> Flags | None:
     """Of the pooled table, for any of the statistics."""
     if pool.kind == "association":
         return either(*(table.incomplete_rows() for table in pool.samples))
-    if isinstance(evaluator, Compiled):
+    if isinstance(evaluator, BuiltIns):
         return either(*(primitive.omitted_rows() for primitive in primitives_of(evaluator.terms)))
     return pool.table.incomplete_rows()
 
 
 def _null(evaluator: Evaluator, arrangement: Arrangement, plan: Plan, resources: Resources) -> Null:
-    is_in_core = isinstance(evaluator, Compiled)
+    is_in_core = isinstance(evaluator, BuiltIns)
     if isinstance(evaluator, Association):
         is_in_core = evaluator.is_of_products() and not plan.partition.is_clustered
-    if is_in_core and isinstance(evaluator, Compiled):
+    if is_in_core and isinstance(evaluator, BuiltIns):
         return in_core(evaluator, arrangement, plan, resources)
     shuffles = [Shuffle(arrangement, plan, position) for position in range(len(plan.groups))]
     evaluator.learn([lines[0] for lines, _ in shuffles[0].observed()])
@@ -95,7 +95,7 @@ def _is_never_negative(evaluator: Evaluator, null: Null) -> bool:
 
 def _precision(evaluator: Evaluator, pool: Pool) -> float:
     """Of the coarsest type among the data, before they were pooled."""
-    are_all_read = not isinstance(evaluator, Compiled) or pool.table.is_vector
+    are_all_read = not isinstance(evaluator, BuiltIns) or pool.table.is_vector
     passed = (
         [column for table in pool.samples for column in table.columns()] if are_all_read else []
     )

@@ -19,7 +19,7 @@ from ...stats._primitives import Primitive, take_rows
 from ...stats._request import Request, has_functions, request_from
 from ...stats._scope import Scope
 from ...stats._terms import primitives_of
-from ..compiled import Compiled
+from ..compiled import BuiltIns
 from .census import Census
 from .totals import Totals
 
@@ -55,7 +55,7 @@ class Piece:
         self.design = design
         self.resources = resources
         scope = Scope([design.table], omit, resources.quiet, design.columns, is_partial=True)
-        self.evaluator = Compiled(built_ins_only(statistic, design.table), scope)
+        self.evaluator = BuiltIns(built_ins_only(statistic, design.table), scope)
         for term in self.evaluator.terms:
             if not term.is_summed():
                 raise ValueError(f"{term.names[0]} {_NEEDS_ALL_ROWS}")

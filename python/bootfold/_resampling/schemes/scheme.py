@@ -13,7 +13,7 @@ from ..._intervals.auto import METHODS
 from ..._intervals.distribution import Resampled
 from ..._intervals.simple import SIMPLE
 from ..by_rows import resample_by_rows
-from ..compiled import Compiled
+from ..compiled import BuiltIns
 from ..failures import too_few_units
 from ..in_core import resample_in_core
 from ..task import Task
@@ -35,7 +35,7 @@ class Scheme:
     _draws_sizes: ClassVar[bool] = False
 
     def _resample(self, task: Task) -> list[Resampled]:
-        """For each of the task's terms."""
+        """The estimates and replicates of each of the task's terms."""
         raise NotImplementedError
 
     @property
@@ -68,8 +68,8 @@ class Scheme:
 
 
 def resample_with(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
-    """With a draw that the core knows, for each sample."""
-    run = resample_in_core if isinstance(task.evaluator, Compiled) else resample_by_rows
+    """Resamples the task by one of the core's draws for each sample."""
+    run = resample_in_core if isinstance(task.evaluator, BuiltIns) else resample_by_rows
     return run(task, draws)
 
 
