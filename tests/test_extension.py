@@ -59,9 +59,13 @@ partitions = st.sampled_from(
         _core.Partition(4, clusters=halves),
     ]
 )
-plans = st.builds(
-    Plan, partitions, bounds, arrays(sizes, np.uint64), sizes, padding=st.none() | bounds
-) | st.builds(Plan, partitions, st.just(np.array([0])), st.just(np.ones(1, np.uint64)), sizes)
+plans = st.tuples(
+    partitions,
+    bounds | st.just(np.array([0])),
+    arrays(sizes, np.uint64) | st.just(np.ones(1, np.uint64)),
+    sizes,
+    st.none() | bounds,
+).map(lambda fields: Plan(*fields))
 matrices = floats.map(lambda values: values[:, None])
 data = st.builds(CoreData, matrices, floats, st.none() | floats)
 batches = st.builds(

@@ -23,6 +23,7 @@ pub struct Batch<'a> {
     pub pairs: Vec<(usize, usize)>,
     /// Where each of the statistics' values goes among those of the call, and then each covariance
     /// after all those. `None` for a primitive of another batch that is here only for a pair.
+    /// They rise, so a lone batch needs no reordering.
     pub destinations: Vec<Option<usize>>,
 }
 
@@ -178,7 +179,9 @@ impl<'a> Batcher<'a> {
         }
         let position = |item| members.partition_point(|&member| member < item);
         let mut pairs = Vec::new();
-        for ([a, b], outputs) in hosts.iter().flat_map(|&host| &self.items[host].pairs) {
+        let mut hosted = memory::collect(hosts.iter().flat_map(|&host| &self.items[host].pairs))?;
+        hosted.sort_unstable_by_key(|(_, outputs)| outputs.start);
+        for ([a, b], outputs) in hosted {
             memory::push(&mut pairs, (position(*a), position(*b)))?;
             outputs.clone().try_for_each(|at| memory::push(&mut destinations, Some(at)))?;
         }

@@ -147,3 +147,12 @@ def test_a_scheme_that_the_library_does_not_know_is_refused():
 
     with pytest.raises(TypeError, match="scheme must be None, Blocks"):
         bf.bootstrap(DATA["x"], "mean", scheme=Unknown())
+
+
+@pytest.mark.parametrize("width", [3, 5])
+def test_a_sum_of_means_is_studentized_as_the_mean_of_the_sums(width):
+    X = np.random.default_rng(0).lognormal(size=(40, width)).cumsum(axis=1)
+    options = {"method": "studentized", "n_resamples": 999, "rng": 1}
+    of_parts = bf.bootstrap(X, sum(map(stats.mean, range(width))), **options)
+    of_sums = bf.bootstrap(X.sum(axis=1), "mean", **options)
+    assert of_parts.confidence_interval == pytest.approx(of_sums.confidence_interval, rel=1e-4)

@@ -28,7 +28,7 @@ from .schemes.scheme import Scheme
 from .task import Task
 
 #: A task has about this many replicates at most, over all its groups and primitives.
-_TASK_VALUES = 2**21
+_TASK_VALUES = 2**20
 
 
 class TermResult(NamedTuple):
