@@ -13,6 +13,7 @@ import bootfold as bf
 import coverage_problems as problems
 import numpy as np
 import scipy.special
+from coverage_tables import print_table
 from joblib import Parallel, delayed
 
 DATA_SETS, RESAMPLES, LEVELS = 2000, 1999, (0.9, 0.95, 0.99)
@@ -39,12 +40,6 @@ def cell(problem: problems.Problem, n: int) -> np.ndarray:
             row[:] = [result.interval(confidence_level=level) for level in LEVELS]
     covers = (ends[..., 0] <= problem.truth) & (problem.truth <= ends[..., 1])
     return np.stack([100 * covers.mean(axis=0), np.median(np.diff(ends)[..., 0], axis=0)])
-
-
-def print_table(header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
-    for row in [header, ["---"] + ["--:"] * (len(header) - 1), *rows]:
-        print("| " + " | ".join(map(str, row)) + " |")
-    print(flush=True)
 
 
 def intervals(chosen: Sequence[problems.Problem], sizes: Sequence[int]) -> None:
