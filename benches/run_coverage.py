@@ -10,7 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import bootfold as bf
+import coverage_hard
 import coverage_problems as problems
+import coverage_real
 import numpy as np
 import scipy.special
 from coverage_tables import print_table
@@ -159,6 +161,9 @@ def thresholds_and_leaks() -> None:
 
 
 TABLES: dict[str, Callable[[], None]] = {
+    "unseen": lambda: coverage_real.real_tables(coverage_real.UNSEEN, "docs/figures/coverage.png"),
+    "real": lambda: coverage_real.real_tables(coverage_real.CHOSEN),
+    "hard": coverage_hard.hard_problems,
     "chosen": lambda: intervals(problems.CHOSEN, (10, 30, 100, 400)),
     "fresh": lambda: intervals(problems.FRESH, (10, 30, 100, 400)),
     "rates": lambda: intervals(problems.RATES, (100, 400)),

@@ -9,15 +9,17 @@ import numpy as np
 
 from .._data.types import Array, Floats
 from ..stats._terms import ANYWHERE
-from .bca import BCa, ExpandedBCa
+from .bca import BCa
 from .case import Case
+from .dependence import EnvelopeForBlocks
 from .distribution import Distribution, Resampled
+from .envelope import Envelope
 from .method import Fitted, IntervalMethod
 from .order_statistics import OrderStatistics, for_quantile
 from .score import Score, Wilson, for_proportions
 from .simple import Basic, Normal, Percentile
-from .stretched import Stretched, StretchedForBlocks, StretchedForStrata
-from .studentized import JackknifeT, Studentized
+from .stretched import Stretched
+from .studentized import Studentized
 
 
 class Rule(NamedTuple):
@@ -36,33 +38,20 @@ def _served_by(formula: Callable[[Case], Fitted | None]) -> Callable[[Case], Any
     return applies
 
 
-def _is_quick_to_studentize(case: Case) -> bool:
-    primitives = [value.primitive for value in case.term.inputs]
-    n_columns = sum([len(each.columns) * (len(each.options) or 1) for each in primitives])
-    are_single = all(each.outputs == 1 or each.columns[0].ndim == 2 for each in primitives)
-    return n_columns <= 12 and are_single and case.term.is_summed()
-
-
 AUTO = (
-    Rule(StretchedForBlocks, "blocks"),
+    Rule(EnvelopeForBlocks, "blocks"),
     Rule(Stretched, "errors"),
     Rule(Wilson, "sums"),
     Rule(Score, "units", _served_by(for_proportions)),
     Rule(OrderStatistics, "units", _served_by(for_quantile)),
-    Rule(BCa, "units", lambda case: case.n_units > 2000),
-    Rule(StretchedForStrata, "units", lambda case: case.has_stratum_under(5)),
-    Rule(Studentized, "units", _is_quick_to_studentize),
-    Rule(JackknifeT, "units"),
-    Rule(ExpandedBCa, "units"),
-    Rule(Percentile),
+    Rule(Envelope),
 )
 
 
 def _can_be_studentized(case: Case) -> bool:
     if not case.term.is_summed():
         raise ValueError(
-            'method="studentized" needs built-in statistics of sums; "auto" studentizes any '
-            "statistic by its jackknife"
+            'method="studentized" needs built-in statistics of sums; "auto" serves any statistic'
         )
     if np.count_nonzero(case.has_stratum_under(3)):
         raise ValueError('method="studentized" needs at least 3 units in every stratum; use "auto"')
@@ -142,16 +131,6 @@ def choose(
         ends = method.ends(wanted, alpha, alternative)
         if case.term.range != ANYWHERE:
             ends = ends.clip(*case.term.range)
-        if (
-            rules is AUTO
-            and method.needs
-            and np.count_nonzero(is_empty := ends[:, 0] >= ends[:, 1])
-        ):
-            # The corrections may have run off the end of lopsided replicates.
-            is_kept = ~is_empty | (wanted.standard_error[:, 0] == 0)
-            cells = np.arange(len(distribution.estimate))[cells][is_kept]
-            method = method.take(is_kept)
-            ends = ends[is_kept]
         yield Choice(cells, method, ends)
         if isinstance(cells, slice):
             return

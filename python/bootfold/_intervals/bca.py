@@ -14,6 +14,13 @@ from .method import Fitted, IntervalMethod
 from .simple import Percentile
 
 
+def bias_correction(distribution: Distribution) -> Floats:
+    """The normal score of the estimate among its replicates, of which ties count as half below it."""
+    estimate, replicates, _, _, count, core = distribution
+    below = _core.midranks(replicates, estimate.ravel(), distribution.tolerance().ravel(), core)
+    return _core.normal_quantile(np.minimum(np.maximum(below[:, None], 0.5), count - 0.5) / count)
+
+
 @dataclass(frozen=True)
 class BCa(IntervalMethod):
     bias: Floats
@@ -23,19 +30,11 @@ class BCa(IntervalMethod):
     needs = "jackknife"
 
     @classmethod
-    def of(cls, distribution: Distribution, influence: _core.Influence) -> BCa:
-        """Replicates that tie with the estimate count as half below it."""
-        estimate, replicates, _, _, count, core = distribution
-        below = _core.midranks(replicates, estimate.ravel(), distribution.tolerance().ravel(), core)
-        proportion = np.minimum(np.maximum(below[:, None], 0.5), count - 0.5) / count
-        return cls(_core.normal_quantile(proportion), influence.acceleration.reshape(-1, 1))
-
-    @classmethod
     def fit(cls, case: Case, resampled: Resampled, distribution: Distribution) -> Fitted | None:
         if not resampled.jackknife:
             return None
         influence = _core.influence(resampled.jackknife, resampled.estimate, case.core)
-        return Fitted(cls.of(distribution, influence))
+        return Fitted(cls(bias_correction(distribution), influence.acceleration.reshape(-1, 1)))
 
     def _level(self, probability: Floats) -> Floats:
         z = self.bias + _core.normal_quantile(probability)
@@ -57,38 +56,3 @@ class BCa(IntervalMethod):
         variance = level * (1 - level) + slope**2 * middle * (1 - middle) - 2 * slope * covariance
         factor: Floats = np.sqrt(variance / (level * (1 - level)))
         return Percentile().noise(distribution, level) * factor
-
-
-@dataclass(frozen=True)
-class ExpandedBCa(IntervalMethod):
-    """Hesterberg's (2015) remedy for small samples: BCa at the level that a t interval would have."""
-
-    bca: BCa
-    degrees_of_freedom: Floats
-    factor: Floats
-
-    name = "expanded bca"
-    needs = "jackknife"
-
-    @classmethod
-    def fit(cls, case: Case, resampled: Resampled, distribution: Distribution) -> Fitted | None:
-        if not resampled.jackknife:
-            return None
-        influence = _core.influence(resampled.jackknife, resampled.estimate, case.core)
-        # The bootknife has undone the narrowness of strata.
-        sizes = [
-            np.where(partition.n_strata[groups] > 1, np.inf, partition.n_units[groups])
-            for partition, groups, *_ in case.plans
-        ]
-        factor = np.tile(1 / np.sqrt(1 - 1 / np.min(sizes, axis=0)), len(resampled.estimate))
-        method = cls(
-            bca=BCa.of(distribution, influence),
-            degrees_of_freedom=np.maximum(influence.degrees, 1.0).reshape(-1, 1),
-            factor=factor[:, None],
-        )
-        return Fitted(method, distribution.standard_error < np.inf)
-
-    def bound(self, distribution: Distribution, probability: Floats) -> Floats:
-        t = _core.t_quantile(probability, self.degrees_of_freedom)
-        level = _core.normal_cdf(self.factor * t).clip(1e-15, 1 - 1e-15)
-        return self.bca.bound(distribution, level)

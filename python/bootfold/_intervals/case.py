@@ -21,6 +21,8 @@ class Case:
 
     #: For sums of data in pieces, the rows of the first primitive, if they are not clustered.
     n_independent_rows: Array | None = None
+    #: For those too, the number of rows or clusters.
+    n_summed_units: Array | None = None
 
     def __init__(
         self, term: Term, plans: Sequence[Plan], drawn: str, core: _core.Resources
@@ -43,6 +45,8 @@ class Case:
     @property
     def n_units(self) -> Array:
         """Of the smallest sample."""
+        if self.n_summed_units is not None:
+            return self.n_summed_units
         return reduce(np.minimum, [plan.partition.n_units[plan.groups] for plan in self.plans])
 
     def has_stratum_under(self, size: int) -> Any:
@@ -52,6 +56,19 @@ class Case:
                 is_stratified = plan.partition.n_strata[plan.groups] > 1
                 is_small |= is_stratified & (plan.partition.smallest_stratum[plan.groups] < size)
         return is_small
+
+    def understatement(self) -> Any:
+        """The standard error of a mean over the spread of its replicates."""
+        factor: Any = 1.0 if self.plans else self.n_units / np.maximum(self.n_units - 1, 1)
+        for partition, groups, *_ in self.plans:
+            n = partition.n_units[groups]
+            n_strata = partition.n_strata[groups]
+            # Strata are drawn by the bootknife, which has no such bias.
+            ratio = n / (n - (n_strata == 1))
+            if self.drawn == "weights":
+                ratio = (n + n_strata) / (n - n_strata)
+            factor = np.maximum(factor, ratio)
+        return np.sqrt(factor)
 
     def is_plain(self, sample: int) -> Any:
         """Whether the sample has neither strata nor clusters."""

@@ -35,6 +35,8 @@ class IntervalMethod:
     is_exact: ClassVar[bool] = False
     #: Whether the ends are quantiles of the replicates, and so cannot pass the most extreme.
     uses_tails: ClassVar[bool] = True
+    #: Whether they go on past it all the same, and so give any small p-value.
+    extrapolates: ClassVar[bool] = False
 
     @classmethod
     def fit(cls, case: Case, resampled: Resampled, distribution: Distribution) -> Fitted | None:
@@ -97,7 +99,7 @@ class IntervalMethod:
             return ~is_inside
 
         least = np.full(null.shape, 1e-15)
-        if self.uses_tails:
+        if self.uses_tails and not self.extrapolates:
             n_tails = 2 if alternative == "two-sided" else 1
             least = np.minimum(n_tails / (distribution.n_defined + 1), 0.5)
         kept = least

@@ -13,6 +13,7 @@ from .._data.arguments import is_integer
 from .._data.identity import unambiguous
 from .._data.types import Key
 from ._graph import parts_first
+from ._ranges import range_of
 from ._scope import Scope
 from ._terms import Applied, Node, Term
 
@@ -259,6 +260,11 @@ class Arithmetic(Compound):
         ]
         return f" {_SYMBOLS[self.function]} ".join(operands)
 
+    def _applied(self, nodes: Sequence[Node]) -> Applied:
+        operands = tuple(self._operands(nodes))
+        ranges = ((each, each) if isinstance(each, float) else each.range for each in operands)
+        return Applied(self.function, operands, range_of(self.function, tuple(ranges)))
+
     def _bind(self, scope: Scope, parts: Sequence[list[Component]]) -> list[Component]:
         ends = [list(accumulate(component.width for component in part)) for part in parts]
         width = max(each[-1] for each in ends)
@@ -281,7 +287,7 @@ class Arithmetic(Compound):
         ]
         return [
             Component(
-                Applied(self.function, tuple(self._operands(operands))),
+                self._applied(operands),
                 tuple(labels[start:stop]) or None,
             )
             for (start, stop), *operands in zip(pairwise(bounds), *nodes, strict=True)

@@ -35,6 +35,10 @@ class Value(NamedTuple):
     def of(cls, primitive: Primitive) -> Value:
         return cls(primitive, 0, primitive.outputs)
 
+    @property
+    def range(self) -> Range:
+        return self.primitive.properties.range
+
     def pick(self, outputs: Floats) -> Floats:
         return outputs[self.first : self.first + self.width]
 
@@ -114,7 +118,7 @@ class Term(NamedTuple):
     @classmethod
     def of(cls, node: Node, names: tuple[str, ...] = ("",)) -> Term:
         if isinstance(node, Value):
-            return cls(names, (node,), _IDENTITY, node.primitive.properties.range)
+            return cls(names, (node,), _IDENTITY, node.range)
         nodes: list[Node] = parts_first(node, _nodes_in, key=lambda node: node)
         inputs = [each for each in nodes if isinstance(each, Value)]
         applied = [each for each in nodes if isinstance(each, Applied)]

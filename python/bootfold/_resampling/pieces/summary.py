@@ -65,12 +65,16 @@ def result_of(
         group.by_chance.values() if group.by_chance else values
         for group, values in zip(every, fixed, strict=True)
     ]
+    n_rows = np.array([int(group.totals.rows[0]) for group in every])
+    counted = [group.totals.census.count(()) for group in every if group.totals.census]
+    n_units = np.array(counted) if n_clusters else n_rows
     position = 0
     for index, term in enumerate(first.terms):
         values = np.stack(
             [each[index] for each in (by_chance if term.is_total() else fixed)], axis=1
         )
         case = Case(term, (), "sums", SERIAL)
+        case.n_summed_units = n_units
         if n_clusters is None:
             at = first.primitives.index(term.inputs[0].primitive)
             case.n_independent_rows = np.array([group.totals.sums[at][0, -1] for group in every])
@@ -86,11 +90,9 @@ def result_of(
         ]
         position += len(values)
     columns = summary.columns(Failures(first.terms, names, options.max_failed, is_grouped=bool(by)))
-    columns["n_rows"] = np.array([[int(group.totals.rows[0])] for group in every])
+    columns["n_rows"] = n_rows[:, None]
     if n_clusters:
-        columns["group_clusters"] = np.array(
-            [[group.totals.census.count(())] for group in every if group.totals.census]
-        )
+        columns["group_clusters"] = n_units[:, None]
     estimates = Estimates(
         names, columns, first.is_scalar, tuple(groups) if by else None, by, first.notes
     )

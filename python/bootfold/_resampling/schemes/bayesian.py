@@ -14,12 +14,12 @@ from .scheme import Scheme, resample_with
 class Bayesian(Scheme):
     """Rubin's Bayesian bootstrap: every unit stays, with a flat Dirichlet weight.
 
-    For built-in statistics only. The default interval is the posterior's percentile interval.
+    For built-in statistics only. For the posterior's own quantiles, pass ``method="percentile"``.
 
     Examples
     --------
     >>> bf.bootstrap([1, 2, 6], "mean", scheme=bf.Bayesian(), rng=1).method
-    'percentile'
+    'envelope'
     """
 
     _drawn = "weights"

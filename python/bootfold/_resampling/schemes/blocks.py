@@ -9,11 +9,33 @@ import numpy as np
 
 from ... import _core
 from ..._data.arguments import choice, number
-from ..._data.plan import Draw
+from ..._data.plan import Draw, Plan
 from ..._data.types import Floats
 from ..._intervals.distribution import Resampled
 from ..task import Task
 from .scheme import Scheme, resample_with
+
+_MOST_RUNS = 2000
+
+
+def _in_runs(plan: Plan, n_rows: int) -> Plan:
+    """With runs of consecutive rows as clusters, so that a long series' jackknife keeps its order."""
+    partition = plan.partition
+    sizes = partition.n_rows
+    groups = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
+    ranks = np.arange(len(groups)) - partition.row_bounds[groups]
+    n_runs = np.minimum(sizes, _MOST_RUNS)
+    runs = (np.cumsum(n_runs) - n_runs)[groups] + ranks * n_runs[groups] // sizes[groups]
+    rows = slice(None) if partition.rows is None else partition.rows
+    group_of_row, run_of_row = np.zeros((2, n_rows), np.uint32)
+    is_skipped = np.ones(n_rows, bool)
+    group_of_row[rows] = groups
+    run_of_row[rows] = runs
+    is_skipped[rows] = False
+    clustered = _core.Partition(
+        n_rows, skipped=is_skipped, groups=group_of_row, n_groups=len(sizes), clusters=run_of_row
+    )
+    return plan._replace(partition=clustered, n_resamples=0)
 
 
 @dataclass(frozen=True)
@@ -63,9 +85,6 @@ class Blocks(Scheme):
             f"the block length must be from 1 to {count - 1:,} for {count:,} rows, not {self.length}"
         )
 
-    def _deletions(self, n_resamples: int) -> int:
-        return 1000
-
     def _lengths(self, task: Task, sample: int) -> Floats:
         partition, groups, *_ = task.plans[sample]
         if not isinstance(self.length, str):
@@ -80,5 +99,14 @@ class Blocks(Scheme):
 
     def _resample(self, task: Task) -> list[Resampled]:
         lengths = [self._lengths(task, sample) for sample in range(len(task.plans))]
-        found = resample_with(task, [Draw(self.kind, each) for each in lengths])
+        draws = [Draw(self.kind, each) for each in lengths]
+        is_long = any(plan.partition.n_rows[plan.groups].max() > _MOST_RUNS for plan in task.plans)
+        if not (is_long and task.wants("jackknife")):
+            found = resample_with(task, draws)
+        else:
+            drawn = resample_with(task._replace(needs=[set()] * len(task.terms)), draws)
+            sizes = [design.table.n_rows for design in task.designs]
+            in_runs = task._replace(plans=list(map(_in_runs, task.plans, sizes)), deletions=0)
+            deleted = resample_with(in_runs, [Draw("units")] * len(draws))
+            found = [a._replace(jackknife=b.jackknife) for a, b in zip(drawn, deleted, strict=True)]
         return [resampled._replace(block_lengths=np.max(lengths, axis=0)) for resampled in found]

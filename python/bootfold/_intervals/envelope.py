@@ -1,0 +1,107 @@
+"""The default interval. Corrections for bias and skewness lengthen one side and shorten the other.
+With heavy tails or a kinked statistic the shortening follows noise, so only the lengthening is kept.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._data.types import Floats
+from ..stats._terms import ANYWHERE, Range
+from .bca import bias_correction
+from .case import Case
+from .distribution import Distribution, Resampled
+from .method import Fitted, IntervalMethod
+from .shape import Shape, saturation
+from .simple import Percentile
+
+#: The long side grows as the bootstrap-t's does: slowly at first, and at most this many times.
+_SKEW_GROWTH = 30.0
+_MOST_GROWTH = 2.5
+#: A quantile with fewer replicates than this beyond it is mostly noise.
+_FEWEST_BEYOND = 5
+
+
+@dataclass(frozen=True)
+class Envelope(IntervalMethod):
+    """Each end is the quantile of the replicates at the further of two normal scores: a t quantile
+    for heavy tails, and one that is corrected for bias and skewness. So it keeps to the values that
+    the statistic can take, and is nearly the same on any scale.
+    """
+
+    tail_degrees: Floats
+    tail_factor: Floats
+    degrees: Floats
+    factor: Floats
+    bias: Floats
+    acceleration: Floats
+    #: The normal score past which the replicates say too little, and are extrapolated.
+    reach: Floats
+    #: The probability that the truth lies above all the replicates, or if negative below them.
+    saturation: Floats | None
+    range: Range
+
+    name = "envelope"
+    needs = "jackknife"
+    extrapolates = True
+
+    @classmethod
+    def of(cls, case: Case, shape: Shape, distribution: Distribution) -> Envelope:
+        tail = np.minimum(_FEWEST_BEYOND / distribution.n_defined, 0.025)
+        # The replicates of a few units have short tails.
+        reach = np.sqrt(np.maximum(shape.degrees, 4.0))
+        return cls(
+            tail_degrees=shape.tail_degrees,
+            tail_factor=shape.factor,
+            degrees=shape.degrees,
+            factor=shape.factor * shape.excess,
+            bias=bias_correction(distribution) * shape.is_smooth,
+            acceleration=shape.acceleration * shape.is_smooth,
+            reach=np.minimum(reach, -_core.normal_quantile(tail)),
+            saturation=saturation(shape, distribution),
+            range=case.term.range,
+        )
+
+    @classmethod
+    def fit(cls, case: Case, resampled: Resampled, distribution: Distribution) -> Fitted | None:
+        return Fitted(cls.of(case, Shape.of(case, resampled, distribution), distribution))
+
+    def _score(self, probability: Floats) -> Floats:
+        z = _core.normal_quantile(probability)
+        skew = np.maximum(self.acceleration * z, 0.0)
+        growth = np.minimum(np.exp(_SKEW_GROWTH * skew * skew), _MOST_GROWTH)
+        corrected = _core.t_quantile(probability, self.degrees) * self.factor * growth
+        corrected += 2 * self.bias
+        heavy = _core.t_quantile(probability, self.tail_degrees) * self.tail_factor
+        return np.where((corrected > heavy) == (z > 0), corrected, heavy)
+
+    def _within_reach(self, score: Floats) -> Floats:
+        return np.minimum(np.maximum(score, -self.reach), self.reach)
+
+    def _extrapolated(self, distribution: Distribution, ends: Floats, stretch: Floats) -> Floats:
+        """The ends, stretched away from the median, but ever more slowly near the range's limits."""
+        step: Any = (ends - distribution.quantiles(np.array([[0.5]]))) * (stretch - 1)
+        if self.range != ANYWHERE:
+            room = np.where(step > 0, self.range[1], self.range[0]) - ends
+            step = np.where(np.isfinite(room), -room * np.expm1(-step / room), step)
+        return np.where((stretch > 1) & ~np.isnan(step), ends + step, ends)
+
+    def bound(self, distribution: Distribution, probability: Floats) -> Floats:
+        score = self._score(probability)
+        reached = self._within_reach(score)
+        ends = distribution.quantiles(_core.normal_cdf(reached))
+        if np.count_nonzero(score != reached):
+            ends = self._extrapolated(distribution, ends, score / reached)
+        if self.saturation is not None:
+            ends[(probability > 0.5) & (1 - probability < self.saturation)] = np.inf
+            ends[(probability < 0.5) & (probability < -self.saturation)] = -np.inf
+        return ends
+
+    def noise(self, distribution: Distribution, probability: Floats) -> Floats:
+        score = self._score(probability)
+        reached = self._within_reach(score)
+        return Percentile().noise(distribution, _core.normal_cdf(reached)) * (score / reached)
