@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import bootfold as bf
+import coverage_events
 import coverage_hard
 import coverage_problems as problems
 import coverage_real
@@ -167,6 +168,7 @@ TABLES: dict[str, Callable[[], None]] = {
     "chosen": lambda: intervals(problems.CHOSEN, (10, 30, 100, 400)),
     "fresh": lambda: intervals(problems.FRESH, (10, 30, 100, 400)),
     "rates": lambda: intervals(problems.RATES, (100, 400)),
+    "events": coverage_events.rare_events,
     "clusters": lambda: intervals(problems.CLUSTERS, (10, 50)),
     "strata": lambda: intervals(problems.STRATA, (5, 30)),
     "blocks": lambda: intervals(problems.BLOCKS, (100, 400)),

@@ -102,7 +102,7 @@ def test_arms_of_one_table_are_arms_of_a_tuple_and_copies_in_a_cluster_add_nothi
 
 
 def test_shares_of_the_same_rows_are_not_taken_for_independent():
-    assert bf.bootstrap(np.c_[ones(20, 99), ones(40, 99)], DIFFERENCE).method == "studentized"
+    assert bf.bootstrap(np.c_[ones(20, 99), ones(40, 99)], DIFFERENCE).method == "envelope"
 
 
 def test_how_many_rows_meet_a_condition_is_uncertain_unless_it_cancels():

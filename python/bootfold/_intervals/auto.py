@@ -43,6 +43,7 @@ AUTO = (
     Rule(Stretched, "errors"),
     Rule(Wilson, "sums"),
     Rule(Score, "units", _served_by(for_proportions)),
+    Rule(Score, "weights", _served_by(for_proportions)),
     Rule(OrderStatistics, "units", _served_by(for_quantile)),
     Rule(Envelope),
 )

@@ -1,4 +1,4 @@
-"""Score intervals, for proportions and for arithmetic on independent ones, such as a lift.
+"""Score intervals, for counts of events and for arithmetic on independent ones, such as a lift.
 
 Resamples cannot show events that were not seen, so rare events need a formula.
 """
@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,26 +15,17 @@ import numpy as np
 
 from .. import _core
 from .._data.types import Flags, Floats
-from ..stats._primitives import Primitive, by_sample, split_outputs
+from ..stats._primitives import Primitive
 from ..stats._terms import Formula
 from .case import Case
+from .counts import RARE, Counts, Curve, proportion_curve, wilson_bound
 from .distribution import Distribution, Resampled
+from .events import count_events
 from .method import Fitted, IntervalMethod
 
-#: With fewer events, or non-events, than this in a proportion, its resamples say too little.
-_RARE = 10
 _MOST_PROPORTIONS = 4
 _TURN = np.linspace(-1, 1, 129)
 _CELLS_AT_ONCE = 128
-
-
-def wilson_bound(p: Any, trials: Any, z: Any) -> Any:
-    """The proportion from which ``p`` is ``z`` of that proportion's own standard errors below."""
-    shift = z * z / trials
-    bound = (p + shift / 2 + z * ((abs(p * (1 - p)) + shift / 4) / trials) ** 0.5) / (1 + shift)
-    # Exactly 0 or 1 where that is the answer.
-    is_stuck = p == (z > 0)
-    return bound * (1 - is_stuck) + p * is_stuck
 
 
 @dataclass(frozen=True)
@@ -77,11 +68,14 @@ class Score(IntervalMethod):
     """
 
     formula: Formula
-    #: These have a column for each input of the formula, which is its unit times its proportion.
+    #: These have a column for each input of the formula, as in `Counts`.
     proportions: Floats
     trials: Floats
     units: Floats
-    #: The inputs that are uncertain; the others are fixed counts.
+    offsets: Floats
+    rows: Floats
+    curves: tuple[Curve, ...]
+    #: The inputs that are uncertain; the others are their units.
     varying: tuple[int, ...]
 
     name = "score"
@@ -101,12 +95,11 @@ class Score(IntervalMethod):
         """The formula, with each proportion moved by some of its standard errors. The axes of
         ``points`` are the varying inputs, the cells, and any two others.
         """
-        p, trials, inputs = (
-            array.T[:, :, None, None] for array in (self.proportions, self.trials, self.units)
-        )
-        values = list(inputs)
+        arrays = self.proportions, self.trials, self.units, self.offsets, self.rows
+        p, trials, units, offsets, rows = (array.T[:, :, None, None] for array in arrays)
+        values = list(units)
         for at, z in zip(self.varying, points, strict=True):
-            values[at] = inputs[at] * wilson_bound(p[at], trials[at], z)
+            values[at] = offsets[at] + units[at] * self.curves[at](p[at], trials[at], rows[at], z)
         return self.formula(*values)
 
     def is_monotone(self) -> Flags:
@@ -153,79 +146,53 @@ class Score(IntervalMethod):
         return np.concatenate([batch._extreme(z[cells]) for cells, batch in self._batches()])
 
 
-def _is_of_all_rows(case: Case, primitive: Primitive) -> bool:
-    """Whether the term is a total over rows whose number is itself uncertain."""
-    is_uncertain = primitive.is_restricted or case.plans[primitive.sample].padding is not None
-    if not (primitive.properties.is_total and is_uncertain):
-        return False
-
-    def rows_of(each: Primitive) -> Any:
-        return each.sample, [(id(labels), levels) for labels, levels, _ in each.conditions]
-
-    totals = (each for each in case.term.primitives if each.properties.is_total)
-    return case.term.grows_with(each for each in totals if rows_of(each) == rows_of(primitive))
-
-
-def _counted(
-    case: Case, primitives: list[Primitive], of_all_rows: set[Primitive], are_varying: bool
-) -> dict[Primitive, Floats] | None:
-    """Each one's events, trials, effective trials and units with the rarer outcome, unless some
-    is no proportion, or those that vary depend on each other.
-    """
-    counts: dict[Primitive, Floats] = {}
-    for sample, members in by_sample(primitives).items():
-        flags = [member in of_all_rows for member in members]
-        found = _core.proportions(
-            members, case.plans[sample], of_all_rows=flags, resources=case.core
-        )
-        if found is None or (are_varying and not found.are_disjoint):
-            return None
-        columns = np.stack(
-            [found.events, found.trials, found.effective_trials, found.rarer], axis=-1
-        )
-        counts |= split_outputs(members, columns)
-    return counts
-
-
-def for_proportions(case: Case) -> Fitted | None:
-    """``None`` unless the term is of independent proportions. It serves where resampling would do
-    no better.
+def for_proportions(
+    case: Case, count: Callable[[Case], dict[Primitive, Counts] | None] = count_events
+) -> Fitted | None:
+    """``None`` unless ``count`` finds the term to be of independent counts of events. It serves
+    where resampling would do no better.
     """
     term = case.term
     primitives = term.primitives
-    if not primitives or len(primitives) > 2 * _MOST_PROPORTIONS:
+    if not 0 < len(primitives) <= 2 * _MOST_PROPORTIONS or (counts := count(case)) is None:
         return None
-    if not all(primitive.properties.is_proportion for primitive in primitives):
-        return None
-    of_all_rows = {primitive for primitive in primitives if _is_of_all_rows(case, primitive)}
-    fixed = [each for each in primitives if each.is_count and each not in of_all_rows]
-    varying = [each for each in primitives if each not in fixed]
+    inputs = [counts[each] for each in primitives]
+    varying = [at for at, each in enumerate(inputs) if not each.is_fixed]
     if not 0 < len(varying) <= _MOST_PROPORTIONS:
         return None
-    if (counts := _counted(case, varying, of_all_rows, are_varying=True)) is None:
-        return None
-    if (of_fixed := _counted(case, fixed, of_all_rows, are_varying=False)) is None:
-        return None
-    counts |= of_fixed
+    shape = np.broadcast_shapes(*[inputs[at].events.shape for at in varying], (len(term.names), 1))
 
-    # Each of these is cells × inputs.
-    by_input = np.stack(np.broadcast_arrays(*[counts[each] for each in primitives]), axis=-1)
-    events, trials, effective_trials, rarer = by_input.reshape(-1, 4, len(primitives)).transpose(
-        1, 0, 2
-    )
-    positions = [primitives.index(each) for each in varying]
-    is_rare = rarer < _RARE
-    are_totals = [each.properties.is_total for each in primitives]
-    is_plain: Any = not any(are_totals)
+    def table(field: str) -> Floats:
+        """Cells × inputs."""
+        values = np.empty((*shape, len(inputs)))
+        for at, each in enumerate(inputs):
+            values[..., at] = getattr(each, field)
+        return values.reshape(-1, len(inputs))
+
+    events = table("events")
+    trials = table("trials")
+    is_plain: Any = not any(each.properties.is_total for each in primitives)
     for sample in case.samples():
         is_plain &= case.is_plain(sample)
-    serves = is_rare[:, positions].any(axis=1).reshape(len(term.names), -1) | is_plain
-    serves = serves.reshape(-1, 1) & ((trials > 0) & (events >= 0)).all(axis=1, keepdims=True)
+    is_binomial = table("is_binary").all(axis=1).reshape(shape) & is_plain
+    serves = (table("rarer")[:, varying] < RARE).any(axis=1) | is_binomial.ravel()
+    serves = (serves & ((trials > 0) & (events >= 0)).all(axis=1))[:, None]
     if not serves.any():
         return None
-    effective: Floats = np.asarray(np.where(is_rare, effective_trials, trials))
-    if term.bare is not None and not are_totals[0]:
-        return Fitted(Wilson(effective), serves)
-    units = np.where(are_totals, trials, 1.0)
-    score = Score(term.formula, events / trials, effective, units, tuple(positions))
+    effective_trials = table("effective_trials")
+    units = table("unit")
+    offsets = table("offset")
+    curves = tuple(each.curve for each in inputs)
+    if term.bare and curves == (proportion_curve,) and (units == 1).all() and not offsets.any():
+        return Fitted(Wilson(effective_trials), serves)
+    score = Score(
+        formula=term.formula,
+        proportions=events / np.where(trials > 0, trials, np.nan),
+        trials=effective_trials,
+        units=units,
+        offsets=offsets,
+        rows=table("rows"),
+        curves=curves,
+        varying=tuple(varying),
+    )
     return Fitted(score, serves & score.is_monotone())

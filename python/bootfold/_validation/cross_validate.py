@@ -10,7 +10,7 @@ from .. import _core
 from .._data.arguments import flag, fraction
 from .._data.resources import Resources
 from .._data.types import Array, NanPolicy, Rng
-from .._intervals.score import wilson_bound
+from .._intervals.counts import wilson_bound
 from .._results.base import Interval
 from .._results.validation import CrossValidationResult, HeldOut, Measure
 from ..stats._terms import UNIT
