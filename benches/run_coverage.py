@@ -7,13 +7,13 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import bootfold as bf
 import coverage_events
 import coverage_hard
 import coverage_problems as problems
 import coverage_real
+import coverage_validation
 import numpy as np
 import scipy.special
 from coverage_tables import print_table
@@ -64,56 +64,6 @@ def intervals(chosen: Sequence[problems.Problem], sizes: Sequence[int]) -> None:
         ["median ratio of widths", *(f"{ratio:.2f}" for ratio in ratios)],
     ]
     print_table(["level", *(f"{level:.0%}" for level in LEVELS)], rows)
-
-
-def true_error_cell(is_logistic: bool, n: int, cv: Any) -> str:
-    """The truth is the error, on 20,000 new rows, of the model fitted to all n."""
-    warnings.simplefilter("ignore", RuntimeWarning)
-    rng, hits = np.random.default_rng(n), []
-    model = bf.models.Logistic() if is_logistic else bf.models.Linear()
-
-    def draw(count: int) -> tuple[np.ndarray, np.ndarray]:
-        X = rng.normal(size=(count, 5))
-        return X, X[:, 0] + rng.logistic(size=count) > 0 if is_logistic else X[:, 0] + rng.normal(
-            size=count
-        )
-
-    new_X, new_y = draw(20_000)
-    for _ in range(DATA_SETS):
-        X, y = draw(n)
-        result = bf.cross_validate(model, X, y, cv=cv, rng=rng)
-        truth = np.mean((model.fit(X, y).predict(new_X) - new_y.astype(float)) ** 2)
-        hits.append(
-            [
-                result.confidence_interval.low <= truth <= result.confidence_interval.high,
-                abs(result.estimate - truth) <= 1.96 * result.standard_error,
-            ]
-        )
-    return "{:.1f} ({:.1f})".format(*100 * np.mean(hits, axis=0))
-
-
-def cross_validation() -> None:
-    splits = {
-        "10-fold": 10,
-        "5-fold, 5 repeats": bf.KFold(5, 5),
-        "leave-one-out": "loo",
-        "one hold-out": bf.HoldOut(),
-    }
-    cases = {
-        f"{name}, n = {n}": (name == "logistic", n)
-        for name in ("linear", "logistic")
-        for n in (50, 200)
-    }
-    cells = Parallel(-1)(
-        delayed(true_error_cell)(*case, cv) for case in cases.values() for cv in splits.values()
-    )
-    print_table(
-        ["coverage of 95%", *splits],
-        [
-            [name, *own]
-            for name, own in zip(cases, np.reshape(cells, (len(cases), -1)), strict=True)
-        ],
-    )
 
 
 def cap_holds(is_refitted: bool, confidence_level: float | None) -> str:
@@ -172,7 +122,8 @@ TABLES: dict[str, Callable[[], None]] = {
     "clusters": lambda: intervals(problems.CLUSTERS, (10, 50)),
     "strata": lambda: intervals(problems.STRATA, (5, 30)),
     "blocks": lambda: intervals(problems.BLOCKS, (100, 400)),
-    "cross-validation": cross_validation,
+    "cross-validation": coverage_validation.cross_validation,
+    "compare": coverage_validation.comparisons,
     "thresholds": thresholds_and_leaks,
 }
 

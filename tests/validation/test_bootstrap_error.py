@@ -2,6 +2,7 @@ import bootfold as bf
 import numpy as np
 import pytest
 from bootfold.models import KNNClassifier, Linear
+from sklearn import ensemble, metrics, tree
 from support import SIGMAS, least_squares, normal
 
 X = normal(40, 3)
@@ -56,3 +57,17 @@ def test_the_squared_no_information_error_is_that_of_all_the_pairs():
     assert result.no_information == pytest.approx(
         np.mean(np.subtract.outer(y, fitted) ** 2), rel=1e-8
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "method", "metric"),
+    [
+        (KNNClassifier(1), "optimism", {}),
+        (KNNClassifier(1), ".632", {"score": "accuracy"}),
+        (tree.DecisionTreeClassifier(random_state=0), "optimism", {"score": metrics.f1_score}),
+        (ensemble.RandomForestClassifier(10, random_state=0), "optimism", {"score": "auc"}),
+    ],
+)
+def test_the_training_error_of_a_model_that_memorises_is_not_trusted(model, method, metric):
+    with pytest.raises(ValueError, match=r"memorises its rows.*use cross_validate"):
+        bf.bootstrap_error(model, X, Y > 0, method=method, n_resamples=10, rng=1, **metric)

@@ -101,10 +101,6 @@ def test_repeats_do_not_shrink_the_standard_error():
     np.testing.assert_allclose(result.repeats, by_repeat.mean(axis=1))
     assert result.standard_error == pytest.approx(np.sqrt(by_repeat.var(axis=1, ddof=1).mean() / 5))
     assert result.predictions.shape == (20, 53)
-    corrected = scipy.stats.t(
-        99, result.estimate, result.folds.std(ddof=1) * np.sqrt(1 / 100 + 1 / 4)
-    )
-    assert result.confidence_interval == pytest.approx(corrected.interval(0.95))
 
 
 def test_a_single_hold_out_takes_its_standard_error_from_the_rows():

@@ -126,7 +126,7 @@ def test_a_mistyped_grid_is_refused():
         bf.tune(Linear(), {"degree": 3}, X, Y)
 
 
-def test_a_comparison_is_the_corrected_paired_t_test():
+def test_a_comparison_is_the_corrected_paired_t_test_over_all_pairs():
     models = {"line": Linear(), "curve": Linear(2), "ridge": linear_model.Ridge()}
     result = bf.compare(models, X, Y, rng=1)
     folds = np.array([bf.cross_validate(model, X, Y, rng=1).folds for model in models.values()])
@@ -135,6 +135,25 @@ def test_a_comparison_is_the_corrected_paired_t_test():
     assert result.best == "curve"
     np.testing.assert_allclose(result.estimates, folds.mean(axis=1))
     assert (*(end[0] for end in result.confidence_interval), result.pvalues[0]) == pytest.approx(
-        (*law.interval(0.95), 2 * law.cdf(0))
+        (*law.interval(0.95 ** (1 / 3)), 1 - (1 - 2 * law.cdf(0)) ** 3)
     )
     assert (result.differences[1], result.pvalues[1]) == (0, 1)
+
+
+def test_two_models_are_compared_without_adjustment():
+    models = {"line": Linear(), "curve": Linear(2)}
+    line, curve = (bf.cross_validate(model, X, Y, rng=1).folds for model in models.values())
+    t = scipy.stats.ttest_rel(line, curve).statistic / np.sqrt(1 + 10 / 9)
+    assert bf.compare(models, X, Y, rng=1).pvalues[0] == pytest.approx(2 * scipy.stats.t(9).sf(t))
+
+
+def test_the_best_of_twenty_equal_models_is_seldom_called_better():
+    rng = np.random.default_rng(0)
+    models = {j: lambda X, y, new, j=j: new[:, j] for j in range(20)}
+    false_alarms = 0
+    for _ in range(100):
+        columns = rng.normal(size=(100, 20))
+        result = bf.compare(models, columns, rng.normal(size=100), cv=5, rng=rng)
+        np.testing.assert_array_equal(result.confidence_interval.low > 0, result.pvalues < 0.05)
+        false_alarms += result.pvalues.min() < 0.05
+    assert false_alarms <= scipy.stats.binom(100, 0.05).ppf(0.99)

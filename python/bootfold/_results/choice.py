@@ -336,12 +336,12 @@ class ComparisonResult(Result):
 
     @property
     def confidence_interval(self) -> Interval:
-        """For the differences, allowing for the overlap of the training sets."""
+        """For all the differences at once. One excludes 0 just if its p-value is small enough."""
         return self._standings[0].interval
 
     @property
     def pvalues(self) -> Floats:
-        """Two-sided, for no difference from the best."""
+        """Two-sided, for no difference from the best; adjusted for every pair of models."""
         return self._standings[0].pvalues
 
     def __iter__(self) -> Iterator[str]:

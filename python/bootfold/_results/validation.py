@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -28,13 +28,35 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+class DeferredInterval:
+    """An interval that is worked out on first use, since that can take longer than the fits.
+
+    It is pickled, copied and stored as the plain `Interval`.
+    """
+
+    def __init__(self, compute: Callable[[], Interval]) -> None:
+        self._interval: Interval | Callable[[], Interval] = compute
+
+    def __iter__(self) -> Iterator[float]:
+        interval = self._interval
+        if not isinstance(interval, Interval):
+            interval = self._interval = interval()
+        return iter(interval)
+
+    def __reduce__(self) -> tuple[type[Interval], tuple[float, ...]]:
+        return Interval, tuple(self)
+
+    def _asdict(self) -> dict[str, Any]:
+        return Interval(*self)._asdict()
+
+
 class Measure(NamedTuple):
     """One loss or score."""
 
     name: str
     estimate: float
     standard_error: float
-    interval: Interval
+    interval: Interval | DeferredInterval
     folds: Floats
     repeats: Floats
     pooled: float
@@ -185,8 +207,8 @@ class CrossValidationResult(Result):
 
     @property
     def confidence_interval(self) -> Interval:
-        """For the error on new data. It allows for the overlap of the training sets."""
-        return self._measures[0].interval
+        """For the value, on new rows, of the model fitted to all the rows."""
+        return Interval(*self._measures[0].interval)
 
     @property
     def folds(self) -> Floats:
@@ -256,8 +278,9 @@ class CrossValidationResult(Result):
             header.append("training")
         rows = []
         for name, estimate, error, interval, *_, training in self._measures:
+            low, high = interval
             rows.append(
-                [name, show(estimate, error), show(error, error), show_interval(*interval, error)]
+                [name, show(estimate, error), show(error, error), show_interval(low, high, error)]
                 + ([] if training is None else [show(training, error)])
             )
         notes = [

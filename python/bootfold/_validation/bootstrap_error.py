@@ -21,6 +21,9 @@ from .splits.splitters import OutOfBag, bootstrap_resamples
 
 #: The no-information error pairs every response with every prediction, up to this many pairs.
 _MOST_PAIRS = 2**18
+#: Fitting to 63% of the rows seldom raises an error by half, so an estimate below this proportion
+#: of the out-of-bag error is too low. A model with no training error gets 0.368 or 0.632.
+_LEAST_OF_OUT_OF_BAG = 2 / 3
 
 
 def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:
@@ -53,8 +56,10 @@ def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:
     return float(np.einsum("i,i", totals, weights) / weights.sum())
 
 
-def _optimism(experiment: Experiment, count: int, seed: int) -> float:
-    """How much worse a fit to a resample does on all the rows than on that resample."""
+def _optimism(experiment: Experiment, count: int, seed: int) -> tuple[float, float]:
+    """How much worse a fit to a resample does on all the rows than on that resample, and the
+    out-of-bag error that this implies.
+    """
     dataset = experiment.dataset
     [metric] = experiment.metrics
     everything = np.arange(dataset.n_rows, dtype=np.uint32)
@@ -62,16 +67,45 @@ def _optimism(experiment: Experiment, count: int, seed: int) -> float:
         bootstrap_resamples(dataset.population, count, seed, experiment.resources.quiet), count
     )
     batches = batches_of((Split(everything, train, 0) for train, _ in resamples), dataset.n_rows)
-    gaps = []
+    on_all_rows = []
+    in_bag = []
     for batch, predictions in experiment.predictions(batches, experiment.needs, count):
         assert batch.train is not None
         rows, bounds = batch.train
         on_resample = predictions.take(rows + np.repeat(batch.bounds[:-1], np.diff(bounds)))
-        gaps.append(
+        on_all_rows.append(
             experiment.evaluate(metric, Segments(batch.test, batch.bounds), [predictions])
-            - experiment.evaluate(metric, Segments(rows, bounds), [on_resample])
         )
-    return float(np.concatenate(gaps, axis=1).mean())
+        in_bag.append(experiment.evaluate(metric, Segments(rows, bounds), [on_resample]))
+    apparent = np.concatenate(in_bag, axis=1)
+    optimism = float((np.concatenate(on_all_rows, axis=1) - apparent).mean())
+    # The gap arises on the 36.8% of the rows that a resample misses.
+    return optimism, float(apparent.mean()) + optimism / 0.368
+
+
+def _perfect_value(experiment: Experiment) -> float:
+    """The metric's value if every prediction were right."""
+    dataset = experiment.dataset
+    [metric] = experiment.metrics
+    if metric.kind.needs != "anything":
+        least, most = metric.range(dataset)
+        return most if metric.kind.is_score else least
+    rows = Segments.whole(np.arange(dataset.n_rows), dataset.truth)
+    with np.errstate(all="ignore"):
+        return experiment.evaluate(metric, rows, [Predictions(dataset.truth)]).item()
+
+
+def _refuse_memorised(
+    experiment: Experiment, method: str, *, estimate: float, training: float, out_of_bag: float
+) -> None:
+    """Refuses an estimate that rests on a training error which says nothing about new rows."""
+    perfect = _perfect_value(experiment)
+    if abs(estimate - perfect) < _LEAST_OF_OUT_OF_BAG * abs(out_of_bag - perfect):
+        raise ValueError(
+            f'method="{method}" fails for a model that memorises its rows: '
+            f"{experiment.metrics[0].name} is {training:.3g} on the rows that it was fitted to, "
+            f'and far worse on others; use cross_validate, or method="oob"'
+        )
 
 
 def _no_information(experiment: Experiment, fitted: Predictions, seed: int) -> float:
@@ -129,6 +163,7 @@ def bootstrap_error(
         ``"oob"`` judges each row by the resamples that missed it, and is pessimistic. ``".632"``
         mixes that with the training error, and ``".632+"`` trusts the training error less the
         more the model overfits. ``"optimism"`` adds the resamples' mean optimism to it.
+        ``"optimism"`` and ``".632"`` refuse a model that memorises its rows.
     n_resamples : int
     loss, score, groups, sample_weight, positive, nan_policy, rng, n_jobs, progress
         As in `cross_validate`, with one loss or score.
@@ -165,9 +200,9 @@ def bootstrap_error(
         metric = experiment.only_metric()
         experiment.seed_models(seed)
         if method == "optimism":
-            estimate = _optimism(experiment, count, seed)
+            estimate, on_unseen = _optimism(experiment, count, seed)
         else:
-            estimate = out_of_bag = _out_of_bag(experiment, count, seed)
+            estimate = on_unseen = out_of_bag = _out_of_bag(experiment, count, seed)
         [(batch, fitted)] = experiment.predictions(
             [Batch.of_all_rows(dataset.n_rows)], experiment.needs, 1
         )
@@ -186,6 +221,10 @@ def bootstrap_error(
     if not np.isfinite(estimate):
         raise ValueError(
             f"{metric.name} is undefined for some resamples; use a loss that is a mean over rows"
+        )
+    if method in ("optimism", ".632"):
+        _refuse_memorised(
+            experiment, method, estimate=estimate, training=training, out_of_bag=on_unseen
         )
     return BootstrapErrorResult(
         name=metric.name,

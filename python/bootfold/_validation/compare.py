@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -16,6 +17,11 @@ from .._results.choice import ComparisonResult, Standing
 from .._results.laws import two_sided_t
 from .experiment import Experiment
 from .runners import check_model
+
+
+def _of_any(pvalue: float, n_tests: int) -> float:
+    """Šidák's (1967) chance that any of several tests gives so small a p-value."""
+    return 1.0 if pvalue == 1 else -math.expm1(n_tests * math.log1p(-pvalue))
 
 
 def compare(
@@ -38,7 +44,8 @@ def compare(
     """Cross-validate models on the same splits, and test each against the best.
 
     Differences are taken fold by fold, with Nadeau and Bengio's correction for the overlap of the
-    training sets. The p-values are two-sided, and not adjusted for the number of models.
+    training sets. Any model might have come out best, so the two-sided p-values and the intervals
+    allow for every pair of models, by Šidák's correction.
 
     Parameters
     ----------
@@ -84,16 +91,19 @@ def compare(
         outcome = experiment.run(splitting)
 
     best = int(experiment.as_losses(outcome.scores[0].estimates()).argmin())
+    # The data pick the best, so each test is one of all the pairs that they could have picked.
+    n_pairs = math.comb(len(models), 2)
+    level_of_pair = level ** (1 / n_pairs)
     standings = []
     for metric, scores in zip(experiment.metrics, outcome.scores, strict=True):
         estimates = scores.estimates()
         degrees_of_freedom = scores.degrees_of_freedom
         differences = estimates - estimates[best]
         errors = scores.corrected_errors(scores.units - scores.units[best])
-        margins = _core.t_quantile((1 + level) / 2, degrees_of_freedom) * errors
+        margins = _core.t_quantile((1 + level_of_pair) / 2, degrees_of_freedom) * errors
         pvalues = np.array(
             [
-                two_sided_t(*pair, degrees_of_freedom)
+                _of_any(two_sided_t(*pair, degrees_of_freedom), n_pairs)
                 for pair in zip(differences, errors, strict=True)
             ]
         )

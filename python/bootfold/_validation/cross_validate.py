@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._data.arguments import flag, fraction
 from .._data.resources import Resources
 from .._data.types import Array, NanPolicy, Rng
-from .._intervals.counts import wilson_bound
-from .._results.base import Interval
-from .._results.validation import CrossValidationResult, HeldOut, Measure
-from ..stats._terms import UNIT
+from .._results.validation import CrossValidationResult, DeferredInterval, HeldOut, Measure
 from .dataset import Dataset
+from .error_interval import HeldOutRecord, error_interval
 from .experiment import Experiment
-from .metrics import Metric
 from .predictions import Predictions, Segments
 
 
@@ -43,23 +40,6 @@ def _held_out(
         probability=probability,
         levels=levels,
     )
-
-
-def _wilson_interval(
-    metric: Metric, dataset: Dataset, rows: Array, estimate: float, level: float
-) -> list[float]:
-    """Wilson's interval, for folds that are all perfect and so have no spread."""
-    rows = np.unique(rows)
-    groups = dataset.groups
-    if not metric.kind.is_mean:
-        # The rarest class limits what is known, so only its rows count as trials.
-        sizes = np.bincount(dataset.truth[rows].astype(np.intp))
-        rows = rows[dataset.truth[rows] == np.where(sizes, sizes, len(rows)).argmin()]
-    trials = len(rows if groups is None else np.unique(groups.codes[rows]))
-    return [
-        wilson_bound(estimate, trials, _core.normal_quantile((1 + side * level) / 2))
-        for side in (-1, 1)
-    ]
 
 
 def cross_validate(
@@ -142,36 +122,29 @@ def cross_validate(
 
     tested, sizes = Segments.join([folds for folds, _ in outcome.kept])
     predictions = Predictions.join([of_batch for _, of_batch in outcome.kept])
+    record = HeldOutRecord(
+        dataset=dataset.for_scoring(),
+        rows=tested.rows,
+        sizes=sizes,
+        predictions=predictions,
+        n_columns=dataset.n_columns,
+    )
     measures = []
     for index, (metric, scores) in enumerate(zip(experiment.metrics, outcome.scores, strict=True)):
-        estimate = scores.estimates().item()
-        least, most = metric.range(dataset)
-        margin = (
-            _core.t_quantile((1 + level) / 2, scores.degrees_of_freedom)
-            * scores.corrected_errors(scores.units).item()
-        )
-        low = estimate - margin
-        high = estimate + margin
-        if (
-            dataset.classes is not None
-            and (least, most) == UNIT
-            and margin == 0
-            and estimate in UNIT
-        ):
-            low, high = _wilson_interval(
-                metric, dataset, rows=tested.rows, estimate=estimate, level=level
-            )
         pooled = (
             np.add.reduce(scores.folds[0] * sizes) / len(tested.rows)
             if metric.is_plain_mean(dataset)
             else experiment.evaluate(metric, tested, [predictions])
         )
+        interval = partial(
+            error_interval, metric, record, folds=scores.folds[0], pooled=pooled.item(), level=level
+        )
         measures.append(
             Measure(
                 name=metric.name,
-                estimate=estimate,
+                estimate=scores.estimates().item(),
                 standard_error=scores.standard_errors().item(),
-                interval=Interval(max(low, least), min(high, most)),
+                interval=DeferredInterval(interval),
                 folds=scores.folds[0],
                 repeats=scores.by_repeat()[0],
                 pooled=pooled.item(),

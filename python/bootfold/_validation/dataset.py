@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -261,6 +262,32 @@ class Dataset:
         dataset.levels = self.levels
         dataset.named_positive = self.named_positive
         return dataset
+
+    def for_scoring(self) -> Dataset:
+        """Only what a metric reads. It outlives the call, so it shares no array with the user."""
+        dataset = object.__new__(Dataset)
+        dataset.classes = self.classes
+        dataset.named_positive = self.named_positive
+        dataset.core = SERIAL
+        dataset.groups = self.groups and self.groups._replace(codes=self.groups.codes.copy())
+        dataset.weights = None if self.weights is None else self.weights.copy()
+        if self.is_classification:
+            dataset.truth = self.truth
+            dataset.levels = self.levels
+            dataset.y_values = self.y_values
+        else:
+            dataset.truth = dataset.y_values = self.truth.copy()
+        return dataset
+
+    @property
+    def n_columns(self) -> int:
+        """How many columns the models get; 0 if the rows have none, as texts do."""
+        if self.matrix is not None:
+            return int(self.matrix.shape[1])
+        source = getattr(self._X, "source", None)
+        if isinstance(source, list):
+            return len(source[0]) if isinstance(source[0], list | tuple | np.ndarray) else 0
+        return math.prod(getattr(source, "shape", (0, len(self._X.names)))[1:])
 
     def reweighted(self, weights: Floats | None) -> Dataset:
         """A copy with other weights, which serves only to evaluate a metric."""

@@ -1,4 +1,4 @@
-"""The jackknife of a metric over test rows, where the folds cannot show its variance."""
+"""The jackknife of a metric over the test rows, with the predictions held fixed."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _core
-from .._data.types import Codes, Floats
+from .._data.types import Array, Codes, Floats
 from .dataset import Dataset
 from .losses import FunctionMetric
 from .metrics import Metric
@@ -30,22 +30,37 @@ def pseudo_values(
     return np.asarray(pooled + influence)
 
 
+def of_units(
+    metric: Metric,
+    dataset: Dataset,
+    test: Array,
+    predictions: Sequence[Predictions],
+    *,
+    units: Codes,
+    most: int = _MOST_DELETIONS,
+) -> Floats:
+    """Each unit's pseudo-value, with a row for each model. ``units`` numbers the unit of each test
+    row from 0, without gaps. More than ``most`` units are merged if each deletion is costly.
+    """
+    count = int(units.max()) + 1
+    if count > most and metric.kind.needs in ("ranking", "anything"):
+        merged = _core.fold_labels((count, _MOST_DELETIONS, None, None, 0), dataset.core)
+        units = merged.astype(np.uint32)[units]
+        count = _MOST_DELETIONS
+    if count == 1:
+        return metric.evaluate(dataset, Segments.whole(test), predictions)
+    order, bounds = _core.group_positions(units, count)
+    in_order = [of_model.take(order) for of_model in predictions]
+    return pseudo_values(metric, dataset, Segments(test[order], bounds), in_order)
+
+
 def of_single_split(
     metric: Metric, dataset: Dataset, test: Codes, predictions: Sequence[Predictions]
 ) -> Floats:
     """The pseudo-values of the rows or groups of one test set, with a row for each model."""
     if dataset.groups is None:
-        codes = np.arange(len(test), dtype=np.uint32)
+        units = np.arange(len(test), dtype=np.uint32)
     else:
-        codes = dataset.groups.take(test).codes
-    count = int(codes.max()) + 1
+        units = dataset.groups.take(test).codes
     most = _MOST_DELETIONS * (10 if isinstance(metric, FunctionMetric) else 1)
-    if count > most and metric.kind.needs in ("ranking", "anything"):
-        merged = _core.fold_labels((count, _MOST_DELETIONS, None, None, 0), dataset.core)
-        codes = merged.astype(np.uint32)[codes]
-        count = _MOST_DELETIONS
-    if count == 1:
-        return metric.evaluate(dataset, Segments.whole(test), predictions)
-    order, bounds = _core.group_positions(codes, count)
-    in_order = [of_model.take(order) for of_model in predictions]
-    return pseudo_values(metric, dataset, Segments(test[order], bounds), in_order)
+    return of_units(metric, dataset, test, predictions, units=units, most=most)
