@@ -44,19 +44,6 @@ def test_the_studentized_interval_is_the_naive_bootstrap_t(statistic, value, err
         )
 
 
-def test_a_callbacks_mean_gets_at_least_the_bootstrap_t_and_bca():
-    auto, bca = (
-        bf.bootstrap(X, lambda x, axis: x.mean(axis), method=method, n_resamples=200_000, rng=1)
-        for method in ("auto", "bca")
-    )
-    studentized = bf.bootstrap(X, "mean", n_resamples=200_000, rng=2)
-    assert (auto.method, studentized.method) == ("jackknife-t", "studentized")
-    lows, highs = zip(bca.confidence_interval, studentized.confidence_interval, strict=True)
-    assert auto.confidence_interval == pytest.approx(
-        (min(lows), max(highs)), abs=SIGMAS * np.sqrt(2) * studentized.monte_carlo_error.high
-    )
-
-
 @pytest.mark.parametrize(("hits", "n"), [(0, 20), (3, 20), (20, 20), (500, 10**6)])
 @pytest.mark.parametrize("alternative", ["two-sided", "less"])
 def test_a_proportion_gets_wilsons_interval(hits, n, alternative):
@@ -197,13 +184,12 @@ def test_a_large_samples_jackknife_deletes_groups_and_finds_the_same_acceleratio
 
 
 def test_what_needs_more_than_was_kept_is_refused():
-    with refused("method must be one of 'percentile', 'basic', 'normal', 'studentized', not 'bca'"):
+    with refused("method must be one of 'percentile', 'basic', 'normal', 'envelope', not 'bca'"):
         bf.bootstrap(X, "mean").interval("bca")
     with refused("this needs the replicates; run again with keep_replicates=True"):
         bf.bootstrap(X, "mean", keep_replicates=False).pvalue()
     with refused(
-        'method="studentized" needs built-in statistics of sums; "auto" studentizes any statistic '
-        "by its jackknife"
+        'method="studentized" needs built-in statistics of sums; "auto" serves any statistic'
     ):
         bf.bootstrap(X, "median", method="studentized")
 

@@ -5,13 +5,12 @@ With heavy tails or a kinked statistic the shortening follows noise, so only the
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._data.types import Floats
-from ..stats._terms import ANYWHERE, Range
+from ..stats._terms import Range
 from .bca import bias_correction
 from .case import Case
 from .distribution import Distribution, Resampled
@@ -82,20 +81,27 @@ class Envelope(IntervalMethod):
     def _within_reach(self, score: Floats) -> Floats:
         return np.minimum(np.maximum(score, -self.reach), self.reach)
 
-    def _extrapolated(self, distribution: Distribution, ends: Floats, stretch: Floats) -> Floats:
-        """The ends, stretched away from the median, but ever more slowly near the range's limits."""
-        step: Any = (ends - distribution.quantiles(np.array([[0.5]]))) * (stretch - 1)
-        if self.range != ANYWHERE:
-            room = np.where(step > 0, self.range[1], self.range[0]) - ends
-            step = np.where(np.isfinite(room), -room * np.expm1(-step / room), step)
-        return np.where((stretch > 1) & ~np.isnan(step), ends + step, ends)
+    def _extrapolated(self, distribution: Distribution, score: Floats, reached: Floats) -> Floats:
+        """The ends at ``reached``, stretched from the median, but ever more slowly near a limit."""
+        levels = _core.normal_cdf(np.hstack([reached, -reached, 0 * reached]))
+        ends, opposite, median = np.hsplit(distribution.quantiles(levels), 3)
+        side = ends - median
+        step = side * (score / reached - 1)
+        # A side under half as long as the other is near a limit, as that of a log-normal is.
+        balance = side / (median - opposite)
+        room = np.where(balance < 0.5, np.abs(side) * balance / (1 - 2 * balance), np.inf)
+        room = np.minimum(room, np.where(step > 0, self.range[1] - ends, ends - self.range[0]))
+        slowed = np.copysign(room * np.expm1(-np.abs(step) / room), step)
+        step = np.where(room < np.inf, slowed, step)
+        return np.where(np.isnan(step), ends, ends + step)
 
     def bound(self, distribution: Distribution, probability: Floats) -> Floats:
         score = self._score(probability)
         reached = self._within_reach(score)
-        ends = distribution.quantiles(_core.normal_cdf(reached))
         if np.count_nonzero(score != reached):
-            ends = self._extrapolated(distribution, ends, score / reached)
+            ends = self._extrapolated(distribution, score, reached)
+        else:
+            ends = distribution.quantiles(_core.normal_cdf(score))
         if self.saturation is not None:
             ends[(probability > 0.5) & (1 - probability < self.saturation)] = np.inf
             ends[(probability < 0.5) & (probability < -self.saturation)] = -np.inf
