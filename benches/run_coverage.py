@@ -16,6 +16,7 @@ import coverage_real
 import coverage_validation
 import numpy as np
 import scipy.special
+from coverage_permutation import permutation_tests
 from coverage_tables import print_table
 from joblib import Parallel, delayed
 
@@ -124,6 +125,8 @@ TABLES: dict[str, Callable[[], None]] = {
     "blocks": lambda: intervals(problems.BLOCKS, (100, 400)),
     "cross-validation": coverage_validation.cross_validation,
     "compare": coverage_validation.comparisons,
+    "permutation": permutation_tests,
+    "cross-validation": cross_validation,
     "thresholds": thresholds_and_leaks,
 }
 

@@ -142,7 +142,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
         1 => {
             let samples = Vec::from_iter((0..requests.len()).map(|index| index % 3));
             let labels = &thirds[..partition.unit_bounds[partition.strata.len()]];
-            permutation::permute(job, (&requests, &samples), &plan, labels).map(drop)
+            permutation::permute(job, (&requests, &samples), &pairs, &plan, labels).map(drop)
         }
         2 => Segments {
             bounds: &[0, size, n],
@@ -172,7 +172,7 @@ fn run(Input { choices, rows }: Input) -> Result<()> {
         8 => sides::bags(job, &units()?, size, Seed(1)).map(drop),
         9 => labels::factorize_close(&Vec::from_iter(rows.iter().map(|row| row.0[0].into())))
             .map(drop),
-        10 => association::associate(job, &requests, &plan).map(drop),
+        10 => association::associate(job, &requests, &plan, n % 2 == 0).map(drop),
         _ => Neighbours { dataset: dataset()?, classes: option % 3, ks: &[size, 1] }
             .held_out(job, &splits()?)
             .map(drop),

@@ -168,9 +168,12 @@ def permute(
     labels: Codes,
     *,
     n_samples: int,
+    pairs: Sequence[tuple[int, int]] = ...,
     resources: Resources,
 ) -> Permuted: ...
-def associate(primitives: Sequence[Primitive], plan: Plan, *, resources: Resources) -> Permuted: ...
+def associate(
+    primitives: Sequence[Primitive], plan: Plan, *, studentize: bool = ..., resources: Resources
+) -> Permuted: ...
 def evaluate(
     primitives: Sequence[Primitive],
     bounds: Bounds,

@@ -111,7 +111,8 @@ pub struct Permuted {
 }
 
 impl Permuted {
-    fn new(py: Python, found: permutation::Permuted, outputs: usize) -> PyResult<Self> {
+    fn new(py: Python, found: permutation::Permuted) -> PyResult<Self> {
+        let outputs = found.outputs;
         ensure_room_for(4, 0)?;
         let groups = found.counts.len();
         Ok(Self {
@@ -128,15 +129,17 @@ struct OfSample {
     sample: usize,
 }
 
-/// `labels` has the sample of each of the partition's units.
+/// `labels` has the sample of each of the partition's units. The covariances of `pairs` follow the
+/// statistics.
 #[pyfunction]
-#[pyo3(signature = (primitives, plan, labels, *, n_samples, resources))]
+#[pyo3(signature = (primitives, plan, labels, *, n_samples, pairs=List(Vec::new()), resources))]
 pub fn permute(
     py: Python,
     primitives: &Bound<PyAny>,
     plan: PyPlan,
     labels: Vector<u32>,
     n_samples: usize,
+    pairs: List<(usize, usize)>,
     resources: Resources,
 ) -> PyResult<Permuted> {
     let samples: List<OfSample> = primitives.extract()?;
@@ -148,21 +151,23 @@ pub fn permute(
     let requests = primitives.requests()?;
     let plan = plan.plan()?;
     let labels = labels.as_slice()?;
-    let found =
-        resources.run(py, |job| permutation::permute(job, (&requests, &samples), &plan, labels))?;
-    Permuted::new(py, found, output_count(&requests))
+    let found = resources
+        .run(py, |job| permutation::permute(job, (&requests, &samples), &pairs.0, &plan, labels))?;
+    Permuted::new(py, found)
 }
 
 #[pyfunction]
-#[pyo3(signature = (primitives, plan, *, resources))]
+#[pyo3(signature = (primitives, plan, *, studentize=false, resources))]
 pub fn associate(
     py: Python,
     primitives: PyPrimitives,
     plan: PyPlan,
+    studentize: bool,
     resources: Resources,
 ) -> PyResult<Permuted> {
     let requests = primitives.requests()?;
     let plan = plan.plan()?;
-    let found = resources.run(py, |job| association::associate(job, &requests, &plan))?;
-    Permuted::new(py, found, output_count(&requests))
+    let found =
+        resources.run(py, |job| association::associate(job, &requests, &plan, studentize))?;
+    Permuted::new(py, found)
 }

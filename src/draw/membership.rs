@@ -16,6 +16,10 @@ use std::ops::Range;
 /// which is never interleaved.
 const LARGE: usize = 1 << 20;
 
+fn longest_read(units: usize) -> usize {
+    if units > LARGE { usize::MAX } else { 4096 }
+}
+
 /// The least byte that picks each label after the first, for as many as get any.
 ///
 /// The 256 bytes are shared out by D'Hondt's rule, so no label gets far more than its share. Finding
@@ -47,6 +51,7 @@ pub struct Dealer<'a> {
     tiles: Vec<Tile>,
     /// The tiles in which the samples read the labels.
     whole: Vec<Tile>,
+    is_studentized: bool,
 }
 
 impl<'a> Dealer<'a> {
@@ -68,8 +73,31 @@ impl<'a> Dealer<'a> {
             Some(_) => Tile::cut(&plain, usize::MAX)?,
             None => Tile::cut_and_join(units, usize::MAX, 256)?,
         };
-        let whole = Tile::cut(&plain, if sorted.len() > LARGE { usize::MAX } else { 4096 })?;
-        Ok(Self { relabelling, ends, labels, tiles, whole })
+        let whole = Tile::cut(&plain, longest_read(sorted.len()))?;
+        Ok(Self { relabelling, ends, labels, tiles, whole, is_studentized: false })
+    }
+
+    /// The same draw, which the samples read stratum by stratum, as their covariances need.
+    /// Neighbouring strata are collapsed until each has two units of every sample.
+    pub fn studentized(self) -> Result<Self> {
+        let Relabelling { sorted, strata, .. } = self.relabelling;
+        let mut bounds = memory::with_capacity(strata.len() + 2)?;
+        bounds.push(0);
+        let mut sizes = vec![0; self.labels];
+        for stratum in strata {
+            sorted[stratum.clone()].iter().for_each(|&label| sizes[label as usize] += 1);
+            if sizes.iter().all(|&size| size >= 2) {
+                bounds.push(stratum.end);
+                sizes.fill(0);
+            }
+        }
+        // The last stratum takes in what is left over.
+        bounds.truncate((bounds.len() - 1).max(1));
+        bounds.push(sorted.len());
+        let collapsed = Units::new(sorted.len(), None, bounds)?;
+        let mut whole = Tile::cut_and_join(&collapsed, longest_read(sorted.len()), 256)?;
+        whole.iter_mut().for_each(|tile| tile.knifed = false);
+        Ok(Self { whole, is_studentized: true, ..self })
     }
 
     /// How many replicates' labels to hold at a time: a few megabytes, if that leaves eight.
@@ -86,7 +114,8 @@ impl<'a> Dealer<'a> {
         (dealt, first): (&'b Panel<u8>, usize),
         label: usize,
     ) -> Membership<'b> {
-        Membership { tiles: &self.whole, dealt, first, label }
+        let sorted = self.is_studentized.then_some(&self.relabelling.sorted[..]);
+        Membership { tiles: &self.whole, sorted, dealt, first, label }
     }
 
     /// Every unit picks a label for itself, roughly in proportion, and [`rebalance`] does the rest.
@@ -193,6 +222,8 @@ impl Draw for Dealer<'_> {
 
 pub struct Membership<'a> {
     tiles: &'a [Tile],
+    /// The units' labels, if the sample's size in each stratum is needed.
+    sorted: Option<&'a [u32]>,
     dealt: &'a Panel<u8>,
     first: usize,
     label: usize,
@@ -203,6 +234,12 @@ impl Draw for Membership<'_> {
 
     fn tiles(&self) -> &[Tile] {
         self.tiles
+    }
+
+    fn total(&self, strata: Range<usize>) -> Option<f64> {
+        let label = self.label as u32;
+        let labels = &self.sorted?[strata];
+        Some(vectorized!(labels.iter().map(|&other| u32::from(other == label)).sum::<u32>()).into())
     }
 
     fn block(&self) -> usize {

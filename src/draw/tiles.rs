@@ -82,6 +82,11 @@ pub trait Draw: Sync {
 
     fn tiles(&self) -> &[Tile];
 
+    /// The weight that every replicate gives to these whole strata, if that is not their size.
+    fn total(&self, _strata: Range<usize>) -> Option<f64> {
+        None
+    }
+
     /// This many consecutive replicates share their streams, which spreads the cost of seeding. It
     /// divides 16, and work starts at multiples of it.
     fn block(&self) -> usize;

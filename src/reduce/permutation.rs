@@ -41,6 +41,7 @@ pub struct Permuted {
     pub observed: Vec<f64>,
     /// Rows of `longest` values, padded with NaN.
     pub values: Vec<f64>,
+    pub outputs: usize,
     pub longest: usize,
     pub counts: Vec<usize>,
     /// Whether every arrangement of a group was listed.
@@ -57,7 +58,7 @@ impl Permuted {
         if let [only] = &mut nulls[..]
             && let Some(Null { observed, values, .. }) = only.take()
         {
-            return Ok(Self { observed, values, longest, counts, is_exact });
+            return Ok(Self { observed, values, outputs, longest, counts, is_exact });
         }
         let cells = outputs.saturating_mul(nulls.len());
         let mut observed = memory::with_capacity(cells)?;
@@ -71,7 +72,7 @@ impl Permuted {
                 values.resize(observed.len() * longest, f64::NAN);
             }
         }
-        Ok(Self { observed, values, longest, counts, is_exact })
+        Ok(Self { observed, values, outputs, longest, counts, is_exact })
     }
 }
 
@@ -79,22 +80,43 @@ impl Permuted {
 struct Sample<'a> {
     label: usize,
     inputs: Inputs<'a>,
+    /// Positions among the inputs, whose covariances follow the statistics.
+    pairs: Vec<(usize, usize)>,
     /// The positions of its values among those of the call.
     outputs: Vec<usize>,
 }
 
-fn by_sample<'a>(requests: &'a [Request<'a>], samples: &[usize]) -> Result<Vec<Sample<'a>>> {
-    let mut members: BTreeMap<usize, (Vec<_>, Vec<_>)> = BTreeMap::new();
+/// The samples, and the number of values in all: the statistics, and then the pairs' covariances.
+fn by_sample<'a>(
+    (requests, samples): (&'a [Request<'a>], &[usize]),
+    pairs: &[(usize, usize)],
+) -> Result<(Vec<Sample<'a>>, usize)> {
+    let mut members: BTreeMap<usize, (Vec<_>, Vec<_>, Vec<_>)> = BTreeMap::new();
+    let mut first_lines = memory::with_capacity(requests.len())?;
     let mut first = 0;
     for (request, &sample) in requests.iter().zip(samples) {
-        let (primitives, outputs) = members.entry(sample).or_default();
+        let (primitives, outputs, _) = members.entry(sample).or_default();
+        first_lines.push(primitives.len());
         primitives.extend(request.lines());
         outputs.extend(first..first + request.outputs());
         first += request.outputs();
     }
-    memory::try_collect(members.into_iter().map(|(label, (primitives, outputs))| {
-        Ok(Sample { label, inputs: Inputs::of(primitives.into_iter())?, outputs })
-    }))
+    for &(a, b) in pairs {
+        require!(a.max(b) < requests.len(), "a pair is out of range");
+        require!(samples[a] == samples[b], "a pair must be of one sample");
+        let [count_a, count_b] = [a, b].map(|index| requests[index].primitive_count());
+        let (_, outputs, within) = members.entry(samples[a]).or_default();
+        let width = requests[a].width().max(requests[b].width());
+        for line in 0..count_a.max(count_b) {
+            within.push((first_lines[a] + line % count_a, first_lines[b] + line % count_b));
+            outputs.extend(first..first + width);
+            first += width;
+        }
+    }
+    let samples = members.into_iter().map(|(label, (primitives, outputs, pairs))| -> Result<_> {
+        Ok(Sample { label, inputs: Inputs::of(primitives.into_iter())?, pairs, outputs })
+    });
+    Ok((memory::try_collect(samples)?, first))
 }
 
 fn each<'a, T, U>(items: &'a [T], make: impl Fn(&'a T) -> Result<U>) -> Result<Vec<U>> {
@@ -102,10 +124,11 @@ fn each<'a, T, U>(items: &'a [T], make: impl Fn(&'a T) -> Result<U>) -> Result<V
 }
 
 /// `samples` says which sample each request reads, and `labels` which sample each of the
-/// partition's units is in.
+/// partition's units is in. The covariances of `pairs` of requests follow the statistics.
 pub fn permute(
     job: &Job,
     (requests, samples): (&[Request], &[usize]),
+    pairs: &[(usize, usize)],
     plan: &Plan,
     labels: &[u32],
 ) -> Result<Permuted> {
@@ -114,9 +137,9 @@ pub fn permute(
     require!(samples.len() == requests.len(), "every statistic needs a sample");
     require!(samples.iter().all(|&sample| sample < 256), "there must be from 1 to 256 samples");
     require!(partition.unit_bounds.last() == Some(&labels.len()), "every unit needs a label");
-    let samples = by_sample(requests, samples)?;
-    let outputs = requests.iter().map(Request::outputs).sum();
-    job.plan(plan.group_count().saturating_mul(plan.resamples).saturating_mul(samples.len()));
+    let (samples, outputs) = by_sample((requests, samples), pairs)?;
+    let arrangements = plan.resamples.saturating_add(usize::from(!pairs.is_empty()));
+    job.plan(plan.group_count().saturating_mul(arrangements).saturating_mul(samples.len()));
     let nulls = plan.map(job, |position| {
         let Some(group) = plan.group(position)? else { return Ok(None) };
         let units = group.units()?;
@@ -129,7 +152,7 @@ pub fn permute(
             let observed = observe(job, primitives, &units, (labels, sample.label))?;
             sample.outputs.iter().zip(observed).for_each(|(&at, value)| null.observed[at] = value);
         }
-        relabel(job, (&samples, &primitives), &units, &relabelling, &mut null)?;
+        relabel(job, (&samples, &primitives), &units, (&relabelling, labels), &mut null)?;
         Ok(Some(null))
     })?;
     Permuted::of(nulls, outputs)
@@ -148,23 +171,31 @@ fn observe(
     Segments { bounds: &[0, units.rows()], weights, outside: false }.evaluate(job, primitives)
 }
 
-/// Fills in the values of every relabelling.
+/// Fills in the values of every relabelling, and the covariances under the observed `labels`.
 fn relabel(
     job: &Job,
     (samples, primitives): (&[Sample], &[Vec<Primitive>]),
     units: &Units,
-    relabelling: &Relabelling,
+    (relabelling, labels): (&Relabelling, &[u32]),
     null: &mut Null,
 ) -> Result<()> {
     let count = null.count;
     if count == 0 {
         return Ok(());
     }
-    let dealer = Dealer::new(relabelling, units)?;
+    let is_studentized = samples.iter().any(|sample| !sample.pairs.is_empty());
+    let mut dealer = Dealer::new(relabelling, units)?;
+    if is_studentized {
+        dealer = dealer.studentized()?;
+    }
     let statistics = each(primitives, |primitives| Statistics::new(job, primitives, units.rows()))?;
-    let features = each(&statistics, |statistics| Features::new(job, statistics, units, true))?;
+    // A studentized draw tells each sample's size, which spares the sums that count its rows.
+    let features =
+        each(&statistics, |statistics| Features::new(job, statistics, units, !is_studentized))?;
     let studentizers =
-        each(&features, |features| Studentizer::new(job, features, units.count(), &[]))?;
+        memory::try_collect(features.iter().zip(samples).map(|(features, sample)| {
+            Studentizer::new(job, features, units.count(), &sample.pairs)
+        }))?;
     let reducers = Vec::from_iter((0..samples.len()).map(|index| Reducer {
         statistics: &statistics[index],
         features: &features[index],
@@ -172,6 +203,24 @@ fn relabel(
         units,
         stops_at_sums: false,
     }));
+    if is_studentized {
+        let mut dealt = Panel::new(units.count() + 64, 1)?;
+        dealt.whole_mut(0).iter_mut().zip(labels).for_each(|(slot, &label)| *slot = label as u8);
+        for (sample, reducer) in samples.iter().zip(&reducers) {
+            let membership = dealer.membership((&dealt, 0), sample.label);
+            let mut values = memory::zeros(reducer.outputs())?;
+            let mut scratch = reducer.scratch(&membership, 1)?;
+            reducer.task(
+                job,
+                &membership,
+                0..1,
+                &mut scratch,
+                &mut Vec::from_iter(values.chunks_mut(1)),
+            )?;
+            let covariances = sample.outputs.iter().zip(values).skip(reducer.statistics.outputs());
+            covariances.for_each(|(&at, value)| null.observed[at] = value);
+        }
+    }
     let mut rows = memory::collect(null.values.chunks_mut(count))?;
     let outputs = samples.iter().flat_map(|sample| &sample.outputs);
     let columns = outputs.map(|&output| std::mem::take(&mut rows[output])).collect();

@@ -169,7 +169,8 @@ impl<'a> Reducer<'a> {
         if self.stops_at_sums {
             totals.copy_to(out, 0);
         } else {
-            let total = self.units.size(0..self.units.count());
+            let all = 0..self.units.count();
+            let total = draw.total(all.clone()).unwrap_or_else(|| self.units.size(all));
             values.set_rows(replicates.len());
             self.features.finish(total, totals, values);
             self.studentizer.finish(total, totals, workspace, (values, self.statistics.outputs()));
@@ -242,8 +243,11 @@ impl<'a> Reducer<'a> {
                     }
                 }
                 if is_studentized && tile.units.end == tile.stratum.end {
-                    let size =
-                        if is_by_stratum { self.units.size(part[0]..part[1]) } else { tile.size };
+                    let stratum =
+                        if is_by_stratum { part[0]..part[1] } else { tile.stratum.clone() };
+                    let size = draw.total(stratum.clone()).unwrap_or_else(|| {
+                        if is_by_stratum { self.units.size(stratum) } else { tile.size }
+                    });
                     self.studentizer.close_stratum((size, tile.knifed), of_stratum);
                     vectorized!(for (totals, sums) in
                         totals.columns_mut(0).zip(of_stratum.columns_mut(0))

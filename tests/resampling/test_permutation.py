@@ -75,7 +75,9 @@ def test_small_tests_list_the_permutations_that_scipy_does(kind, theirs, sizes, 
         moved, peer, permutation_type=theirs, alternative="greater"
     )
     for statistic in (built_in, function):
-        result = bf.permutation_test(samples, statistic, kind=kind, alternative="greater")
+        result = bf.permutation_test(
+            samples, statistic, kind=kind, alternative="greater", studentize=False
+        )
         assert (result.statistic, result.pvalue, result.exact) == (
             pytest.approx(expected.statistic),
             pytest.approx(expected.pvalue),
@@ -163,7 +165,10 @@ def test_a_table_with_labels_moves_clusters_whole_within_strata():
         rate.where(arm="A") - rate.where(arm="B"),
         lambda a, b: a.clicks.sum() / a.views.sum() - b.clicks.sum() / b.views.sum(),
     ]
-    first, *others = (bf.permutation_test(events, statistic, **design) for statistic in statistics)
+    first, *others = (
+        bf.permutation_test(events, statistic, studentize=False, **design)
+        for statistic in statistics
+    )
     assert len(first.null_distribution) == 20 * 20
     for other in others:
         np.testing.assert_allclose(other.null_distribution, first.null_distribution, atol=1e-14)
@@ -244,7 +249,7 @@ def test_the_table_says_which_sample_is_first_and_which_class_is_counted():
 def test_a_correlation_is_permuted_as_its_function_is(name, oracle, options):
     data = np.round(3 * normal(8)) + 1e6, np.round(3 * normal(8, seed=1))
     ours, theirs = (
-        bf.permutation_test(data, own, kind="association", rng=1, **options)
+        bf.permutation_test(data, own, kind="association", studentize=False, rng=1, **options)
         for own in (name, lambda x, y: oracle(x, y).statistic)
     )
     np.testing.assert_allclose(ours.null_distribution, theirs.null_distribution, atol=1e-9)

@@ -41,7 +41,7 @@ CASES = [
 )
 def test_the_pvalue_is_that_of_exact_arithmetic(first, second, dtype, oracle, statistic):
     samples = np.array(first, dtype), np.array(second, dtype)
-    result = bf.permutation_test(samples, statistic, alternative="greater")
+    result = bf.permutation_test(samples, statistic, alternative="greater", studentize=False)
     assert result.pvalue == pytest.approx(exact_pvalue(first, second, oracle))
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from inspect import Parameter
+from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
 
 from .. import _core
-from .._data.arguments import flag, parameters_of
+from .._data.arguments import flag, name_of, parameters_of
 from .._data.columns import Column, Omit, gather
 from .._data.table import JoinedTable, Table, table_of
 from .._data.types import Array, Flags, Floats
@@ -113,8 +115,29 @@ class Callback(Evaluator):
             Rows([np.arange(table.n_rows) if chosen is None else chosen]) for table, chosen in pairs
         ]
 
+    def _check_arguments(self) -> None:
+        count = len(self.samples)
+        parameters = parameters_of(self.function)
+        # That of np.mean, say, would take the second sample for its axis.
+        kinds = [
+            parameters[name].kind for name in takewhile(lambda name: name != "axis", parameters)
+        ]
+        n_taken = kinds.count(Parameter.POSITIONAL_ONLY) + kinds.count(
+            Parameter.POSITIONAL_OR_KEYWORD
+        )
+        if count > 1 and 0 < n_taken < count and Parameter.VAR_POSITIONAL not in kinds:
+            raise TypeError(
+                f"{name_of(self.function, 'the function')} takes {n_taken} "
+                f"sample{'s' * (n_taken > 1)}, but a function gets every sample, and there are "
+                f"{count}; compare them yourself, as in lambda a, b: f(a) - f(b)"
+            )
+
     def learn(self, rows: Sequence[Array | None]) -> None:
-        [first] = self._answers_to(self._whole(rows))
+        try:
+            [first] = self._answers_to(self._whole(rows))
+        except TypeError:
+            self._check_arguments()
+            raise
         self._answers = Answers(self.function, first)
         self.terms = [Term(names_for(self._name, self._answers.name, self._answers.labels))]
         self.is_scalar = self._name is None and self._answers.labels is None

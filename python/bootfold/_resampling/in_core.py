@@ -50,12 +50,8 @@ def resample_in_core(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
         )
         estimates |= split_outputs(members, found.estimates)
         replicates |= split_outputs(members, found.replicates)
-        first = 0
-        for a, b in within:
-            outputs = slice(first, first + max(a.outputs, b.outputs))
-            first = outputs.stop
-            covariances[a, b] = found.covariances[outputs]
-            replicate_covariances[a, b] = found.replicate_covariances[outputs]
+        covariances |= split_covariances(within, found.covariances)
+        replicate_covariances |= split_covariances(within, found.replicate_covariances)
         if (deleted := found.jackknife) is not None:
             jackknives[sample] = deleted, split_outputs(members, deleted.values)
 
@@ -65,12 +61,22 @@ def resample_in_core(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
         values = term.evaluate(replicates)
         error = errors = None
         if "errors" in needs:
-            error = _delta_method(term, estimates, covariances, estimate)
-            errors = _delta_method(term, replicates, replicate_covariances, values)
+            error = delta_method(term, estimates, covariances, estimate)
+            errors = delta_method(term, replicates, replicate_covariances, values)
         samples = sorted({each.sample for each in term.primitives}) if "jackknife" in needs else ()
         jackknife = [_jackknife(term, *jackknives[sample], estimates) for sample in samples]
         results.append(Resampled(estimate, values, jackknife, error, errors))
     return results
+
+
+def split_covariances(pairs: Sequence[tuple[Primitive, Primitive]], roots: Floats) -> Covariances:
+    """Each pair's part of the core's values, whose first axis runs over the outputs."""
+    covariances = {}
+    first = 0
+    for a, b in pairs:
+        covariances[a, b] = roots[first : first + max(a.outputs, b.outputs)]
+        first += len(covariances[a, b])
+    return covariances
 
 
 def _jackknife(
@@ -93,7 +99,7 @@ def _jackknife(
 
 
 @np.errstate(all="ignore")
-def _delta_method(
+def delta_method(
     term: Term, values: Mapping[Primitive, Floats], covariances: Covariances, term_values: Floats
 ) -> Floats:
     """The standard error of each of ``term_values``."""

@@ -41,10 +41,13 @@ class PermutationResult(GroupedResult):
         "status": Stored(str),
         "n_failed": Stored(int),
         "null_distribution": Stored(float, resampled=True),
+        "studentized_statistic": Stored(float),
+        "studentized_distribution": Stored(float, resampled=True),
     }
     _stored = (
         *("names", "by", "groups", "_notes", "statistic", "pvalue", "exact", "status", "n_failed"),
         *("kind", "alternative", "n_omitted", "n_clusters", "seed", "null_distribution"),
+        *("studentized", "studentized_statistic", "studentized_distribution"),
     )
 
     @property
@@ -61,6 +64,29 @@ class PermutationResult(GroupedResult):
     def exact(self) -> Any:
         """Whether every permutation was listed, rather than some drawn."""
         return self._estimates.get("exact")
+
+    def _are_studentized(self) -> Array:
+        """Of each group and statistic."""
+        ratios = self._estimates.columns.get("studentized_statistic")
+        return np.zeros(self._estimates.shape, bool) if ratios is None else ~np.isnan(ratios)
+
+    @property
+    def studentized(self) -> Any:
+        """Whether the p-value ranks the studentized statistic, rather than the statistic itself."""
+        return self._estimates.shaped(self._are_studentized())
+
+    @property
+    def studentized_statistic(self) -> Any:
+        """The observed value that a studentized test ranks, such as Welch's t; NaN in a plain test."""
+        return self._estimates.get("studentized_statistic")
+
+    @property
+    def studentized_distribution(self) -> Floats | None:
+        """As `null_distribution`, of the studentized statistic; ``None`` if every test is plain."""
+        if not self._are_studentized().any():
+            return None
+        distribution: Floats = self._estimates.get("studentized_distribution")
+        return distribution[: self._n_permutations().max()]
 
     def _n_permutations(self) -> Array:
         """Of each group and statistic; 0 where there is no test."""
@@ -82,11 +108,13 @@ class PermutationResult(GroupedResult):
         return self._estimates.shaped(pvalues.reshape(self._estimates.shape))
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the null distribution with the observed value, or several p-values side by side."""
+        """Draw the distribution that the p-value ranks the observed value in, or several p-values."""
         from .plots import inference
 
         if self._estimates.shape == (1, 1) and self.null_distribution is not None:
-            return inference.null_distribution(ax, self._estimates)
+            return inference.null_distribution(
+                ax, self._estimates, bool(self._are_studentized().all())
+            )
         return inference.pvalues(ax, self._estimates)
 
     def _layout(self) -> Layout:
@@ -95,17 +123,28 @@ class PermutationResult(GroupedResult):
         )
         counts = self._n_permutations().ravel()
 
+        studentized = self._are_studentized().ravel()
+        is_mixed = len(set(studentized[status == OK])) > 1
+
         def cells(line: int) -> list[str]:
             if status[line] != OK:
-                return [show(statistic[line]), "", str(status[line])]
+                return [show(statistic[line]), "", str(status[line]), *[""] * is_mixed]
+            test = ["studentized" if studentized[line] else "plain"] * is_mixed
             count = f"{'all ' if exact[line] else ''}{counts[line]:,}"
-            return [show(statistic[line]), show_pvalue(pvalue[line]), count]
+            return [show(statistic[line]), show_pvalue(pvalue[line]), count, *test]
 
         labels = self._label_header()
         clusters = f" of {self.n_clusters:,} clusters" if self.n_clusters else ""
+        form = ", studentized" if studentized.any() and not is_mixed else ""
         return Layout(
-            title=f"Permutation test ({self.kind}){clusters}, seed {self.seed}",
-            header=[*labels, "observed", f"p-value ({self.alternative})", "permutations"],
+            title=f"Permutation test ({self.kind}){clusters}{form}, seed {self.seed}",
+            header=[
+                *labels,
+                "observed",
+                f"p-value ({self.alternative})",
+                "permutations",
+                *["test"] * is_mixed,
+            ],
             rows=Lines(self._estimates, cells),
             notes=[*self._notes, *omission_note(self.n_omitted)],
             labels=len(labels),

@@ -61,6 +61,8 @@ _STAND_INS: dict[str, Callable[[Record], Any]] = {
     "n_used": lambda stored: stored["n_rows"],
     "notes": lambda stored: [],
     "range": lambda stored: None,
+    "studentized_distribution": lambda stored: None,
+    "studentized_statistic": lambda stored: np.nan,
 }
 
 

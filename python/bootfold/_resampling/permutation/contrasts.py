@@ -91,15 +91,21 @@ def _in_sample(term: Term, sample: int, scope: Scope) -> Node:
     return term.on({primitive: moved(primitive) for primitive in term.primitives}).as_node()
 
 
-def analysis_of_variance(scope: Scope, n_samples: int) -> BuiltIns:
-    request: Request = {"count": stats.count(), "mean": stats.mean(), "var": stats.var(ddof=0)}
-    parts = bind(request, scope).terms
-    if sum(len(term.names) for term in parts) > 3:
-        raise ValueError("the F statistic needs one column of values; pass only that one")
-    arguments = tuple(
-        _in_sample(term, sample, scope) for sample in range(n_samples) for term in parts
-    )
-    return BuiltIns(request, scope, Bound([Term.of(Applied(_f_ratio, arguments), ("F",))], True))
+class AnalysisOfVariance(BuiltIns):
+    """The F statistic of three or more samples."""
+
+    def __init__(self, scope: Scope, n_samples: int) -> None:
+        request: Request = {"count": stats.count(), "mean": stats.mean(), "var": stats.var(ddof=0)}
+        parts = bind(request, scope).terms
+        if sum(len(term.names) for term in parts) > 3:
+            raise ValueError("the F statistic needs one column of values; pass only that one")
+        arguments = tuple(
+            _in_sample(term, sample, scope) for sample in range(n_samples) for term in parts
+        )
+        self.means = primitives_of(map(Term.of, arguments[1::3]))
+        super().__init__(
+            request, scope, Bound([Term.of(Applied(_f_ratio, arguments), ("F",))], True)
+        )
 
 
 def contrast(request: Request, scope: Scope, n_samples: int) -> BuiltIns:
@@ -132,19 +138,36 @@ class Association(BuiltIns):
             request, Scope([JoinedTable("data", dict(enumerate(samples)), tuple)], omit, core)
         )
 
-    def is_of_products(self) -> bool:
-        """Whether, as in a correlation or an AUC, one sum is all that the pairing changes."""
+    def _are_of_first(self, primitive: Primitive) -> list[bool]:
+        """For each of its columns, whether the first sample has it."""
         first = {
             id(column.numbers())
             for column in self._sides[0].columns()
             if not column.unlike_numbers()
         }
+        return [id(column) in first for column in primitive.columns]
+
+    def is_of_products(self) -> bool:
+        """Whether, as in a correlation or an AUC, one sum is all that the pairing changes."""
         return all(
             primitive.properties.is_product
             and not primitive.conditions
-            and [id(column) in first for column in primitive.columns] == [True, False]
+            and self._are_of_first(primitive) == [True, False]
             for primitive in primitives_of(self.terms)
         )
+
+    def correlation_of(self, term: Term) -> Primitive | None:
+        """The samples' correlation, if the term is that or their covariance."""
+        primitive = term.bare
+        if primitive is None or primitive.name not in ("corr", "cov") or primitive.conditions:
+            return None
+        are_of_first = self._are_of_first(primitive)
+        if sum(are_of_first) != 1:
+            return None
+        if primitive.name == "corr" and are_of_first[0]:
+            return primitive
+        columns = primitive.columns if are_of_first[0] else primitive.columns[::-1]
+        return replace(primitive, name="corr", options=(), columns=columns)
 
     def on_rows(self, batch: Sequence[Rows]) -> Floats:
         sides = tuple(

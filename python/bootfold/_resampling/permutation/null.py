@@ -13,12 +13,14 @@ from ..._data.plan import Plan, Units, group_rows
 from ..._data.resources import Resources
 from ..._data.types import Array, Codes, Flags, Floats
 from ...stats._primitives import split_outputs
-from ...stats._terms import primitives_of
-from ..compiled import BuiltIns, evaluate
+from ...stats._terms import Term, primitives_of
+from ..compiled import evaluate
 from ..evaluator import Evaluator, Rows
+from ..in_core import split_covariances
 from ..layout import kept_rows
 from ..workers import evaluate_rows
 from .pool import Arrangement
+from .studentize import Permuted, Pivot
 
 _PROBES = 16
 
@@ -42,30 +44,58 @@ def _uncoupled_picks(n_samples: int, counts: Array) -> Array:
     return np.asarray(steps % 1 * counts[:, None], np.intp)
 
 
-def in_core(
-    evaluator: BuiltIns, arrangement: Arrangement, plan: Plan, resources: Resources
-) -> Null:
-    primitives = primitives_of(evaluator.terms)
+def joined(observed: Floats, values: Floats) -> Floats:
+    """The observed arrangement and then the permuted ones, along the last axis."""
+    return np.concatenate([observed[..., None], values], axis=-1)
+
+
+def permute_primitives(
+    terms: Sequence[Term],
+    pivots: Sequence[Pivot],
+    arrangement: Arrangement,
+    plan: Plan,
+    resources: Resources,
+) -> tuple[Permuted, Array]:
+    """What the terms and the pivots need of the core, and each group's number of permutations."""
+    needed = (each for pivot in pivots for each in pivot.primitives)
+    primitives = list(dict.fromkeys([*primitives_of(terms), *needed]))
+    positions = {primitive: position for position, primitive in enumerate(primitives)}
+    pairs = list(dict.fromkeys(pair for pivot in pivots for pair in pivot.pairs))
     if arrangement.partners is None:
         found = _core.permute(
             primitives,
             plan,
             arrangement.labels,
             n_samples=arrangement.n_samples,
+            pairs=[(positions[a], positions[b]) for a, b in pairs],
             resources=resources.core,
         )
     else:
-        found = _core.associate(primitives, plan, resources=resources.core)
-    values = split_outputs(primitives, found.values)
-    picks = _uncoupled_picks(arrangement.n_samples, found.counts)
-    groups = np.arange(len(plan.groups))[:, None]
-    uncoupled = {each: values[each][:, groups, picks[each.sample]] for each in primitives}
-    return Null(
-        observed=evaluate(evaluator.terms, split_outputs(primitives, found.observed)),
-        values=evaluate(evaluator.terms, values),
-        counts=found.counts,
+        found = _core.associate(primitives, plan, studentize=bool(pivots), resources=resources.core)
+    outputs = joined(found.observed, found.values)
+    rest = outputs[sum(primitive.outputs for primitive in primitives) :]
+    permuted = Permuted(
+        values=split_outputs(primitives, outputs),
+        covariances=split_covariances(pairs, rest),
+        correlations={} if arrangement.partners is None else split_outputs(primitives, rest),
         is_exact=found.is_exact,
-        uncoupled=evaluate(evaluator.terms, uncoupled),
+    )
+    return permuted, found.counts
+
+
+def of_primitives(terms: Sequence[Term], permuted: Permuted, counts: Array, n_samples: int) -> Null:
+    picks = 1 + _uncoupled_picks(n_samples, counts)
+    groups = np.arange(len(counts))[:, None]
+    uncoupled = {
+        each: permuted.values[each][:, groups, picks[each.sample]] for each in primitives_of(terms)
+    }
+    values = evaluate(terms, permuted.values)
+    return Null(
+        observed=values[..., 0],
+        values=values[..., 1:],
+        counts=counts,
+        is_exact=permuted.is_exact,
+        uncoupled=evaluate(terms, uncoupled),
     )
 
 

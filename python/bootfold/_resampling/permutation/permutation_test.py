@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ... import _core, stats
-from ..._data.arguments import choice, omits, resample_count, share, warn
+from ..._data.arguments import choice, flag, omits, resample_count, share, warn
 from ..._data.columns import either
 from ..._data.design import Design, Groups
 from ..._data.plan import Plan
@@ -24,10 +24,11 @@ from ..compiled import BuiltIns
 from ..evaluator import Evaluator
 from ..evaluators import evaluator_of
 from ..failures import OK, STATUSES, TOO_FEW_UNITS, Failures
-from .contrasts import Association, PooledScope, analysis_of_variance, contrast
-from .null import Null, Shuffle, by_rows, in_core
+from .contrasts import AnalysisOfVariance, Association, PooledScope, contrast
+from .null import Null, Shuffle, by_rows, of_primitives, permute_primitives
 from .pool import Arrangement, Pool
-from .pvalues import pvalues, tolerances
+from .pvalues import Tolerances, pvalues, ranked, tolerances
+from .studentize import Arrangements, Permuted, Pivot, pivots_of, studentized_values
 
 _KINDS = ("independent", "paired", "association")
 
@@ -58,7 +59,7 @@ def _evaluator(
                 table.at(0).check(table.at(0).missing(), omit)
     scope = PooledScope(pool, omit, core, design.columns)
     if statistic is None and pool.n_samples > 2:
-        return analysis_of_variance(scope, pool.n_samples)
+        return AnalysisOfVariance(scope, pool.n_samples)
     compared = partial(contrast, scope=scope, n_samples=pool.n_samples)
     return evaluator_of(
         request, compared, [pool.table] * pool.n_samples, omit=False, vectorized=vectorized
@@ -74,15 +75,36 @@ def _incomplete_rows(evaluator: Evaluator, pool: Pool) -> Flags | None:
     return pool.table.incomplete_rows()
 
 
-def _null(evaluator: Evaluator, arrangement: Arrangement, plan: Plan, resources: Resources) -> Null:
+def _null(
+    evaluator: Evaluator,
+    arrangement: Arrangement,
+    plan: Plan,
+    resources: Resources,
+    *,
+    kind: str,
+    studentize: bool | None,
+) -> tuple[Null, list[Pivot | None], Permuted | None]:
+    """The statistics in each arrangement, how to studentize each term, and what that needs."""
     is_in_core = isinstance(evaluator, BuiltIns)
     if isinstance(evaluator, Association):
         is_in_core = evaluator.is_of_products() and not plan.partition.is_clustered
-    if is_in_core and isinstance(evaluator, BuiltIns):
-        return in_core(evaluator, arrangement, plan, resources)
-    shuffles = [Shuffle(arrangement, plan, position) for position in range(len(plan.groups))]
-    evaluator.learn([lines[0] for lines, _ in shuffles[0].observed()])
-    return by_rows(evaluator, shuffles, resources)
+    shuffles = []
+    if not is_in_core:
+        shuffles = [Shuffle(arrangement, plan, position) for position in range(len(plan.groups))]
+        evaluator.learn([lines[0] for lines, _ in shuffles[0].observed()])
+    pivots = pivots_of(evaluator, kind, Arrangements(arrangement, plan), studentize)
+    used = [pivot for pivot in pivots if pivot is not None]
+    if is_in_core:
+        permuted, counts = permute_primitives(evaluator.terms, used, arrangement, plan, resources)
+        return (
+            of_primitives(evaluator.terms, permuted, counts, arrangement.n_samples),
+            pivots,
+            permuted,
+        )
+    null = by_rows(evaluator, shuffles, resources)
+    if not used:
+        return null, pivots, None
+    return null, pivots, permute_primitives([], used, arrangement, plan, resources)[0]
 
 
 def _is_never_negative(evaluator: Evaluator, null: Null) -> bool:
@@ -108,7 +130,12 @@ def _precision(evaluator: Evaluator, pool: Pool) -> float:
 
 
 def _columns(
-    null: Null, is_able: Flags, tolerance: Floats, alternative: str, failures: Failures
+    null: Null,
+    ratios: Floats | None,
+    is_able: Flags,
+    tolerance: Tolerances,
+    alternative: str,
+    failures: Failures,
 ) -> dict[str, Array]:
     """As groups × statistics, with the groups that could not be tested too."""
 
@@ -129,16 +156,21 @@ def _columns(
         warn(failures.message(remarks))
     values = widened(null.values, np.nan)
     values[status != OK] = np.nan
+    found = pvalues(*ranked(null, ratios, tolerance), alternative)
     columns = {
         "statistic": observed,
-        "pvalue": np.where(
-            status == OK, widened(pvalues(null, n_defined, tolerance, alternative), np.nan), np.nan
-        ),
+        "pvalue": np.where(status == OK, widened(found, np.nan), np.nan),
         "exact": widened(null.is_exact[None], False) & (status == OK),
         "status": STATUSES[status],
         "n_failed": n_failed,
         "null_distribution": values,
     }
+    columns["studentized_statistic"] = np.full(observed.shape, np.nan)
+    if ratios is not None:
+        ratios = widened(ratios, np.nan)
+        ratios[status != OK] = np.nan
+        columns["studentized_statistic"] = ratios[..., 0]
+        columns["studentized_distribution"] = ratios[..., 1:]
     return {name: values.swapaxes(0, 1) for name, values in columns.items()}
 
 
@@ -148,6 +180,7 @@ def permutation_test(
     *,
     kind: str = "independent",
     alternative: str | None = None,
+    studentize: bool | None = None,
     n_resamples: int = 9999,
     labels: Any = None,
     strata: Any = None,
@@ -178,6 +211,12 @@ def permutation_test(
     alternative : {"two-sided", "less", "greater"}, optional
         By default two-sided, which is twice the smaller tail. For F, and for any function of three
         or more samples that is never negative, it is the upper tail.
+    studentize : bool, optional
+        Whether the p-value ranks the statistic over its standard error in each permutation, so that
+        samples of unlike spread are not taken for unlike in the statistic. By default it does for
+        built-ins of sums and arithmetic on them (Welch's t for means), for F, and for ``corr`` and
+        ``cov`` in a test of association. ``False`` gives the plain test, and ``True`` raises an error
+        for any other statistic.
     n_resamples : int
     labels : array or column name, optional
         Which sample each row of a table is in. Samples are in the labels' sorted order.
@@ -198,6 +237,7 @@ def permutation_test(
     """
     kind = choice("kind", kind, _KINDS)
     n_resamples = resample_count(n_resamples)
+    studentize = None if studentize is None else flag("studentize", studentize)
     omit = omits(nan_policy)
     seed = seed_from(rng)
     max_failed = share("max_failed", max_failed)
@@ -219,7 +259,9 @@ def permutation_test(
                 else "no group has usable rows in every sample"
             )
         plan = Plan(arrangement.partition, able, groups.seeds[able], n_resamples)
-        null = _null(evaluator, arrangement, plan, resources)
+        null, pivots, permuted = _null(
+            evaluator, arrangement, plan, resources, kind=kind, studentize=studentize
+        )
 
     if alternative is None:
         is_distance = pool.n_samples > 2 and (
@@ -231,7 +273,10 @@ def permutation_test(
     )
     with np.errstate(all="ignore"):
         tolerance = tolerances(null, evaluator, _precision(evaluator, pool), plan)
-        columns = _columns(null, arrangement.is_able, tolerance, alternative, failures)
+        ratios = None
+        if permuted is not None and any(pivots):
+            ratios = studentized_values(evaluator.terms, pivots, permuted, tolerance.absolute)
+        columns = _columns(null, ratios, arrangement.is_able, tolerance, alternative, failures)
     notes = tuple(dict.fromkeys([*pool.order_note(), *evaluator.notes]))
     omitted = either(dropped, design.missing)
     return PermutationResult(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._data.plan import Plan
@@ -11,6 +13,8 @@ from .null import Null
 
 #: The relative error that a statistic's own arithmetic may add.
 _ARITHMETIC = 1e-14
+#: That of a standard error whose slopes are finite differences.
+_SLOPES = 1e-6
 #: However coarse the data, values further apart than this many spreads never tie.
 _WIDEST = 2e-3
 
@@ -46,7 +50,14 @@ def _offsets(columns: list[Floats], plan: Plan) -> Floats:
     return np.maximum(offsets * np.sqrt(sizes), 1.0)
 
 
-def tolerances(null: Null, evaluator: Evaluator, precision: float, plan: Plan) -> Floats:
+class Tolerances(NamedTuple):
+    #: For each statistic and group.
+    absolute: Floats
+    #: For each group, as a share of a statistic's spread.
+    relative: Floats
+
+
+def tolerances(null: Null, evaluator: Evaluator, precision: float, plan: Plan) -> Tolerances:
     """How far rounding can move each statistic in each group. Data far from zero were rounded
     coarsely before the test saw them. ``precision`` is that of the data's coarsest type.
     """
@@ -55,14 +66,29 @@ def tolerances(null: Null, evaluator: Evaluator, precision: float, plan: Plan) -
     relative = np.minimum(1e-12 + precision * _offsets(list(columns.values()), plan), _WIDEST)
     # The uncoupled values give a scale where the permutations differ by rounding alone.
     spread = np.fmax(np.fmax(_spread(null.values), _spread(null.uncoupled)), 0.0)
-    return np.where(
-        np.isfinite(null.observed), relative * spread + precision * np.abs(null.observed), 0.0
+    absolute = relative * spread + precision * np.abs(null.observed)
+    return Tolerances(np.where(np.isfinite(null.observed), absolute, 0.0), relative)
+
+
+def ranked(null: Null, ratios: Floats | None, tolerance: Tolerances) -> tuple[Null, Floats]:
+    """What the p-values compare, and its tolerance: the studentized ``ratios`` where there are any."""
+    if ratios is None:
+        return null, tolerance.absolute
+    is_plain = np.isnan(ratios[..., 0])
+    observed = np.where(is_plain, null.observed, ratios[..., 0])
+    values = ratios[..., 1:]
+    if is_plain.any():
+        values = np.where(is_plain[..., None], null.values, values)
+    of_ratios = (_SLOPES + tolerance.relative) * (1 + np.abs(observed))
+    return null._replace(observed=observed, values=values), np.where(
+        is_plain, tolerance.absolute, of_ratios
     )
 
 
-def pvalues(null: Null, n_defined: Array, tolerance: Floats, alternative: str) -> Floats:
+def pvalues(null: Null, tolerance: Floats, alternative: str) -> Floats:
     # A drawn null distribution lacks the observed arrangement, which always counts.
     added = ~null.is_exact
+    n_defined = np.count_nonzero(null.values == null.values, axis=-1)
 
     def tail(is_as_extreme: Array) -> Floats:
         return np.asarray((np.count_nonzero(is_as_extreme, axis=-1) + added) / (n_defined + added))

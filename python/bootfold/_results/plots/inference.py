@@ -76,9 +76,16 @@ def pvalues(ax: Axes | None, estimates: Estimates) -> Axes:
     return ax
 
 
-def null_distribution(ax: Axes | None, estimates: Estimates) -> Axes:
-    ax = axes(ax, estimates.names[0], "permutations")
-    _histogram(ax, estimates.columns["null_distribution"].ravel())
+def null_distribution(ax: Axes | None, estimates: Estimates, is_studentized: bool) -> Axes:
+    name = estimates.names[0]
+    observed = estimates.columns["statistic"]
+    values = estimates.columns["null_distribution"]
+    if is_studentized:
+        name = f"{name}, studentized"
+        observed = estimates.columns["studentized_statistic"]
+        values = estimates.columns["studentized_distribution"]
+    ax = axes(ax, name, "permutations")
+    _histogram(ax, values.ravel())
     label = f"observed (p-value {show_pvalue(estimates.columns['pvalue'].item())})"
-    ax.axvline(estimates.columns["statistic"].item(), color=RED, label=label)
+    ax.axvline(observed.item(), color=RED, label=label)
     return with_legend(ax)
