@@ -100,5 +100,5 @@ def cautious_effect(effect: Any, unit_size: Any, units: Any, all_units: Any) -> 
     """
     effect = np.maximum(effect, 1)
     for_few_clusters = effect * (all_units - 1) / np.maximum(all_units - 3, 1e-9)
-    for_few_events = unit_size ** (1 / (1 + units))
+    for_few_events = unit_size ** (1 / (1 + 2 * units))
     return np.maximum(effect, np.minimum(np.maximum(for_few_clusters, for_few_events), unit_size))
