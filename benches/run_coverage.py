@@ -11,12 +11,12 @@ from collections.abc import Callable, Sequence
 import bootfold as bf
 import coverage_events
 import coverage_hard
+import coverage_permutation
 import coverage_problems as problems
 import coverage_real
 import coverage_validation
 import numpy as np
 import scipy.special
-from coverage_permutation import permutation_tests
 from coverage_tables import print_table
 from joblib import Parallel, delayed
 
@@ -125,8 +125,7 @@ TABLES: dict[str, Callable[[], None]] = {
     "blocks": lambda: intervals(problems.BLOCKS, (100, 400)),
     "cross-validation": coverage_validation.cross_validation,
     "compare": coverage_validation.comparisons,
-    "permutation": permutation_tests,
-    "cross-validation": cross_validation,
+    "permutation": coverage_permutation.permutation_tests,
     "thresholds": thresholds_and_leaks,
 }
 
