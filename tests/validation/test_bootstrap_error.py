@@ -71,3 +71,10 @@ def test_the_squared_no_information_error_is_that_of_all_the_pairs():
 def test_the_training_error_of_a_model_that_memorises_is_not_trusted(model, method, metric):
     with pytest.raises(ValueError, match=r"memorises its rows.*use cross_validate"):
         bf.bootstrap_error(model, X, Y > 0, method=method, n_resamples=10, rng=1, **metric)
+
+
+def test_least_squares_with_many_columns_keeps_its_optimism_correction():
+    result = bf.bootstrap_error(
+        Linear(), normal(200, 50), normal(200, seed=1), method="optimism", n_resamples=50, rng=1
+    )
+    assert result.estimate == pytest.approx(1 + 50 / 149, rel=0.25)

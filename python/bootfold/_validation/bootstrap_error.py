@@ -21,9 +21,9 @@ from .splits.splitters import OutOfBag, bootstrap_resamples
 
 #: The no-information error pairs every response with every prediction, up to this many pairs.
 _MOST_PAIRS = 2**18
-#: Fitting to 63% of the rows seldom raises an error by half, so an estimate below this proportion
-#: of the out-of-bag error is too low. A model with no training error gets 0.368 or 0.632.
-_LEAST_OF_OUT_OF_BAG = 2 / 3
+#: A training error below this proportion of the estimate marks a model that memorises. Forests
+#: have about 0.3, and least squares with a column for every three rows about 0.5.
+_LEAST_TRAINING_ERROR = 0.4
 
 
 def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:
@@ -56,10 +56,8 @@ def _out_of_bag(experiment: Experiment, count: int, seed: int) -> float:
     return float(np.einsum("i,i", totals, weights) / weights.sum())
 
 
-def _optimism(experiment: Experiment, count: int, seed: int) -> tuple[float, float]:
-    """How much worse a fit to a resample does on all the rows than on that resample, and the
-    out-of-bag error that this implies.
-    """
+def _optimism(experiment: Experiment, count: int, seed: int) -> float:
+    """How much worse a fit to a resample does on all the rows than on that resample."""
     dataset = experiment.dataset
     [metric] = experiment.metrics
     everything = np.arange(dataset.n_rows, dtype=np.uint32)
@@ -67,20 +65,16 @@ def _optimism(experiment: Experiment, count: int, seed: int) -> tuple[float, flo
         bootstrap_resamples(dataset.population, count, seed, experiment.resources.quiet), count
     )
     batches = batches_of((Split(everything, train, 0) for train, _ in resamples), dataset.n_rows)
-    on_all_rows = []
-    in_bag = []
+    gaps = []
     for batch, predictions in experiment.predictions(batches, experiment.needs, count):
         assert batch.train is not None
         rows, bounds = batch.train
         on_resample = predictions.take(rows + np.repeat(batch.bounds[:-1], np.diff(bounds)))
-        on_all_rows.append(
+        gaps.append(
             experiment.evaluate(metric, Segments(batch.test, batch.bounds), [predictions])
+            - experiment.evaluate(metric, Segments(rows, bounds), [on_resample])
         )
-        in_bag.append(experiment.evaluate(metric, Segments(rows, bounds), [on_resample]))
-    apparent = np.concatenate(in_bag, axis=1)
-    optimism = float((np.concatenate(on_all_rows, axis=1) - apparent).mean())
-    # The gap arises on the 36.8% of the rows that a resample misses.
-    return optimism, float(apparent.mean()) + optimism / 0.368
+    return float(np.concatenate(gaps, axis=1).mean())
 
 
 def _perfect_value(experiment: Experiment) -> float:
@@ -96,11 +90,11 @@ def _perfect_value(experiment: Experiment) -> float:
 
 
 def _refuse_memorised(
-    experiment: Experiment, method: str, *, estimate: float, training: float, out_of_bag: float
+    experiment: Experiment, method: str, *, estimate: float, training: float
 ) -> None:
     """Refuses an estimate that rests on a training error which says nothing about new rows."""
     perfect = _perfect_value(experiment)
-    if abs(estimate - perfect) < _LEAST_OF_OUT_OF_BAG * abs(out_of_bag - perfect):
+    if abs(training - perfect) < _LEAST_TRAINING_ERROR * abs(estimate - perfect):
         raise ValueError(
             f'method="{method}" fails for a model that memorises its rows: '
             f"{experiment.metrics[0].name} is {training:.3g} on the rows that it was fitted to, "
@@ -200,9 +194,9 @@ def bootstrap_error(
         metric = experiment.only_metric()
         experiment.seed_models(seed)
         if method == "optimism":
-            estimate, on_unseen = _optimism(experiment, count, seed)
+            estimate = _optimism(experiment, count, seed)
         else:
-            estimate = on_unseen = out_of_bag = _out_of_bag(experiment, count, seed)
+            estimate = out_of_bag = _out_of_bag(experiment, count, seed)
         [(batch, fitted)] = experiment.predictions(
             [Batch.of_all_rows(dataset.n_rows)], experiment.needs, 1
         )
@@ -223,9 +217,7 @@ def bootstrap_error(
             f"{metric.name} is undefined for some resamples; use a loss that is a mean over rows"
         )
     if method in ("optimism", ".632"):
-        _refuse_memorised(
-            experiment, method, estimate=estimate, training=training, out_of_bag=on_unseen
-        )
+        _refuse_memorised(experiment, method, estimate=estimate, training=training)
     return BootstrapErrorResult(
         name=metric.name,
         method=method,

@@ -11,7 +11,7 @@ from .._data.arguments import flag, fraction
 from .._data.resources import Resources
 from .._data.types import Array, NanPolicy, Rng
 from .._results.validation import CrossValidationResult, DeferredInterval, HeldOut, Measure
-from .dataset import Dataset
+from .dataset import Dataset, TestedRows
 from .error_interval import HeldOutRecord, error_interval
 from .experiment import Experiment
 from .predictions import Predictions, Segments
@@ -122,8 +122,9 @@ def cross_validate(
 
     tested, sizes = Segments.join([folds for folds, _ in outcome.kept])
     predictions = Predictions.join([of_batch for _, of_batch in outcome.kept])
+    assert tested.truth is not None
     record = HeldOutRecord(
-        dataset=dataset.for_scoring(),
+        dataset=TestedRows(dataset, tested.rows, tested.truth),
         rows=tested.rows,
         sizes=sizes,
         predictions=predictions,

@@ -263,22 +263,6 @@ class Dataset:
         dataset.named_positive = self.named_positive
         return dataset
 
-    def for_scoring(self) -> Dataset:
-        """Only what a metric reads. It outlives the call, so it shares no array with the user."""
-        dataset = object.__new__(Dataset)
-        dataset.classes = self.classes
-        dataset.named_positive = self.named_positive
-        dataset.core = SERIAL
-        dataset.groups = self.groups and self.groups._replace(codes=self.groups.codes.copy())
-        dataset.weights = None if self.weights is None else self.weights.copy()
-        if self.is_classification:
-            dataset.truth = self.truth
-            dataset.levels = self.levels
-            dataset.y_values = self.y_values
-        else:
-            dataset.truth = dataset.y_values = self.truth.copy()
-        return dataset
-
     @property
     def n_columns(self) -> int:
         """How many columns the models get; 0 if the rows have none, as texts do."""
@@ -365,3 +349,32 @@ class Dataset:
         except KeyError as error:
             raise ValueError(f"{source} has {error.args[0]!r}, which is not a class of y") from None
         return np.array(numbers, np.float64)[found.codes]
+
+
+class TestedRows(Dataset):
+    """Only what a metric reads of the tested ``rows``, whose ``truth`` is given.
+
+    It outlives the call, so it holds no ``X`` and shares no array with the user.
+    """
+
+    def __init__(self, dataset: Dataset, rows: Array, truth: Floats) -> None:
+        self._rows = rows
+        self._truth_of_rows = truth
+        self.n_rows = dataset.n_rows
+        self.classes = dataset.classes
+        self.named_positive = dataset.named_positive
+        self.core = SERIAL
+        self.groups = dataset.groups and dataset.groups._replace(codes=dataset.groups.codes.copy())
+        self.weights = copy.copy(dataset.weights)
+        if dataset.is_classification:
+            self.levels = dataset.levels
+
+    @cached_property
+    def truth(self) -> Floats:  # type: ignore[override]
+        truth = np.zeros(self.n_rows)
+        truth[self._rows] = self._truth_of_rows
+        return truth
+
+    @cached_property
+    def y_values(self) -> Array:
+        return self.truth if self.classes is None else self.levels[self.truth.astype(np.intp)]

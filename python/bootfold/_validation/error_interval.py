@@ -15,7 +15,7 @@ from ..stats._terms import ANYWHERE, UNIT, Range
 from .dataset import Dataset
 from .metrics import Metric
 from .predictions import Predictions
-from .pseudo_values import of_units
+from .pseudo_values import MOST_DELETIONS, of_units
 from .scores import spread
 
 #: The rows' variance holds the fits fixed. Refitting adds to it, the more so with many columns for
@@ -24,6 +24,9 @@ _INFLATION = 1.15
 _INFLATION_BY_COLUMNS = 1.5
 _INFLATION_BY_CLASSES = 0.2
 _MOST_COLUMNS_PER_ROW = 1 / 3
+#: A jackknife that scores all the rows for each deletion makes fewer deletions in a long table.
+_ROWS_SCORED = 10**7
+_FEWEST_DELETIONS = 30
 
 
 class HeldOutRecord(NamedTuple):
@@ -44,7 +47,10 @@ class HeldOutRecord(NamedTuple):
         return (np.cumsum(is_tested, dtype=np.uint32) - np.uint32(1))[keys]
 
     def pseudo_values(self, metric: Metric, units: Codes) -> Floats:
-        values = of_units(metric, self.dataset, self.rows, [self.predictions], units=units)
+        most = min(max(_ROWS_SCORED // len(self.rows), _FEWEST_DELETIONS), MOST_DELETIONS)
+        values = of_units(
+            metric, self.dataset, self.rows, [self.predictions], units=units, most=most
+        )
         return np.asarray(values[0])
 
     @property
@@ -55,7 +61,7 @@ class HeldOutRecord(NamedTuple):
     def held_back(self) -> float:
         """The test rows of an average split, over all its other rows."""
         tested = float(self.sizes.mean())
-        return tested / max(len(self.dataset.truth) - tested, 1)
+        return tested / max(self.dataset.n_rows - tested, 1)
 
 
 def error_interval(
@@ -87,7 +93,7 @@ def _from_rows(metric: Metric, record: HeldOutRecord, pooled: float, level: floa
         return pooled, pooled
 
     # Variances are in units of the rows' own, so that no scale overflows.
-    columns_per_row = min(record.n_columns / len(record.dataset.truth), _MOST_COLUMNS_PER_ROW)
+    columns_per_row = min(record.n_columns / record.dataset.n_rows, _MOST_COLUMNS_PER_ROW)
     of_rows = _INFLATION + _INFLATION_BY_COLUMNS * columns_per_row
     is_of_classes = metric.kind.needs in ("labels", "anything") and record.dataset.classes
     if is_of_classes and len(record.sizes) > 1:

@@ -14,7 +14,7 @@ from .metrics import Metric
 from .predictions import Predictions, Segments
 
 #: A jackknife that must evaluate a metric afresh for each deletion deletes this many groups of rows.
-_MOST_DELETIONS = 200
+MOST_DELETIONS = 200
 
 
 def pseudo_values(
@@ -37,16 +37,17 @@ def of_units(
     predictions: Sequence[Predictions],
     *,
     units: Codes,
-    most: int = _MOST_DELETIONS,
+    most: int,
 ) -> Floats:
     """Each unit's pseudo-value, with a row for each model. ``units`` numbers the unit of each test
     row from 0, without gaps. More than ``most`` units are merged if each deletion is costly.
     """
     count = int(units.max()) + 1
     if count > most and metric.kind.needs in ("ranking", "anything"):
-        merged = _core.fold_labels((count, _MOST_DELETIONS, None, None, 0), dataset.core)
+        deletions = min(most, MOST_DELETIONS)
+        merged = _core.fold_labels((count, deletions, None, None, 0), dataset.core)
         units = merged.astype(np.uint32)[units]
-        count = _MOST_DELETIONS
+        count = deletions
     if count == 1:
         return metric.evaluate(dataset, Segments.whole(test), predictions)
     order, bounds = _core.group_positions(units, count)
@@ -62,5 +63,5 @@ def of_single_split(
         units = np.arange(len(test), dtype=np.uint32)
     else:
         units = dataset.groups.take(test).codes
-    most = _MOST_DELETIONS * (10 if isinstance(metric, FunctionMetric) else 1)
+    most = MOST_DELETIONS * (10 if isinstance(metric, FunctionMetric) else 1)
     return of_units(metric, dataset, test, predictions, units=units, most=most)
