@@ -116,9 +116,9 @@ def of_amounts(
     total = tally.total(sizes)
     squares = tally.total(sizes**2)
     step = squares / total
-    # A few uneven events leave the step in doubt, so it is taken two standard errors higher.
+    # A few uneven events leave the step in doubt, so it is taken three standard errors higher.
     influence = sizes**2 / tally.spread(squares) - sizes / tally.spread(total)
-    doubt = np.exp(2 * np.nan_to_num(tally.total(influence**2)) ** 0.5)
+    doubt = np.exp(3 * np.nan_to_num(tally.total(influence**2)) ** 0.5)
     step = np.where(step > 0, step, np.where(pooled > 0, pooled, 1))
     trials = np.ones_like(used) if of_all_rows else used
     counts = tally.counts(sizes / tally.spread(step), trials, trials, is_padded=of_all_rows)
