@@ -7,6 +7,7 @@ use super::factor::Factor;
 use super::gram::Downdates;
 use super::model::{Array, Fitted, HeldOut, Model, Parameters, Settings};
 use super::polynomial;
+use super::sandwich;
 use super::solve::Family;
 use super::splits::Splits;
 use super::terms::Terms;
@@ -58,7 +59,7 @@ pub struct LinearModel {
     pub candidates: Vec<Candidate>,
     /// Held-out predictions always have one.
     pub intercept: bool,
-    /// Whether a fit reports its standard errors for a noise of 1.
+    /// Whether a fit reports its standard errors: those for a noise of 1, and the robust ones.
     with_errors: bool,
 }
 
@@ -87,7 +88,9 @@ impl Model for LinearModel {
         fitted.push(("selected", Array::column(selected.collect())));
         if self.with_errors {
             let errors = polynomial::standard_errors(&fit.basis, fit.whitening.as_ref())?;
+            let robust = sandwich::hc3(job, dataset, &fit, &errors.values)?;
             fitted.push(("standard_errors", errors));
+            fitted.push(("robust_standard_errors", Array::column(robust)));
         }
         Ok(fitted)
     }

@@ -10,6 +10,7 @@ pub mod loo;
 pub mod model;
 pub mod neighbours;
 mod polynomial;
+mod sandwich;
 pub mod screen;
 mod solve;
 mod splits;

@@ -46,6 +46,26 @@ def test_least_squares_matches_statsmodels(intercept):
     assert ours.residual_standard_error == pytest.approx(np.sqrt(theirs.scale))
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("n", "scale"), [(30, 1), (10_000, 1e-170)])
+def test_robust_standard_errors_are_statsmodels_hc3(intercept, n, scale):
+    X = normal(n, 3) + 1
+    y = X[:, 0] * normal(n, seed=1)
+    ours = bf.ols(X, scale * y, intercept=intercept)
+    expected = scale * sm.OLS(y, sm.add_constant(X) if intercept else X).fit().HC3_se
+    np.testing.assert_allclose(ours.robust_standard_errors, expected, rtol=1e-9)
+    np.testing.assert_allclose(ours.to_frame("pandas")["robust_standard_error"], expected)
+    np.testing.assert_allclose(ours.to_dict()["robust_standard_errors"], expected)
+    assert "robust std. error (HC3)" in repr(ours)
+
+
+def test_a_row_with_a_dummy_to_itself_makes_only_that_robust_standard_error_infinite():
+    x, y = normal(30), normal(30, seed=1)
+    errors = bf.ols({"x": x, "first": np.eye(30)[0]}, y).robust_standard_errors
+    without = sm.OLS(y[1:], sm.add_constant(x[1:])).fit().HC3_se
+    np.testing.assert_allclose(errors, [*without, np.inf])
+
+
 def test_logistic_regression_with_a_categorical_column_matches_statsmodels():
     X, y = islr("Default")[["balance", "student"]], islr("Default").default
     ours = bf.logistic(X, y)

@@ -100,6 +100,9 @@ class OLSResult(Regression):
     names, coefficients, standard_errors, residuals
     degrees_of_freedom, residual_standard_error, r_squared, n_omitted
         Without an intercept, R² compares with a prediction of zero, as in R.
+    robust_standard_errors
+        HC3, which allows the noise's variance to differ between rows. It is infinite for a
+        coefficient that one row alone determines, and ``None`` in a result stored by 0.1.0.
 
     Examples
     --------
@@ -111,6 +114,7 @@ class OLSResult(Regression):
     residual_standard_error: float
     r_squared: float
     intercept: bool
+    robust_standard_errors: Floats | None = None
 
     _stored = (
         *_SHARED,
@@ -121,6 +125,7 @@ class OLSResult(Regression):
         "f_statistic",
         "f_pvalue",
         "intercept",
+        "robust_standard_errors",
     )
 
     @property
@@ -163,7 +168,20 @@ class OLSResult(Regression):
             f"F {show(self.f_statistic)} on {len(self.names) - self.intercept} and {degrees}, "
             f"p-value {show_pvalue(self.f_pvalue)}",
         ]
-        return self._summary("Least squares", "t", "Residuals", notes)
+        layout = self._summary("Least squares", "t", "Residuals", notes)
+        if self.robust_standard_errors is None:
+            return layout
+        pairs = zip(layout.rows, self.robust_standard_errors, strict=True)
+        return layout._replace(
+            header=[*layout.header, "robust std. error (HC3)"],
+            rows=[[*row, show(error)] for row, error in pairs],
+        )
+
+    def _columns(self) -> dict[str, Any]:
+        columns = super()._columns()
+        if self.robust_standard_errors is not None:
+            columns["robust_standard_error"] = self.robust_standard_errors
+        return columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -50,7 +50,9 @@ def _norm(values: Array, core: _core.Resources) -> float:
 
 
 def ols(X: Any, y: Any, *, intercept: bool = True, nan_policy: NanPolicy = "raise") -> OLSResult:
-    """Least squares, with the classical standard errors that assume constant variance.
+    """Least squares, with the classical standard errors, and robust ones (HC3) beside them.
+
+    The classical ones, and the t values and p-values, assume that the noise has a constant variance.
 
     Parameters
     ----------
@@ -96,6 +98,7 @@ def ols(X: Any, y: Any, *, intercept: bool = True, nan_policy: NanPolicy = "rais
         residual_standard_error=sigma,
         r_squared=1 - unexplained,
         intercept=intercept,
+        robust_standard_errors=fitted["robust_standard_errors"][first:, 0],
     )
 
 
