@@ -147,7 +147,7 @@ CLUSTERS = [
         clustered,
         stats.ols("line", ["x"]),
         1,
-        BY_CLUSTER | {"scheme": bf.Wild("webb")},
+        BY_CLUSTER | {"scheme": bf.Wild()},
     ),
 ]
 STRATA = [

@@ -14,6 +14,7 @@ import coverage_hard
 import coverage_permutation
 import coverage_problems as problems
 import coverage_real
+import coverage_regression
 import coverage_validation
 import numpy as np
 import scipy.special
@@ -126,6 +127,7 @@ TABLES: dict[str, Callable[[], None]] = {
     "cross-validation": coverage_validation.cross_validation,
     "compare": coverage_validation.comparisons,
     "permutation": coverage_permutation.permutation_tests,
+    "regression": coverage_regression.regression,
     "thresholds": thresholds_and_leaks,
 }
 

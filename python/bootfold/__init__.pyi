@@ -10,7 +10,7 @@ from ._resampling.schemes.bayesian import Bayesian as Bayesian
 from ._resampling.schemes.blocks import Blocks as Blocks
 from ._resampling.schemes.parametric import Parametric as Parametric
 from ._resampling.schemes.regression import Residuals as Residuals
-from ._resampling.schemes.regression import Wild as Wild
+from ._resampling.schemes.wild import Wild as Wild
 from ._resampling.simulate import simulate as simulate
 from ._results.base import Interval as Interval
 from ._results.bootstrap import BootstrapResult as BootstrapResult

@@ -14,6 +14,7 @@ from .case import Case
 from .dependence import EnvelopeForBlocks
 from .distribution import Distribution, Resampled
 from .envelope import Envelope
+from .inverted import InvertedWild
 from .method import Fitted, IntervalMethod
 from .order_statistics import OrderStatistics, for_quantile
 from .score import Score, Wilson, for_proportions
@@ -41,6 +42,7 @@ def _served_by(formula: Callable[[Case], Fitted | None]) -> Callable[[Case], Any
 AUTO = (
     Rule(EnvelopeForBlocks, "blocks"),
     Rule(Stretched, "errors"),
+    Rule(InvertedWild, "signs"),
     Rule(Wilson, "sums"),
     Rule(Score, "units", _served_by(for_proportions)),
     Rule(Score, "weights", _served_by(for_proportions)),

@@ -30,7 +30,7 @@ class Case:
         self.term = term
         #: For each sample.
         self.plans = plans
-        #: What is drawn: "units", "blocks", "errors", "weights", "data" or "sums".
+        #: What is drawn: "units", "blocks", "errors", "signs", "weights", "data" or "sums".
         self.drawn = drawn
         self.core = core
         self._found: dict[Any, Any] = {}

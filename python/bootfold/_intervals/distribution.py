@@ -40,6 +40,8 @@ class Resampled(NamedTuple):
     #: For each group, if the scheme has them.
     degrees_of_freedom: Floats | None = None
     block_lengths: Floats | None = None
+    #: The wild bootstrap's tests with the null imposed, as objects.
+    restricted_paths: Array | None = None
 
     def sliced(self, start: int, stop: int) -> Resampled:
         """Some of the statistics, without the delta method."""

@@ -280,7 +280,7 @@ class BootstrapResult(GroupedResult):
         is_single = estimates.shape == (1, 1) and estimates.flat("status")[0] == OK
         plot = (
             inference.replicates
-            if is_single and "replicates" in estimates.columns
+            if is_single and np.isfinite(estimates.columns.get("replicates", np.nan)).any()
             else inference.forest
         )
         return plot(ax, estimates, self.confidence_level)
