@@ -230,6 +230,12 @@ def test_samples_without_a_standard_error_get_the_plain_test(samples):
     assert result.pvalue == bf.permutation_test(samples, studentize=False).pvalue
 
 
+def test_a_huge_outlier_does_not_make_the_arrangements_tie():
+    # With the outlier in the first sample, t is within 1e-8 of 1, and rises with the other rows.
+    result = bf.permutation_test(([5, 6, 7, 1e9], [1, 2, 3, 4]), alternative="greater")
+    assert result.pvalue == pytest.approx(1 / 70)
+
+
 def test_a_small_arm_without_events_does_not_hide_a_difference_between_the_others():
     samples = np.zeros(10), np.arange(500) < 5, np.arange(500) < 25
     assert bf.permutation_test(samples, rng=1).pvalue < 0.02

@@ -13,8 +13,8 @@ from .null import Null
 
 #: The relative error that a statistic's own arithmetic may add.
 _ARITHMETIC = 1e-14
-#: That of a standard error whose slopes are finite differences.
-_SLOPES = 1e-6
+#: How many times more of that there may be in a studentized statistic.
+_STUDENTIZED = 16
 #: However coarse the data, values further apart than this many spreads never tie.
 _WIDEST = 2e-3
 
@@ -79,7 +79,7 @@ def ranked(null: Null, ratios: Floats | None, tolerance: Tolerances) -> tuple[Nu
     values = ratios[..., 1:]
     if is_plain.any():
         values = np.where(is_plain[..., None], null.values, values)
-    of_ratios = (_SLOPES + tolerance.relative) * (1 + np.abs(observed))
+    of_ratios = np.minimum(_STUDENTIZED * tolerance.relative, _WIDEST) * (1 + np.abs(observed))
     return null._replace(observed=observed, values=values), np.where(
         is_plain, tolerance.absolute, of_ratios
     )

@@ -27,6 +27,8 @@ from .pool import Arrangement
 
 #: Beyond this, a standard error is zero but for rounding, so larger ratios tie.
 _LARGEST = 1e5
+#: The relative error of a slope that is a finite difference.
+_SLOPES = 1e-5
 #: How much of each sample's departure from the pooled value is kept; see `_departure`.
 _NEAR = 1 / 16
 #: The sums of products grow as the fourth power of a fit's columns, and the square of the classes.
@@ -74,6 +76,12 @@ class Permuted(NamedTuple):
         if is_known.all():
             return errors
         return np.where(is_known, errors, self.average(np.where(is_known, errors, np.nan)))
+
+
+def _tied(errors: Floats) -> Floats:
+    """Standard errors that only their finite differences set apart from the observed one equal it."""
+    observed = errors[..., :1]
+    return np.where(np.abs(errors - observed) <= _SLOPES * observed, observed, errors)
 
 
 def _obstacle(term: Term) -> str | None:
@@ -181,8 +189,15 @@ class Contrast:
         """Departures within ``tolerance`` are rounding errors. NaN where there is no ratio."""
         term = self.term
         departures = term.evaluate(permuted.values)
-        errors = delta_method(term, permuted.values, permuted.covariances, departures)
-        errors = permuted.completed(errors, np.isfinite(errors))
+        if self._is_difference:
+            a, b = (
+                each.pick(permuted.covariances[each.primitive, each.primitive])
+                for each in term.inputs
+            )
+            errors = np.hypot(a, b)
+        else:
+            errors = delta_method(term, permuted.values, permuted.covariances, departures)
+        errors = _tied(permuted.completed(errors, np.isfinite(errors)))
         if self._is_stratified.any():
             # Samples that differ in their mix of strata differ under the null too.
             averages = {each: permuted.average(permuted.values[each]) for each in term.primitives}
@@ -233,7 +248,7 @@ class WelchF:
         errors = np.concatenate([permuted.covariances[pair] for pair in self.pairs])
         # A constant sample, such as a small arm without events, would take all the weight.
         errors[~np.isfinite(errors)] = np.nan
-        errors = permuted.completed(errors, errors > permuted.average(errors) / _LARGEST)
+        errors = _tied(permuted.completed(errors, errors > permuted.average(errors) / _LARGEST))
         least = errors.min(axis=0)
         weights = (least / errors) ** 2
         shares = weights / weights.sum(axis=0)
