@@ -98,3 +98,47 @@ def test_what_a_stream_cannot_do_is_refused():
         streamed(FRAME, stats.sum("x"), clusters="user").result()
     with refused("method must be one of 'auto', 'percentile', 'basic', 'normal', not 'bca'"):
         streamed(FRAME).result(method="bca")
+
+
+def rare_events():
+    rng = np.random.default_rng(0)
+    n = 2000
+    hit = np.isin(np.arange(n), [5, 700, 1201, 1500, 1503])
+    return {
+        "arm": np.arange(n) % 10 == 9,
+        "hit": hit,
+        "coded": np.where(hit, 100.0, -1.0),
+        "guess": np.isin(np.arange(n), [5, 700, 1201, 9, 11, 13]),
+        "views": 1 + rng.poisson(3, n),
+    }
+
+
+HITS = bf.stats.mean("hit")
+CLICKS = bf.stats.sum("hit") / bf.stats.sum("views")
+
+
+@pytest.mark.parametrize(
+    ("statistic", "fraction"),
+    [
+        (HITS, 1e-9),
+        (bf.stats.sum("hit"), 1e-9),
+        (bf.stats.mean("coded"), 1e-9),
+        (bf.stats.recall("hit", "guess"), 1e-9),
+        (bf.stats.f1("hit", "guess"), 1e-9),
+        (HITS.where(arm=True) - HITS.where(arm=False), 1e-9),
+        (CLICKS, 0.05),
+        (CLICKS.where(arm=True) - CLICKS.where(arm=False), 0.05),
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:.* is undefined in")
+def test_rare_events_get_the_score_interval_that_they_get_in_memory(statistic, fraction):
+    data = rare_events()
+    stream = bf.StreamingBootstrap(statistic, rng=1)
+    for start in range(0, 2000, 400):
+        stream.update({name: column[start : start + 400] for name, column in data.items()})
+    result = stream.result()
+    expected = bf.bootstrap(data, statistic, rng=1)
+    assert result.method == expected.method != "envelope"
+    tolerance = fraction * np.ptp(expected.confidence_interval)
+    assert result.confidence_interval == pytest.approx(expected.confidence_interval, abs=tolerance)

@@ -17,16 +17,15 @@ from .envelope import Envelope
 from .inverted import InvertedWild
 from .method import Fitted, IntervalMethod
 from .order_statistics import OrderStatistics, for_quantile
-from .score import Score, Wilson, for_proportions
+from .score import Score, for_proportions
 from .simple import Basic, Normal, Percentile
-from .stretched import Stretched
 from .studentized import Studentized
 
 
 class Rule(NamedTuple):
     method: type[IntervalMethod]
     #: What the scheme must draw, if it is not for all schemes.
-    drawn: str | None = None
+    drawn: tuple[str, ...] = ()
     #: True, False, or a flag for each group, or a line of those for each statistic.
     applies: Callable[[Case], Any] = lambda case: True
 
@@ -40,13 +39,10 @@ def _served_by(formula: Callable[[Case], Fitted | None]) -> Callable[[Case], Any
 
 
 AUTO = (
-    Rule(EnvelopeForBlocks, "blocks"),
-    Rule(Stretched, "errors"),
-    Rule(InvertedWild, "signs"),
-    Rule(Wilson, "sums"),
-    Rule(Score, "units", _served_by(for_proportions)),
-    Rule(Score, "weights", _served_by(for_proportions)),
-    Rule(OrderStatistics, "units", _served_by(for_quantile)),
+    Rule(EnvelopeForBlocks, ("blocks",)),
+    Rule(InvertedWild, ("signs",)),
+    Rule(Score, ("units", "weights", "sums"), _served_by(for_proportions)),
+    Rule(OrderStatistics, ("units",), _served_by(for_quantile)),
     Rule(Envelope),
 )
 
@@ -68,14 +64,14 @@ METHODS: dict[str, Sequence[Rule]] = {
     "basic": (Rule(Basic),),
     "normal": (Rule(Normal),),
     "bca": (Rule(BCa), Rule(Percentile)),
-    "studentized": (Rule(Studentized, None, _can_be_studentized), Rule(Percentile)),
+    "studentized": (Rule(Studentized, (), _can_be_studentized), Rule(Percentile)),
 }
 
 
 def _applicable(rules: Sequence[Rule], case: Case) -> Iterator[tuple[type[IntervalMethod], Any]]:
     """Each method that some cell may take, with the flags of those cells, or True for all."""
     for method, drawn, applies in rules:
-        if drawn in (None, case.drawn) and (flags := case.once(applies)) is not False:
+        if (case.drawn in drawn or not drawn) and (flags := case.once(applies)) is not False:
             if flags is True or (count := np.count_nonzero(flags)) == flags.size:
                 yield method, True
             elif count:

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _core
 from .._data.plan import Plan
 from .._data.types import Array
+from ..stats._primitives import Primitive
 from ..stats._terms import Term
 
 T = TypeVar("T")
@@ -18,11 +19,6 @@ T = TypeVar("T")
 
 class Case:
     """One term in some groups. Its arrays run over the groups."""
-
-    #: For sums of data in pieces, the rows of the first primitive, if they are not clustered.
-    n_independent_rows: Array | None = None
-    #: For those too, the number of rows or clusters.
-    n_summed_units: Array | None = None
 
     def __init__(
         self, term: Term, plans: Sequence[Plan], drawn: str, core: _core.Resources
@@ -33,6 +29,8 @@ class Case:
         #: What is drawn: "units", "blocks", "errors", "signs", "weights", "data" or "sums".
         self.drawn = drawn
         self.core = core
+        #: The primitives as events in trials, for data that are no longer there to be counted.
+        self.counted: dict[Primitive, Any] | None = None
         self._found: dict[Any, Any] = {}
 
     def once(self, find: Callable[[Case], T]) -> T:
@@ -45,8 +43,6 @@ class Case:
     @property
     def n_units(self) -> Array:
         """Of the smallest sample."""
-        if self.n_summed_units is not None:
-            return self.n_summed_units
         return reduce(np.minimum, [plan.partition.n_units[plan.groups] for plan in self.plans])
 
     def has_stratum_under(self, size: int) -> Any:
@@ -59,7 +55,7 @@ class Case:
 
     def understatement(self) -> Any:
         """The standard error of a mean over the spread of its replicates."""
-        factor: Any = 1.0 if self.plans else self.n_units / np.maximum(self.n_units - 1, 1)
+        factor: Any = 1.0
         for partition, groups, *_ in self.plans:
             n = partition.n_units[groups]
             n_strata = partition.n_strata[groups]

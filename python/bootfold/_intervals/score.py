@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,10 +15,9 @@ import numpy as np
 
 from .. import _core
 from .._data.types import Flags, Floats
-from ..stats._primitives import Primitive
 from ..stats._terms import Formula
 from .case import Case
-from .counts import RARE, Counts, Curve, proportion_curve, wilson_bound
+from .counts import RARE, Curve, proportion_curve, wilson_bound
 from .distribution import Distribution, Resampled
 from .events import count_events
 from .method import Fitted, IntervalMethod
@@ -37,20 +36,6 @@ class Wilson(IntervalMethod):
     name = "wilson"
     is_exact = True
     uses_tails = False
-
-    @classmethod
-    def fit(cls, case: Case, resampled: Resampled, distribution: Distribution) -> Fitted | None:
-        """For data in pieces, which show that they are a proportion only by being all 0 or all 1."""
-        bare = case.term.bare
-        if (
-            case.n_independent_rows is None
-            or bare is None
-            or bare.properties.is_total
-            or not bare.properties.is_proportion
-        ):
-            return None
-        is_constant = np.isin(distribution.estimate, (0, 1)) & (distribution.standard_error == 0)
-        return Fitted(cls(case.n_independent_rows[:, None]), is_constant)
 
     def bound(self, distribution: Distribution, probability: Floats) -> Floats:
         z = _core.normal_quantile(probability)
@@ -146,15 +131,15 @@ class Score(IntervalMethod):
         return np.concatenate([batch._extreme(z[cells]) for cells, batch in self._batches()])
 
 
-def for_proportions(
-    case: Case, count: Callable[[Case], dict[Primitive, Counts] | None] = count_events
-) -> Fitted | None:
-    """``None`` unless ``count`` finds the term to be of independent counts of events. It serves
-    where resampling would do no better.
+def for_proportions(case: Case) -> Fitted | None:
+    """``None`` unless the term is of independent counts of events. It serves where resampling would
+    do no better.
     """
     term = case.term
     primitives = term.primitives
-    if not 0 < len(primitives) <= 2 * _MOST_PROPORTIONS or (counts := count(case)) is None:
+    if not 0 < len(primitives) <= 2 * _MOST_PROPORTIONS:
+        return None
+    if (counts := count_events(case) if case.plans else case.counted) is None:
         return None
     inputs = [counts[each] for each in primitives]
     varying = [at for at, each in enumerate(inputs) if not each.is_fixed]

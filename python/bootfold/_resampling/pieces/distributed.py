@@ -187,5 +187,10 @@ def bootstrap_partitions(
         n_omitted = group.totals.n_omitted + unplaced[name]
         groups[name] = group._replace(totals=group.totals._replace(n_omitted=n_omitted))
     return result_of(
-        groups, tuple(map(str, by)), options, seed=reduction.seed, n_clusters=n_clusters
+        groups,
+        tuple(map(str, by)),
+        options,
+        seed=reduction.seed,
+        n_clusters=n_clusters,
+        is_stratified=bool(strata),
     )

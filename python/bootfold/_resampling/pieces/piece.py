@@ -21,6 +21,7 @@ from ...stats._scope import Scope
 from ...stats._terms import primitives_of
 from ..compiled import BuiltIns
 from .census import Census
+from .outcomes import Outcomes, sets_of_rows
 from .totals import Totals
 
 _NEEDS_ALL_ROWS = "needs all the rows at once; data in pieces take built-in statistics of sums"
@@ -61,6 +62,7 @@ class Piece:
                 raise ValueError(f"{term.names[0]} {_NEEDS_ALL_ROWS}")
         self.groups = Groups.of([design], 0)
         self._contents = _contents([*scope.read, *design.columns])
+        self._sets_of_rows = list(map(sets_of_rows, self.evaluator.terms))
         self._ids = None if design.clusters is None else design.clusters.hashes()
 
     def unplaced(self) -> dict[Hashable, int]:
@@ -153,4 +155,6 @@ class Piece:
             n_omitted=np.array(n_omitted),
             contents=self._contents,
             census=None if ids is None else Census.of(ids, n_rows),
+            outcomes=list(map(Outcomes.of, primitives[: len(whole)])),
+            sets_of_rows=self._sets_of_rows,
         )

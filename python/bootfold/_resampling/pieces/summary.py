@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._data.arguments import choice
-from ..._data.columns import SERIAL
-from ..._intervals.case import Case
+from ..._data.types import Floats
+from ..._intervals.counts import Counts
 from ..._intervals.distribution import Resampled
 from ..._intervals.simple import SIMPLE
 from ..._results.bootstrap import BootstrapResult
 from ..._results.estimates import Estimates
+from ...stats._primitives import Primitive
+from ...stats._terms import Term
 from ..failures import OK, Failures
 from ..summary import IntervalOptions, Summary
+from .outcomes import SummedCase
 from .totals import Totals, names_of_terms
 
 
@@ -46,6 +49,21 @@ def _check_conditions(groups: Sequence[Group]) -> None:
             )
 
 
+def _counts(
+    case: SummedCase, index: int, groups: Sequence[Group], values: Sequence[dict[Primitive, Floats]]
+) -> dict[Primitive, Counts] | None:
+    """Of the term at ``index``. ``values`` are each group's."""
+    positions = [groups[0].totals.primitives.index(each) for each in case.term.primitives]
+    outcomes: Any = [[group.totals.outcomes[at] for group in groups] for at in positions]
+    sets = [group.totals.sets_of_rows[index] for group in groups]
+    if sets[0] is None or None in sets or any(None in each for each in outcomes):
+        return None
+    listed = [list(each.values()) for each in values]
+    return case.counts(
+        sets[0], outcomes, [np.vstack([each[at] for each in listed]) for at in positions]
+    )
+
+
 def result_of(
     groups: dict[Hashable, Group],
     by: tuple[str, ...],
@@ -53,6 +71,7 @@ def result_of(
     *,
     seed: int,
     n_clusters: int | None,
+    is_stratified: bool = False,
 ) -> BootstrapResult:
     every = list(groups.values())
     _check_conditions(every)
@@ -66,33 +85,27 @@ def result_of(
         for group, values in zip(every, fixed, strict=True)
     ]
     n_rows = np.array([int(group.totals.rows[0]) for group in every])
-    counted = [group.totals.census.count(()) for group in every if group.totals.census]
-    n_units = np.array(counted) if n_clusters else n_rows
+    censuses = [group.totals.census for group in every if group.totals.census]
+    group_clusters = np.array([census.count(()) for census in censuses]) if n_clusters else None
     position = 0
     for index, term in enumerate(first.terms):
-        values = np.stack(
-            [each[index] for each in (by_chance if term.is_total() else fixed)], axis=1
-        )
-        case = Case(term, (), "sums", SERIAL)
-        case.n_summed_units = n_units
-        if n_clusters is None:
-            at = first.primitives.index(term.inputs[0].primitive)
-            case.n_independent_rows = np.array([group.totals.sums[at][0, -1] for group in every])
+        of_groups = by_chance if term.is_total() else fixed
+        terms = [group.totals.terms[index] for group in every]
+        values = np.stack(list(map(Term.evaluate, terms, of_groups)), axis=1)
+        case = SummedCase(term, n_rows, group_clusters, is_plain=not (n_clusters or is_stratified))
+        resampled = Resampled(values[..., 0], values[..., 1:].copy())
         with np.errstate(all="ignore"):
-            summary.add(
-                position,
-                np.arange(len(every)),
-                case,
-                Resampled(values[..., 0], values[..., 1:].copy()),
-            )
+            if not (by and term.is_total()):
+                case.counted = _counts(case, index, every, of_groups)
+            summary.add(position, np.arange(len(every)), case, resampled)
         summary.n_omitted[position : position + len(values)] = [
             group.totals.n_omitted[index] for group in every
         ]
         position += len(values)
     columns = summary.columns(Failures(first.terms, names, options.max_failed, is_grouped=bool(by)))
     columns["n_rows"] = n_rows[:, None]
-    if n_clusters:
-        columns["group_clusters"] = n_units[:, None]
+    if group_clusters is not None:
+        columns["group_clusters"] = group_clusters[:, None]
     estimates = Estimates(
         names, columns, first.is_scalar, tuple(groups) if by else None, by, first.notes
     )

@@ -14,6 +14,7 @@ from ...stats._names import distinct_names
 from ...stats._primitives import Primitive
 from ...stats._terms import Term, primitives_of
 from .census import Census
+from .outcomes import Outcomes
 
 
 def names_of_terms(terms: Sequence[Term]) -> tuple[str, ...]:
@@ -38,6 +39,10 @@ class Totals(NamedTuple):
     #: What each column in use holds: numbers, text or other values.
     contents: dict[str, str]
     census: Census | None
+    #: For each primitive, unless it counts no events.
+    outcomes: list[Outcomes | None]
+    #: For each term, its primitives by the rows that they use, unless those overlap.
+    sets_of_rows: list[list[list[int]] | None]
 
     @property
     def primitives(self) -> list[Primitive]:
@@ -85,6 +90,12 @@ class Totals(NamedTuple):
             n_omitted=self.n_omitted + other.n_omitted,
             contents=self.contents | other.contents,
             census=self.census.plus(other.census) if self.census and other.census else None,
+            outcomes=[
+                a and b and a.plus(b) for a, b in zip(self.outcomes, other.outcomes, strict=True)
+            ],
+            sets_of_rows=[
+                a and b for a, b in zip(self.sets_of_rows, other.sets_of_rows, strict=True)
+            ],
         )
 
     def of_fixed_size(self, units: Floats) -> Totals:
@@ -103,16 +114,15 @@ class Totals(NamedTuple):
             sums=[sums[0] + spread * (sums - growth * sums[0]) for sums in self.sums]
         )
 
-    def values(self) -> list[Floats]:
-        """For each term, a line for each of its statistics."""
+    def values(self) -> dict[Primitive, Floats]:
+        """For each primitive, a line for each of its outputs."""
         parts = zip(self.primitives, self.standardizations, self.sums, strict=True)
-        values = {
+        return {
             primitive: _core.partial_finish(primitive, standardizations, sums.ravel()).reshape(
                 -1, len(sums)
             )
             for primitive, standardizations, sums in parts
         }
-        return [term.evaluate(values) for term in self.terms]
 
     def has_total(self) -> bool:
         return any(term.is_total() for term in self.terms)
