@@ -125,3 +125,26 @@ def test_it_covers_where_the_usual_intervals_do_not():
     assert coverage(revenue, A - B, 0, 500) > 0.95 - slack
     assert coverage(normal(20_000), "var", 1, 20, scheme=bf.Bayesian()) > 0.95 - slack
     assert coverage(normal(100_000, 2), abs(A - B + 0.05), 0.05, 100) > 0.95 - slack
+
+
+@pytest.mark.parametrize("by", [None, "half"])
+@pytest.mark.parametrize(
+    ("function", "built_in"),
+    [
+        (lambda data: data["hit"].mean(), stats.mean("hit")),
+        (lambda data: np.median(data["x"]), stats.median("x")),
+    ],
+)
+def test_a_function_that_is_a_built_in_gets_its_formula(function, built_in, by):
+    data = {"x": normal(60), "hit": np.arange(60) % 25 == 0, "half": np.arange(60) % 2}
+    options = {"by": by, "n_resamples": 99}
+    np.testing.assert_allclose(
+        interval(data, function, **options), interval(data, built_in, **options)
+    )
+
+
+def test_a_function_that_agrees_on_the_data_alone_is_not_taken_for_it():
+    midrange = bf.bootstrap(
+        np.arange(9.0), lambda x: (x.min() + x.max()) / 2, n_resamples=99, rng=1
+    )
+    assert midrange.method == "envelope"

@@ -218,7 +218,8 @@ def test_intervals_for_a_quantile_are_nested():
 
 def test_an_infinite_ratio_does_not_land_on_the_wrong_side():
     rare, common = np.r_[2.0, 3, 4, np.zeros(97)], np.arange(100.0)
-    result = bf.bootstrap((common, rare), bf.stats.mean(0) / bf.stats.mean(1), paired=False, rng=1)
+    with np.errstate(divide="ignore"):
+        result = bf.bootstrap((common, rare), lambda a, b: a.mean() / b.mean(), paired=False, rng=1)
     assert 0 < result.confidence_interval.low < result.estimate
     assert result.confidence_interval.high == np.inf
 

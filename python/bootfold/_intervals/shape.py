@@ -41,6 +41,10 @@ class Shape(NamedTuple):
 
         n = by_cell(case.n_units)
         factor = by_cell(case.understatement())
+        if resampled.degrees_of_freedom is not None:
+            # The scheme has allowed for what its model used up.
+            n = by_cell(resampled.degrees_of_freedom + 1)
+            factor = by_cell(1.0)
         if not resampled.jackknife:
             return cls._of_replicates(distribution, n, factor)
         influence = _core.influence(resampled.jackknife, resampled.estimate, case.core)

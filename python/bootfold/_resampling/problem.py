@@ -14,7 +14,7 @@ from .._data.design import Design, Groups
 from .._data.plan import Plan
 from .._data.resources import Resources
 from .._data.types import Array, Bounds
-from .._intervals.auto import Rule, needs_of
+from .._intervals.auto import AUTO, Rule, needs_of
 from .._intervals.case import Case
 from .._intervals.distribution import Resampled
 from ..stats._request import has_functions, request_from
@@ -26,6 +26,7 @@ from .evaluators import evaluator_of
 from .failures import OK, STRATUM_OF_ONE, TOO_FEW_UNITS, Failures, lone_stratum
 from .schemes.scheme import Scheme
 from .task import Task
+from .twins import built_in_twin
 
 #: A task has about this many replicates at most, over all its groups and primitives.
 _TASK_VALUES = 2**20
@@ -212,6 +213,10 @@ class Problem:
             for (first, _), case, resampled in zip(
                 placed, cases, self.scheme._resample(task), strict=True
             ):
+                is_function = rules is AUTO and case.drawn == "units" and not case.term.inputs
+                if is_function and (twin := built_in_twin(task, case.term, resampled)):
+                    unpadded = self.plans(plans[0].groups, n_resamples)
+                    case = Case(twin, unpadded, case.drawn, case.core)
                 yield TermResult(first, plans[0].groups, case, resampled)
 
     def estimates_of_short_groups(self) -> Array | float:
