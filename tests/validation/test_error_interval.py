@@ -142,3 +142,10 @@ def test_changing_the_data_afterwards_does_not_change_the_interval(model):
 def test_an_unread_interval_survives_copying_though_its_loss_cannot_be_pickled(duplicate):
     result = bf.cross_validate(Linear(), X, Y, loss=lambda y, said: abs(y - said), rng=1)
     assert duplicate(result).confidence_interval == result.confidence_interval
+
+
+def test_the_upper_end_of_a_few_losses_is_at_least_that_on_a_log_scale():
+    losses = np.arange(1.0, 7)
+    result = bf.cross_validate(predict_zero, losses, losses, cv="loo", loss="mae")
+    margin = scipy.stats.t(5).ppf(0.975) * scipy.stats.sem(losses)
+    assert result.confidence_interval.high >= 3.5 * np.exp(margin / 3.5)

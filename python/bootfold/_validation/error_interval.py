@@ -97,7 +97,8 @@ def _from_rows(metric: Metric, record: HeldOutRecord, pooled: float, level: floa
     of_rows = _INFLATION + _INFLATION_BY_COLUMNS * columns_per_row
     is_of_classes = metric.kind.needs in ("labels", "anything") and record.dataset.classes
     if is_of_classes and len(record.sizes) > 1:
-        of_rows += _INFLATION_BY_CLASSES
+        # A rate near a half has the most rows near the boundary.
+        of_rows += _INFLATION_BY_CLASSES * max(4 * pooled * (1 - pooled), 0)
     of_folds = _excess_of_folds(metric, record, error)
     variance = of_rows + of_folds
     # Satterthwaite (1946).
@@ -105,15 +106,22 @@ def _from_rows(metric: Metric, record: HeldOutRecord, pooled: float, level: floa
         of_rows**2 / (count - 1) + of_folds**2 / max(len(record.sizes) - 1, 1)
     )
     t = _core.t_quantile((1 + level) / 2, degrees_of_freedom)
-    below = above = t * math.sqrt(variance)
+    margin = t * math.sqrt(variance)
 
     # The Cornish-Fisher term of a studentized mean. It only lengthens: a sample that missed the
     # long tail would shorten the wrong side.
     skewness = float(np.sum(((values - values.mean()) / (count * error)) ** 3))
     z = _core.normal_quantile((1 + level) / 2)
     shift = skewness * (2 * z * z + 1) / 6
-    below += max(-shift, 0)
-    above += max(shift, 0)
+    below = margin + max(-shift, 0)
+    above = margin + max(shift, 0)
+
+    # Few units understate their skewness, so an endless side is at least as long as on a log scale.
+    least, most = metric.range(record.dataset)
+    if metric.kind.needs != "labels" and most == math.inf:
+        above = max(above, _on_log_scale(margin, (pooled - least) / error))
+    if least == -math.inf:
+        below = max(below, _on_log_scale(margin, (most - pooled) / error))
 
     # The fit to all the rows is better than those that were tested. This is the gain of least
     # squares, whose squared error has a relative standard error of √(2 / rows).
@@ -123,6 +131,14 @@ def _from_rows(metric: Metric, record: HeldOutRecord, pooled: float, level: floa
     else:
         below += gain
     return pooled - below * error, pooled + above * error
+
+
+def _on_log_scale(margin: float, distance: float) -> float:
+    """The longer side of an interval that is symmetric in the log of a ``distance`` from a bound."""
+    if not 0 < distance < math.inf:
+        return margin
+    with np.errstate(over="ignore"):
+        return float(distance * np.expm1(margin / distance))
 
 
 def _excess_of_folds(metric: Metric, record: HeldOutRecord, error: float) -> float:
