@@ -53,10 +53,11 @@ def test_neither_one_more_row_nor_a_function_moves_it_much(scheme):
         assert_close(interval(data, statistic, scheme=scheme), expected, 0.05)
 
 
-def test_a_stream_gets_about_the_interval_of_the_whole():
+@pytest.mark.parametrize("statistic", ["mean", "std"])
+def test_a_stream_gets_about_the_interval_of_the_whole(statistic):
     x = np.exp(1.5 * normal(200))
-    stream = bf.StreamingBootstrap("mean", n_resamples=9999, rng=1).update(x[:80]).update(x[80:])
-    assert_close(stream.result().confidence_interval, interval(x), 0.1)
+    stream = bf.StreamingBootstrap(statistic, n_resamples=9999, rng=1).update(x[:80]).update(x[80:])
+    assert_close(stream.result().confidence_interval, interval(x, statistic), 0.1)
 
 
 @pytest.mark.parametrize("n", [5, 200])
@@ -132,6 +133,8 @@ def test_it_covers_where_the_usual_intervals_do_not():
     ("function", "built_in"),
     [
         (lambda data: data["hit"].mean(), stats.mean("hit")),
+        (lambda data: 100 * (data["hit"] == 0).mean(), 100 - 100 * stats.mean("hit")),
+        (lambda data: np.quantile(data["x"], 0.9), stats.quantile("x", q=0.9)),
         (lambda data: np.median(data["x"]), stats.median("x")),
     ],
 )
@@ -148,3 +151,30 @@ def test_a_function_that_agrees_on_the_data_alone_is_not_taken_for_it():
         np.arange(9.0), lambda x: (x.min() + x.max()) / 2, n_resamples=99, rng=1
     )
     assert midrange.method == "envelope"
+
+
+def test_a_functions_proportion_of_no_events_gets_wilsons_interval():
+    expected = scipy.stats.binomtest(0, 50).proportion_ci(method="wilson")
+    np.testing.assert_allclose(
+        interval(np.zeros(50), lambda x: 100 * x.mean()), 100 * np.array(expected)
+    )
+
+
+@pytest.mark.parametrize("statistic", [abs(A - B), (A - B) ** 2])
+def test_an_absolute_gap_finds_no_effect_where_there_is_none(statistic):
+    data = normal(30_000, 2)
+    assert coverage(data, statistic, 0, 30) == pytest.approx(
+        0.95, abs=SIGMAS * np.sqrt(0.05 * 0.95 / 1000)
+    )
+    assert (
+        bf.StreamingBootstrap(statistic, rng=1)
+        .update(data[:30] - data[:30].mean(0) + [0.1, 0])
+        .result()
+        .confidence_interval.low
+        == 0
+    )
+
+
+@pytest.mark.parametrize("ties", [1, 2])
+def test_a_maximum_of_whole_numbers_has_an_open_end(ties):
+    assert interval(np.r_[np.arange(40.0), [40] * ties], np.max)[1] == np.inf

@@ -31,6 +31,8 @@ class Case:
         self.core = core
         #: The primitives as events in trials, for data that are no longer there to be counted.
         self.counted: dict[Primitive, Any] | None = None
+        #: Gives the columns of numbers that the term may read.
+        self.columns: Callable[[], Sequence[Array]] = list
         self._found: dict[Any, Any] = {}
 
     def once(self, find: Callable[[Case], T]) -> T:

@@ -119,9 +119,10 @@ class EnvelopeForBlocks(Envelope):
         factors = np.nan_to_num(factors, posinf=0.0)
         degrees = np.minimum(degrees.reshape(2, -1, 1), shape.degrees)
         method = replace(
-            cls.of(case, shape, distribution),
+            cls.of(case, resampled, shape, distribution),
             degrees=degrees[0],
             factor=np.maximum(factors[0], 1.0),
+            excess=1.0,
             tail_degrees=degrees[1],
             tail_factor=factors[1],
             # The replicates of a few blocks have short tails.

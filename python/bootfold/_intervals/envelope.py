@@ -23,6 +23,7 @@ _SKEW_GROWTH = 30.0
 _MOST_GROWTH = 2.5
 #: A quantile with fewer replicates than this beyond it is mostly noise.
 _FEWEST_BEYOND = 5
+_LEAST_TAIL = 0.002
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Envelope(IntervalMethod):
     tail_factor: Floats
     degrees: Floats
     factor: Floats
+    excess: Floats | float
     bias: Floats
     acceleration: Floats
     #: The normal score past which the replicates say too little, and are extrapolated.
@@ -43,36 +45,44 @@ class Envelope(IntervalMethod):
     #: The probability that the truth lies above all the replicates, or if negative below them.
     saturation: Floats | None
     range: Range
+    #: For an absolute value or a square: the value at its fold, and the replicates that crossed it.
+    folds: Floats | None = None
 
     name = "envelope"
     needs = "jackknife"
     extrapolates = True
 
     @classmethod
-    def of(cls, case: Case, shape: Shape, distribution: Distribution) -> Envelope:
-        tail = np.minimum(_FEWEST_BEYOND / distribution.n_defined, 0.025)
+    def of(
+        cls, case: Case, resampled: Resampled, shape: Shape, distribution: Distribution
+    ) -> Envelope:
+        tail = np.minimum(np.maximum(_FEWEST_BEYOND / distribution.n_defined, _LEAST_TAIL), 0.025)
         # The replicates of a few units have short tails.
         reach = np.sqrt(np.maximum(shape.degrees, 4.0))
         return cls(
             tail_degrees=shape.tail_degrees,
             tail_factor=shape.factor,
             degrees=shape.degrees,
-            factor=shape.factor * shape.excess,
+            factor=shape.factor,
+            excess=shape.excess,
             bias=bias_correction(distribution) * shape.is_smooth,
             acceleration=shape.acceleration * shape.is_smooth,
             reach=np.minimum(reach, -_core.normal_quantile(tail)),
-            saturation=saturation(shape, distribution),
+            saturation=saturation(case, shape, distribution),
             range=case.term.range,
+            folds=None if resampled.folds is None else resampled.folds.reshape(-1, 2),
         )
 
     @classmethod
     def fit(cls, case: Case, resampled: Resampled, distribution: Distribution) -> Fitted | None:
-        return Fitted(cls.of(case, Shape.of(case, resampled, distribution), distribution))
+        return Fitted(
+            cls.of(case, resampled, Shape.of(case, resampled, distribution), distribution)
+        )
 
     def _score(self, probability: Floats) -> Floats:
         z = _core.normal_quantile(probability)
         skew = np.maximum(self.acceleration * z, 0.0)
-        growth = np.minimum(np.exp(_SKEW_GROWTH * skew * skew), _MOST_GROWTH)
+        growth = np.minimum(self.excess * np.exp(_SKEW_GROWTH * skew * skew), _MOST_GROWTH)
         corrected = _core.t_quantile(probability, self.degrees) * self.factor * growth
         corrected += 2 * self.bias
         heavy = _core.t_quantile(probability, self.tail_degrees) * self.tail_factor
@@ -102,6 +112,14 @@ class Envelope(IntervalMethod):
             ends = self._extrapolated(distribution, score, reached)
         else:
             ends = distribution.quantiles(_core.normal_cdf(score))
+        if self.folds is not None:
+            # No replicate lands on the fold, but the truth may, if the signed interval spans it.
+            fold, crossed = np.hsplit(self.folds, 2)
+            heavy = _core.t_quantile(probability, self.tail_degrees) * self.tail_factor
+            is_spanned = (_core.normal_cdf(-np.abs(heavy)) < crossed) & (
+                (fold > ends) == (heavy > 0)
+            )
+            ends = np.where(is_spanned & ~np.isnan(fold), fold, ends)
         if self.saturation is not None:
             ends[(probability > 0.5) & (1 - probability < self.saturation)] = np.inf
             ends[(probability < 0.5) & (probability < -self.saturation)] = -np.inf

@@ -46,6 +46,8 @@ class Shape(NamedTuple):
             n = by_cell(resampled.degrees_of_freedom + 1)
             factor = by_cell(1.0)
         if not resampled.jackknife:
+            if resampled.linearized is not None:
+                distribution = Distribution.of(resampled.estimate, resampled.linearized, case.core)
             return cls._of_replicates(distribution, n, factor)
         influence = _core.influence(resampled.jackknife, resampled.estimate, case.core)
         count = influence.count.reshape(-1, 1)
@@ -101,15 +103,27 @@ def _sticks(resampled: Resampled, distribution: Distribution) -> Flags:
     return sticks
 
 
-def saturation(shape: Shape, distribution: Distribution) -> Floats | None:
+def _is_rare_datum(case: Case, value: float) -> bool:
+    """Whether only a few rows have this value, and it is the least or greatest of their column."""
+    for column in case.columns():
+        if value in (np.nanmin(column), np.nanmax(column)):
+            return bool(np.count_nonzero(column == value) <= min(5, column.size / 5))
+    return False
+
+
+def saturation(case: Case, shape: Shape, distribution: Distribution) -> Floats | None:
     """Where a few extreme units carry the estimate, yet drawing them more often takes it no further,
     the truth may lie beyond all the data, as for a maximum or a far quantile. This is the proportion
     of replicates at that limit, which is negative for a lower one; ``None`` if no cell has any.
     """
-    is_suspect = (np.abs(shape.acceleration) > _FEW_CARRY) & (shape.degrees >= 3)
-    if not np.count_nonzero(is_suspect):
+    few_carry = np.abs(shape.acceleration) > _FEW_CARRY
+    # With a tie at the extreme, no one deletion moves the estimate.
+    is_suspect = (few_carry | (shape.acceleration == 0)) & (shape.degrees >= 3)
+    if not np.count_nonzero(is_suspect := is_suspect & (distribution.standard_error > 0)):
         return None
-    is_upper = shape.acceleration > 0
+    is_upper = np.where(
+        few_carry, shape.acceleration > 0, distribution.mean < distribution.estimate
+    )
     last = distribution.quantiles(np.where(is_upper, [1, 1 - _UNSEEN], [0, _UNSEEN]))
     cells = np.flatnonzero(is_suspect[:, 0] & (last[:, 0] == last[:, 1]))
     if not len(cells):
@@ -118,7 +132,8 @@ def saturation(shape: Shape, distribution: Distribution) -> Floats | None:
     for cell in cells.tolist():
         replicates = distribution.replicates[cell]
         values, counts = np.unique(replicates[np.isfinite(replicates)], return_counts=True)
-        # Evenly spaced values, such as ranks, have merely come to the end of their scale.
-        if len(values) > 2 and np.ptp(values) > 1.2 * len(values) * np.diff(values).min():
+        # Evenly spaced values, such as ranks, may merely have come to the end of their scale.
+        is_uneven = len(values) > 2 and np.ptp(values) > 1.2 * len(values) * np.diff(values).min()
+        if (is_uneven and few_carry[cell]) or _is_rare_datum(case, last.item(cell, 0)):
             proportions[cell] = (counts[-1] if is_upper[cell] else -counts[0]) / counts.sum()
     return proportions

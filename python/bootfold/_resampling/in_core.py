@@ -65,7 +65,8 @@ def resample_in_core(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
             errors = delta_method(term, replicates, replicate_covariances, values)
         samples = sorted({each.sample for each in term.primitives}) if "jackknife" in needs else ()
         jackknife = [_jackknife(term, *jackknives[sample], estimates) for sample in samples]
-        results.append(Resampled(estimate, values, jackknife, error, errors))
+        folds = term.folds(estimates, replicates) if "jackknife" in needs else None
+        results.append(Resampled(estimate, values, jackknife, error, errors, folds=folds))
     return results
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -217,6 +218,7 @@ class Problem:
                 if is_function and (twin := built_in_twin(task, case.term, resampled)):
                     unpadded = self.plans(plans[0].groups, n_resamples)
                     case = Case(twin, unpadded, case.drawn, case.core)
+                case.columns = partial(self.evaluator.numbers, 0)
                 yield TermResult(first, plans[0].groups, case, resampled)
 
     def estimates_of_short_groups(self) -> Array | float:

@@ -7,8 +7,9 @@ array of those, the first axis runs over the outputs.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -70,6 +71,13 @@ class Step(NamedTuple):
     #: A whole number is the position of an input or of an earlier step; a float is itself.
     arguments: tuple[int | float, ...]
 
+    @property
+    def is_fold(self) -> bool:
+        exponent = self.arguments[-1]
+        if self.function is np.power:
+            return isinstance(exponent, float) and exponent > 0 and exponent % 2 == 0
+        return self.function in (np.absolute, np.fabs, np.square)
+
 
 class Formula:
     """Arithmetic as a list of steps. It holds no data, so a result can keep it."""
@@ -96,6 +104,32 @@ class Formula:
                         slots[at] = None
         result: Floats = slots[-1]
         return result
+
+    def folds(self, estimates: Sequence[Floats], replicates: Sequence[Floats]) -> Floats | None:
+        """Where it takes absolute values or squares: its value with their arguments at zero, and
+        the least proportion of replicates in which one has changed its sign. The last axis has both.
+        """
+        if not any(step.is_fold for step in self.steps):
+            return None
+        arguments: list[Floats] = []
+
+        def noting(step: Step) -> Step:
+            def function(*operands: Any) -> Any:
+                arguments.append(operands[0])
+                return step.function(*operands)
+
+            return step._replace(function=function) if step.is_fold else step
+
+        noted = Formula(map(noting, self.steps))
+        noted(*estimates)
+        count = len(arguments)
+        noted(*replicates)
+        pairs = zip(arguments[:count], arguments[count:], strict=True)
+        crossed = reduce(np.minimum, [(b * a[..., None] <= 0).mean(axis=-1) for a, b in pairs])
+        flattened = (
+            Step(np.zeros_like, step.arguments[:1]) if step.is_fold else step for step in self.steps
+        )
+        return np.stack(np.broadcast_arrays(Formula(flattened)(*estimates), crossed), axis=-1)
 
 
 _IDENTITY = Formula()
@@ -144,6 +178,16 @@ class Term(NamedTuple):
 
     def evaluate(self, values: Mapping[Primitive, Floats]) -> Floats:
         return self.formula(*[value.pick(values[value.primitive]) for value in self.inputs])
+
+    def folds(
+        self, estimates: Mapping[Primitive, Floats], replicates: Mapping[Primitive, Floats]
+    ) -> Floats | None:
+        if not self.formula.steps:
+            return None
+        sides = estimates, replicates
+        return self.formula.folds(
+            *([value.pick(side[value.primitive]) for value in self.inputs] for side in sides)
+        )
 
     def sliced(self, start: int, stop: int) -> Term:
         inputs = tuple(value.sliced(start, stop) for value in self.inputs)

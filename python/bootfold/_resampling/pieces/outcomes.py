@@ -88,8 +88,8 @@ class Outcomes(NamedTuple):
         if len(self.levels) == 2 and n_rows >= _LEAST_ROWS:
             low, high = sorted(self.levels)
             return round((self.total - self.trials * low) / (high - low)), high - low, low
-        if self.are_counts and self.total < self.trials / 2:
-            # This step gives a binomial count the same mean and variance.
+        if self.are_counts and self.total < self.trials / 2 and self.squares <= 3 * self.total:
+            # For small counts, this step gives a binomial one the same mean and variance.
             step = self.squares / self.total if self.total else 1.0
             return self.total / step, step, 0.0
         return np.nan, 1.0, 0.0

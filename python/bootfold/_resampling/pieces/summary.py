@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,21 +80,40 @@ def result_of(
     names = names_of_terms(first.terms)
     summary = Summary((len(names), len(every)), len(first.rows) - 1, options)
     summary.status[:] = [group.status for group in every]
-    fixed = [group.totals.values() for group in every]
-    by_chance = [
-        group.by_chance.values() if group.by_chance else values
-        for group, values in zip(every, fixed, strict=True)
-    ]
+
+    @cache
+    def of_primitives(is_total: bool, is_near: bool) -> list[dict[Primitive, Floats]]:
+        chosen = [(is_total and group.by_chance) or group.totals for group in every]
+        return [(totals.near_data() if is_near else totals).values() for totals in chosen]
+
     n_rows = np.array([int(group.totals.rows[0]) for group in every])
     censuses = [group.totals.census for group in every if group.totals.census]
     group_clusters = np.array([census.count(()) for census in censuses]) if n_clusters else None
     position = 0
     for index, term in enumerate(first.terms):
-        of_groups = by_chance if term.is_total() else fixed
+        of_groups = of_primitives(term.is_total(), False)
         terms = [group.totals.terms[index] for group in every]
-        values = np.stack(list(map(Term.evaluate, terms, of_groups)), axis=1)
+        values, near = (
+            np.stack(list(map(Term.evaluate, terms, each)), axis=1)
+            for each in (of_groups, of_primitives(term.is_total(), True))
+        )
+        by_input = [
+            np.stack(
+                [
+                    each.inputs[at].pick(found[each.inputs[at].primitive])
+                    for each, found in zip(terms, of_groups, strict=True)
+                ],
+                axis=1,
+            )
+            for at in range(len(term.inputs))
+        ]
+        folds = term.formula.folds(
+            [each[..., 0] for each in by_input], [each[..., 1:] for each in by_input]
+        )
         case = SummedCase(term, n_rows, group_clusters, is_plain=not (n_clusters or is_stratified))
-        resampled = Resampled(values[..., 0], values[..., 1:].copy())
+        resampled = Resampled(
+            values[..., 0], values[..., 1:].copy(), folds=folds, linearized=near[..., 1:]
+        )
         with np.errstate(all="ignore"):
             if not (by and term.is_total()):
                 case.counted = _counts(case, index, every, of_groups)

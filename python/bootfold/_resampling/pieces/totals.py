@@ -114,6 +114,10 @@ class Totals(NamedTuple):
             sums=[sums[0] + spread * (sums - growth * sums[0]) for sums in self.sums]
         )
 
+    def near_data(self) -> Totals:
+        """With each resample moved nearly all the way to the data, where any statistic is linear."""
+        return self._replace(sums=[sums[0] + 1e-3 * (sums - sums[0]) for sums in self.sums])
+
     def values(self) -> dict[Primitive, Floats]:
         """For each primitive, a line for each of its outputs."""
         parts = zip(self.primitives, self.standardizations, self.sums, strict=True)
