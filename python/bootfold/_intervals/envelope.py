@@ -20,7 +20,7 @@ from .simple import Percentile
 
 #: The long side grows as the bootstrap-t's does: slowly at first, and at most this many times.
 _SKEW_GROWTH = 30.0
-_MOST_GROWTH = 2.5
+_MOST_GROWTH = 3.0
 #: A quantile with fewer replicates than this beyond it is mostly noise.
 _FEWEST_BEYOND = 5
 _LEAST_TAIL = 0.002
