@@ -109,7 +109,7 @@ class Formula:
         """Where it takes absolute values or squares: its value with their arguments at zero, and
         the least proportion of replicates in which one has changed its sign. The last axis has both.
         """
-        if not any(step.is_fold for step in self.steps):
+        if not (replicates[0].size and any(step.is_fold for step in self.steps)):
             return None
         arguments: list[Floats] = []
 
@@ -125,7 +125,9 @@ class Formula:
         count = len(arguments)
         noted(*replicates)
         pairs = zip(arguments[:count], arguments[count:], strict=True)
-        crossed = reduce(np.minimum, [(b * a[..., None] <= 0).mean(axis=-1) for a, b in pairs])
+        flips = (drawn * np.sign(observed)[..., None] <= 0 for observed, drawn in pairs)
+        with np.errstate(invalid="ignore"):
+            crossed = reduce(np.minimum, [each.mean(axis=-1) for each in flips])
         flattened = (
             Step(np.zeros_like, step.arguments[:1]) if step.is_fold else step for step in self.steps
         )
