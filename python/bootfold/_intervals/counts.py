@@ -12,6 +12,10 @@ from .case import Case
 
 #: With fewer events, or non-events, than this, a statistic's resamples say too little.
 RARE = 20
+#: The built-ins whose column may hold events of any size.
+OF_AMOUNTS = ("mean", "sum")
+#: Fewer rows may have two values by chance.
+LEAST_ROWS = 10
 
 #: From a proportion, its effective trials, its rows and z: a statistic's bound at that z.
 Curve: TypeAlias = Callable[[Any, Any, Any, Any], Any]

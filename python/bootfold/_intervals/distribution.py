@@ -40,8 +40,8 @@ class Resampled(NamedTuple):
     #: For each group, if the scheme has them.
     degrees_of_freedom: Floats | None = None
     block_lengths: Floats | None = None
-    #: As `Formula.folds` gives them.
-    folds: Floats | None = None
+    #: As `Formula.turning_points` gives them.
+    turning_points: Floats | None = None
     #: Without a jackknife: the replicates of the statistic's linear approximation, on any scale.
     linearized: Floats | None = None
     #: The wild bootstrap's tests with the null imposed, as objects.

@@ -29,8 +29,8 @@ _LEAST_TAIL = 0.002
 @dataclass(frozen=True)
 class Envelope(IntervalMethod):
     """Each end is the quantile of the replicates at the further of two normal scores: a t quantile
-    for heavy tails, and one that is corrected for bias and skewness. So it keeps to the values that
-    the statistic can take, and is nearly the same on any scale.
+    for heavy tails, and one that is corrected for bias and skewness. So it is nearly the same on any
+    scale. Past the replicates it is extrapolated, within the statistic's range if that is known.
     """
 
     tail_degrees: Floats
@@ -45,8 +45,8 @@ class Envelope(IntervalMethod):
     #: The probability that the truth lies above all the replicates, or if negative below them.
     saturation: Floats | None
     range: Range
-    #: For an absolute value or a square: the value at its fold, and the replicates that crossed it.
-    folds: Floats | None = None
+    #: Of an absolute value or a square: the value there, and the proportion of replicates past it.
+    turning_points: Floats | None = None
 
     name = "envelope"
     needs = "jackknife"
@@ -70,7 +70,9 @@ class Envelope(IntervalMethod):
             reach=np.minimum(reach, -_core.normal_quantile(tail)),
             saturation=saturation(case, shape, distribution),
             range=case.term.range,
-            folds=None if resampled.folds is None else resampled.folds.reshape(-1, 2),
+            turning_points=None
+            if resampled.turning_points is None
+            else resampled.turning_points.reshape(-1, 2),
         )
 
     @classmethod
@@ -79,13 +81,16 @@ class Envelope(IntervalMethod):
             cls.of(case, resampled, Shape.of(case, resampled, distribution), distribution)
         )
 
+    def _heavy_tailed_score(self, probability: Floats) -> Floats:
+        return _core.t_quantile(probability, self.tail_degrees) * self.tail_factor
+
     def _score(self, probability: Floats) -> Floats:
         z = _core.normal_quantile(probability)
         skew = np.maximum(self.acceleration * z, 0.0)
         growth = np.minimum(self.excess * np.exp(_SKEW_GROWTH * skew * skew), _MOST_GROWTH)
         corrected = _core.t_quantile(probability, self.degrees) * self.factor * growth
         corrected += 2 * self.bias
-        heavy = _core.t_quantile(probability, self.tail_degrees) * self.tail_factor
+        heavy = self._heavy_tailed_score(probability)
         return np.where((corrected > heavy) == (z > 0), corrected, heavy)
 
     def _within_reach(self, score: Floats) -> Floats:
@@ -112,14 +117,14 @@ class Envelope(IntervalMethod):
             ends = self._extrapolated(distribution, score, reached)
         else:
             ends = distribution.quantiles(_core.normal_cdf(score))
-        if self.folds is not None:
-            # No replicate lands on the fold, but the truth may, if the signed interval spans it.
-            fold, crossed = np.hsplit(self.folds, 2)
-            heavy = _core.t_quantile(probability, self.tail_degrees) * self.tail_factor
+        if self.turning_points is not None:
+            # No replicate lands on it, but the truth may, if the signed interval spans it.
+            turning_point, crossed = np.hsplit(self.turning_points, 2)
+            heavy = self._heavy_tailed_score(probability)
             is_spanned = (_core.normal_cdf(-np.abs(heavy)) < crossed) & (
-                (fold > ends) == (heavy > 0)
+                (turning_point > ends) == (heavy > 0)
             )
-            ends = np.where(is_spanned & ~np.isnan(fold), fold, ends)
+            ends = np.where(is_spanned & ~np.isnan(turning_point), turning_point, ends)
         if self.saturation is not None:
             ends[(probability > 0.5) & (1 - probability < self.saturation)] = np.inf
             ends[(probability < 0.5) & (probability < -self.saturation)] = -np.inf

@@ -11,6 +11,7 @@ from .._data.types import Floats
 from ..stats._primitives import Primitive, by_sample, split_outputs
 from .case import Case
 from .counts import (
+    OF_AMOUNTS,
     RARE,
     Counts,
     cautious_effect,
@@ -21,7 +22,6 @@ from .counts import (
 from .kinds import COUNTERS, fixed_at, of_amounts, of_rate
 from .tally import Tally
 
-_OF_AMOUNTS = ("mean", "sum")
 _PROBED_ROWS = 255
 #: The first look at a long column takes at least this many rows of a group.
 _THINNED_ROWS = 1024
@@ -37,7 +37,7 @@ def count_events(case: Case) -> dict[Primitive, Counts] | None:
 
 def _has_other_values(primitive: Primitive, counts: Counts) -> bool:
     """Whether its column is not of 0s and 1s, though the rows of some cell may be."""
-    if counts.is_fixed or primitive.name not in _OF_AMOUNTS or (counts.rarer > 0).all():
+    if counts.is_fixed or primitive.name not in OF_AMOUNTS or (counts.rarer > 0).all():
         return False
     column = primitive.columns[0]
     return bool(((column != 0) & (column != 1) & ~np.isnan(column)).any())
@@ -106,7 +106,7 @@ def _exposures(case: Case) -> dict[Primitive, Primitive]:
     """For each total that counts only through its ratio to another of the same rows, as clicks do
     to views, that other.
     """
-    amounts = [each for each in case.term.primitives if each.name in _OF_AMOUNTS]
+    amounts = [each for each in case.term.primitives if each.name in OF_AMOUNTS]
     exposures = {}
     for events in amounts:
         others = [
@@ -151,13 +151,13 @@ def _is_sparse(events: Primitive, exposure: Primitive) -> bool:
 
 def _of_any_events(case: Case) -> dict[Primitive, Counts] | None:
     primitives = case.term.primitives
-    if not all(each.name in _OF_AMOUNTS or each.name in COUNTERS for each in primitives):
+    if not all(each.name in OF_AMOUNTS or each.name in COUNTERS for each in primitives):
         return None
     if _are_continuous(primitives):
         return None
     exposures = _exposures(case)
     paired = {*exposures, *exposures.values()}
-    amounts = [each for each in primitives if each.name in _OF_AMOUNTS and each not in paired]
+    amounts = [each for each in primitives if each.name in OF_AMOUNTS and each not in paired]
     usual = {each: _usual_values(case, each) for each in amounts}
     if not (
         any(each.name in COUNTERS for each in primitives)

@@ -9,6 +9,7 @@ import numpy as np
 from .._data.types import Flags, Floats
 from ..stats._primitives import Primitive
 from .counts import (
+    LEAST_ROWS,
     Counts,
     auc_curve,
     auc_inflation,
@@ -16,8 +17,6 @@ from .counts import (
 )
 from .tally import Tally
 
-#: Fewer rows may have two values by chance.
-_LEAST_ROWS = 10
 #: Trials to an event that make a binomial count Poisson's.
 _POISSON = 1e9
 
@@ -104,7 +103,7 @@ def of_amounts(
     is_flag = is_binary & np.isin(usual, (0, 1)) & np.isin(usual + reach, (0, 1))
     reach = np.where(is_flag, 1 - 2 * usual, reach)
     rows = tally.total(used)
-    is_valid = (highest * lowest == 0) & (reach != 0) & (is_flag | (rows >= _LEAST_ROWS))
+    is_valid = (highest * lowest == 0) & (reach != 0) & (is_flag | (rows >= LEAST_ROWS))
     is_total = primitive.properties.is_total
     if of_all_rows or (is_total and tally.is_clustered):
         # The number of rows is uncertain too, and so must add nothing.

@@ -65,8 +65,12 @@ def resample_in_core(task: Task, draws: Sequence[Draw]) -> list[Resampled]:
             errors = delta_method(term, replicates, replicate_covariances, values)
         samples = sorted({each.sample for each in term.primitives}) if "jackknife" in needs else ()
         jackknife = [_jackknife(term, *jackknives[sample], estimates) for sample in samples]
-        folds = term.folds(estimates, replicates) if "jackknife" in needs else None
-        results.append(Resampled(estimate, values, jackknife, error, errors, folds=folds))
+        turning_points = (
+            term.turning_points(estimates, replicates) if "jackknife" in needs else None
+        )
+        results.append(
+            Resampled(estimate, values, jackknife, error, errors, turning_points=turning_points)
+        )
     return results
 
 

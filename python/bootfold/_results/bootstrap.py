@@ -249,7 +249,8 @@ class BootstrapResult(GroupedResult):
     def pvalue(self, null: Any = 0, adjust: str | None = None) -> Any:
         """The smallest ``1 - confidence_level`` at which the interval leaves out ``null``.
 
-        An interval from replicates cannot tell a p-value under about ``2 / n_resamples``.
+        The envelope extrapolates below about ``2 / n_resamples``; the other intervals that are
+        quantiles of the replicates stop there.
 
         Parameters
         ----------

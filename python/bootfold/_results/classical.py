@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._data.types import Floats
 from .base import (
     Interval,
@@ -20,7 +21,7 @@ from .base import (
     show_interval,
     show_pvalue,
 )
-from .laws import normal_cdf, two_sided_t, upper_f
+from .laws import two_sided_t, upper_f
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -214,7 +215,7 @@ class LogisticResult(Regression):
     @property
     def p_values(self) -> Floats:
         """Two-sided, for a coefficient of zero."""
-        return frozen(np.array([2 * normal_cdf(-abs(z)) for z in self.z_values]))
+        return frozen(2 * _core.normal_cdf(-np.abs(self.z_values)))
 
     @property
     def aic(self) -> float:

@@ -11,10 +11,6 @@ from .._data.arguments import choice
 from .._data.types import Floats
 
 
-def normal_cdf(z: float) -> float:
-    return 0.5 * math.erfc(-z / math.sqrt(2))
-
-
 def upper_f(f: float, numerator_degrees: float, denominator_degrees: float) -> float:
     """The upper tail of the F distribution."""
     if math.isnan(f):

@@ -72,7 +72,7 @@ class Step(NamedTuple):
     arguments: tuple[int | float, ...]
 
     @property
-    def is_fold(self) -> bool:
+    def has_turning_point(self) -> bool:
         exponent = self.arguments[-1]
         if self.function is np.power:
             return isinstance(exponent, float) and exponent > 0 and exponent % 2 == 0
@@ -105,11 +105,13 @@ class Formula:
         result: Floats = slots[-1]
         return result
 
-    def folds(self, estimates: Sequence[Floats], replicates: Sequence[Floats]) -> Floats | None:
+    def turning_points(
+        self, estimates: Sequence[Floats], replicates: Sequence[Floats]
+    ) -> Floats | None:
         """Where it takes absolute values or squares: its value with their arguments at zero, and
         the least proportion of replicates in which one has changed its sign. The last axis has both.
         """
-        if not (replicates[0].size and any(step.is_fold for step in self.steps)):
+        if not (replicates[0].size and any(step.has_turning_point for step in self.steps)):
             return None
         arguments: list[Floats] = []
 
@@ -118,7 +120,7 @@ class Formula:
                 arguments.append(operands[0])
                 return step.function(*operands)
 
-            return step._replace(function=function) if step.is_fold else step
+            return step._replace(function=function) if step.has_turning_point else step
 
         noted = Formula(map(noting, self.steps))
         noted(*estimates)
@@ -129,7 +131,8 @@ class Formula:
         with np.errstate(invalid="ignore"):
             crossed = reduce(np.minimum, [each.mean(axis=-1) for each in flips])
         flattened = (
-            Step(np.zeros_like, step.arguments[:1]) if step.is_fold else step for step in self.steps
+            Step(np.zeros_like, step.arguments[:1]) if step.has_turning_point else step
+            for step in self.steps
         )
         return np.stack(np.broadcast_arrays(Formula(flattened)(*estimates), crossed), axis=-1)
 
@@ -181,13 +184,13 @@ class Term(NamedTuple):
     def evaluate(self, values: Mapping[Primitive, Floats]) -> Floats:
         return self.formula(*[value.pick(values[value.primitive]) for value in self.inputs])
 
-    def folds(
+    def turning_points(
         self, estimates: Mapping[Primitive, Floats], replicates: Mapping[Primitive, Floats]
     ) -> Floats | None:
         if not self.formula.steps:
             return None
         sides = estimates, replicates
-        return self.formula.folds(
+        return self.formula.turning_points(
             *([value.pick(side[value.primitive]) for value in self.inputs] for side in sides)
         )
 

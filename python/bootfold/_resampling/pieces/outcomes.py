@@ -12,13 +12,9 @@ from ..._data.columns import SERIAL
 from ..._data.plan import Plan
 from ..._data.types import Array, Floats
 from ..._intervals.case import Case
-from ..._intervals.counts import Counts, f1_curve, proportion_curve, rows_of
+from ..._intervals.counts import LEAST_ROWS, OF_AMOUNTS, Counts, f1_curve, proportion_curve, rows_of
 from ...stats._primitives import Primitive
 from ...stats._terms import Term
-
-_OF_AMOUNTS = ("mean", "sum")
-#: Fewer rows may have two values by chance.
-_LEAST_ROWS = 10
 
 
 def _rows(primitive: Primitive) -> Any:
@@ -40,7 +36,7 @@ class Outcomes(NamedTuple):
     @classmethod
     def of(cls, primitive: Primitive) -> Outcomes | None:
         """``None`` unless it may be a count of events."""
-        if primitive.name in _OF_AMOUNTS:
+        if primitive.name in OF_AMOUNTS:
             is_one_column = len(primitive.columns) == primitive.columns[0].ndim == 1
             return cls._of_amounts(primitive) if is_one_column else None
         if primitive.name == "f1":
@@ -85,7 +81,7 @@ class Outcomes(NamedTuple):
         """The number of events, the amount of each, and that of a row without one."""
         if self.levels <= {0, 1}:
             return self.total, 1.0, 0.0
-        if len(self.levels) == 2 and n_rows >= _LEAST_ROWS:
+        if len(self.levels) == 2 and n_rows >= LEAST_ROWS:
             low, high = sorted(self.levels)
             return round((self.total - self.trials * low) / (high - low)), high - low, low
         if self.are_counts and self.total < self.trials / 2 and self.squares <= 3 * self.total:

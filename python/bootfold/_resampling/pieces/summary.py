@@ -50,6 +50,15 @@ def _check_conditions(groups: Sequence[Group]) -> None:
             )
 
 
+def _inputs(terms: Sequence[Term], values: Sequence[dict[Primitive, Floats]]) -> list[Floats]:
+    """The inputs of one term's formula for all the groups, from each group's copy of the term."""
+    by_group = [
+        [each.pick(found[each.primitive]) for each in term.inputs]
+        for term, found in zip(terms, values, strict=True)
+    ]
+    return [np.stack(parts, axis=1) for parts in zip(*by_group, strict=True)]
+
+
 def _counts(
     case: SummedCase, index: int, groups: Sequence[Group], values: Sequence[dict[Primitive, Floats]]
 ) -> dict[Primitive, Counts] | None:
@@ -93,26 +102,18 @@ def result_of(
     for index, term in enumerate(first.terms):
         of_groups = of_primitives(term.is_total(), False)
         terms = [group.totals.terms[index] for group in every]
-        values, near = (
-            np.stack(list(map(Term.evaluate, terms, each)), axis=1)
-            for each in (of_groups, of_primitives(term.is_total(), True))
-        )
-        by_input = [
-            np.stack(
-                [
-                    each.inputs[at].pick(found[each.inputs[at].primitive])
-                    for each, found in zip(terms, of_groups, strict=True)
-                ],
-                axis=1,
-            )
-            for at in range(len(term.inputs))
-        ]
-        folds = term.formula.folds(
-            [each[..., 0] for each in by_input], [each[..., 1:] for each in by_input]
+        inputs = _inputs(terms, of_groups)
+        values = term.formula(*inputs)
+        near = term.formula(*_inputs(terms, of_primitives(term.is_total(), True)))
+        turning_points = term.formula.turning_points(
+            [each[..., 0] for each in inputs], [each[..., 1:] for each in inputs]
         )
         case = SummedCase(term, n_rows, group_clusters, is_plain=not (n_clusters or is_stratified))
         resampled = Resampled(
-            values[..., 0], values[..., 1:].copy(), folds=folds, linearized=near[..., 1:]
+            values[..., 0],
+            values[..., 1:].copy(),
+            turning_points=turning_points,
+            linearized=near[..., 1:],
         )
         with np.errstate(all="ignore"):
             if not (by and term.is_total()):
